@@ -1,10 +1,4 @@
-import { agentsTables } from './schema/agents.ts'
-import { authTables } from './schema/auth.ts'
-import { completionsTables } from './schema/completions.ts'
-import { controlTables } from './schema/control.ts'
-import { requestsTables } from './schema/requests.ts'
+import { first } from './migrations/001-first.ts'
 
-/** Item n takes the journal from version n to n + 1. A released item never changes. */
-export const MIGRATIONS: readonly string[] = [
-  [requestsTables, authTables, agentsTables, completionsTables, controlTables].join('\n'),
-]
+/** Item n takes the journal from format n to n + 1. Each is plain text in a file of its own, and never changes once released. */
+export const MIGRATIONS: readonly string[] = [first]
