@@ -2,6 +2,7 @@ import type { Journal } from '../journal/journal.ts'
 import type { AgentEvent, AgentStatus, AgentView, RunResult } from '../protocol/agents.ts'
 import type { Clock } from '../protocol/clock.ts'
 import { FusionError } from '../protocol/errors.ts'
+import { readEvent, readResult } from './stored.ts'
 import { clip } from './text.ts'
 
 export interface Agent extends Omit<AgentView, 'activity'> {
@@ -117,7 +118,7 @@ export class AgentStore {
   result(id: string, run: number, whole = false): RunResult | undefined {
     const column = whole ? 'coalesce(whole_result, result)' : 'result'
     const json = this.#journal.value<string>(`SELECT ${column} FROM agent_runs WHERE agent_id = ? AND run = ?`, id, run)
-    return json ? JSON.parse(json) : undefined
+    return typeof json === 'string' ? readResult(json, id, run) : undefined
   }
 
   addEvent(id: string, run: number, event: AgentEvent): void {
@@ -129,12 +130,12 @@ export class AgentStore {
     const sql = 'SELECT id, run, at, event FROM agent_events WHERE agent_id = ? AND id > ? ORDER BY id LIMIT ?'
     return this.#journal
       .all<{ id: number; run: number; at: number; event: string }>(sql, id, after, limit)
-      .map(({ event, ...row }) => ({ ...row, ...JSON.parse(event) }))
+      .map(({ event, ...row }) => ({ ...row, ...readEvent(event) }))
   }
 
   eventsOfRun(id: string, run: number): AgentEvent[] {
     const sql = 'SELECT event FROM agent_events WHERE agent_id = ? AND run = ? ORDER BY id'
-    return this.#journal.all<{ event: string }>(sql, id, run).map(({ event }) => JSON.parse(event))
+    return this.#journal.all<{ event: string }>(sql, id, run).map(({ event }) => readEvent(event))
   }
 
   /** Removes closed agents, and others that have had no run since `idleBefore`. Returns their ids. */

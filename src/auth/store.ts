@@ -1,6 +1,8 @@
 import { hash } from 'node:crypto'
 import { EventEmitter } from 'node:events'
+import { z } from 'zod'
 import type { Journal } from '../journal/journal.ts'
+import { jsonColumn } from '../journal/json-column.ts'
 import type { GrantView } from '../protocol/access.ts'
 import type { Clock } from '../protocol/clock.ts'
 import { randomCode } from '../protocol/codes.ts'
@@ -17,6 +19,14 @@ const UNCLAIMED_GRANT_MS = 5 * MINUTE
 
 export type TokenKind = 'AuthorizationCode' | 'AccessToken' | 'RefreshToken'
 type Json = Record<string, unknown>
+
+/** Only the fields that say whose it is. oidc-provider checks the rest. */
+const clientSchema = z.looseObject({ client_id: z.string(), client_name: z.string().optional() })
+const payloadSchema = z.looseObject({ grantId: z.string(), clientId: z.string() })
+const CONNECT_AGAIN = 'Remove the connector in ChatGPT and add it again.'
+const readClient = jsonColumn('oauth_clients.metadata', clientSchema, CONNECT_AGAIN)
+const readApproved = jsonColumn('oauth_grants.client', clientSchema, CONNECT_AGAIN)
+const readPayload = jsonColumn('oauth_tokens.payload', payloadSchema, CONNECT_AGAIN)
 
 export interface Consent {
   clientId: string
@@ -60,12 +70,14 @@ export class AuthStore extends EventEmitter<{ change: [] }> {
 
   client(id: string): Json | undefined {
     const metadata = this.#journal.value<string>('SELECT metadata FROM oauth_clients WHERE id = ?', id)
-    return metadata === undefined ? undefined : JSON.parse(metadata)
+    return metadata === undefined ? undefined : readClient(metadata)
   }
 
   /** The JSON of a client's metadata, as of its newest grant. */
   approvedMetadata(clientId: string): string | undefined {
-    return this.#journal.value('SELECT client FROM oauth_grants WHERE client_id = ? ORDER BY rowid DESC', clientId)
+    const sql = 'SELECT client FROM oauth_grants WHERE client_id = ? ORDER BY rowid DESC'
+    const client = this.#journal.value<string>(sql, clientId)
+    return client && JSON.stringify(readApproved(client))
   }
 
   addGrant({ clientId, client, returnsTo, issuer, scope, resource }: Consent): string {
@@ -91,13 +103,18 @@ export class AuthStore extends EventEmitter<{ change: [] }> {
   /** `issuer` is the one under which tokens are accepted now, if any. */
   grants(issuer: string | null): GrantView[] {
     return this.#journal
-      .all<Omit<GrantView, 'usable'>>(
-        `SELECT id, coalesce(client ->> 'client_name', client_id) AS clientName, client_id AS clientId,
+      .all<Omit<GrantView, 'usable' | 'clientName'> & { client: string }>(
+        `SELECT id, client, client_id AS clientId,
            returns_to AS returnsTo, issuer, created_at AS createdAt, last_used_at AS lastUsedAt
          FROM oauth_grants WHERE active AND expires_at > ? ORDER BY rowid DESC`,
         this.#clock.now(),
       )
-      .map((grant) => ({ ...grant, usable: grant.issuer === issuer }))
+      .map(({ client, ...grant }) => ({
+        ...grant,
+        // A grant with a damaged client must still be listed, so that it can be revoked.
+        clientName: readApproved(client, () => undefined)?.client_name ?? grant.clientId,
+        usable: grant.issuer === issuer,
+      }))
   }
 
   /** Ends one grant with all its tokens, or without `id` every grant. */
@@ -131,7 +148,7 @@ export class AuthStore extends EventEmitter<{ change: [] }> {
       `SELECT payload, ?3 - used_at AS usedMsAgo FROM oauth_tokens WHERE hash = ?1 AND kind = ?2 AND expires_at > ?3`,
       ...[digest(token), kind, this.#clock.now()],
     )
-    return row && { ...row, payload: JSON.parse(row.payload) }
+    return row && { ...row, payload: readPayload(row.payload) }
   }
 
   /** Whether this was its first use. */

@@ -1,6 +1,6 @@
 import { codeOf } from '../protocol/codes.ts'
 import { LIMITS } from '../protocol/limits.ts'
-import type { Entry } from '../protocol/snapshot.ts'
+import type { Image } from '../protocol/snapshot.ts'
 import type { Queue } from '../queue/queue.ts'
 import type { Part } from './parts.ts'
 
@@ -59,7 +59,7 @@ export function layOut(parts: Part[], pageBytes: number, pageTokens: number): Pa
 export interface RenderedPage {
   mark: string
   text: string
-  images: NonNullable<Entry['images']>
+  images: Image[]
 }
 
 /** A mark that the page's own text does not hold, so that none of it can pass for a line of ours. */
@@ -77,7 +77,7 @@ export function renderPage(
 ): RenderedPage {
   const images: RenderedPage['images'] = []
   const sections = parts.slice(start.part, end.piece > 0 ? end.part + 1 : end.part).map((part, index) => {
-    if (part.image) images.push(JSON.parse(snapshots.content(part.image.block).attachment ?? '[]')[part.image.index])
+    if (part.image) images.push(snapshots.images(part.image.block)[part.image.index] as Image)
     if (!part.text) return { line: part.line, text: '' }
     const { body } = snapshots.content(part.text.hash)
     const from = index === 0 ? start.offset : 0

@@ -1,8 +1,10 @@
 import { LRUCache } from 'lru-cache'
+import { z } from 'zod'
 import { FusionError } from '../protocol/errors.ts'
-import { hashLink } from '../protocol/snapshot.ts'
-import type { BlockInfo, StoredBlock } from '../protocol/stored-block.ts'
+import { hashLink, type Image, imageSchema, type Tool, toolSchema } from '../protocol/snapshot.ts'
+import { type BlockInfo, labelSchema, type StoredBlock } from '../protocol/stored-block.ts'
 import type { Journal } from './journal.ts'
+import { jsonColumn } from './json-column.ts'
 
 export interface Size {
   entries: number
@@ -27,8 +29,15 @@ type Content = Pick<StoredBlock, 'body' | 'attachment'>
 /** The line that names an entry costs about this much. */
 const LABEL_TOKENS = 8
 
+const UPLOAD_AGAIN =
+  'Cancel the request that waits and run `dsh-fusion requests purge`. DSH then uploads the session again.'
+const readLabel = jsonColumn('blocks.label', labelSchema, UPLOAD_AGAIN)
+const readTools = jsonColumn('blocks.attachment', z.array(toolSchema), UPLOAD_AGAIN)
+/** The megabytes of base64 were checked at upload, and are not scanned again for each reply. */
+const readImages = jsonColumn('blocks.attachment', z.array(imageSchema.extend({ data: z.string() })), UPLOAD_AGAIN)
+
 function toInfo(row: InfoRow): BlockInfo {
-  return { ...row, label: JSON.parse(row.label), pieces: new Uint16Array(row.pieces.slice().buffer) }
+  return { ...row, label: readLabel(row.label), pieces: new Uint16Array(row.pieces.slice().buffer) }
 }
 
 function missing(): FusionError {
@@ -119,6 +128,15 @@ export class Snapshots {
     const content = { ...row, body: Buffer.from(row.body.buffer, row.body.byteOffset, row.body.length) }
     if (content.body.length + (row.attachment?.length ?? 0) > 64 * 1024) this.#contents.set(hash, content)
     return content
+  }
+
+  tools(catalog: string): Tool[] {
+    return readTools(this.content(catalog).attachment ?? '')
+  }
+
+  /** Of an entry whose label counts some. */
+  images(entry: string): Image[] {
+    return readImages(this.content(entry).attachment ?? '')
   }
 
   /** Deletes the links and blocks that no kept request reaches. */

@@ -5,12 +5,18 @@ import { withinNesting } from './nesting.ts'
 
 export const hashSchema = z.string().regex(/^[\w-]{22}$/)
 
-const toolSchema = z.object({
+export const toolSchema = z.object({
   name: z.string().min(1).max(256),
   description: z.string(),
   parameters: z.unknown().refine(withinNesting, `a tool's schema may nest ${LIMITS.nesting} levels`),
 })
 export type Tool = z.infer<typeof toolSchema>
+
+export const imageSchema = z.object({
+  mimeType: z.enum(['image/png', 'image/jpeg', 'image/gif', 'image/webp']),
+  data: z.base64().max(Math.ceil(LIMITS.imageBytes / 3) * 4),
+})
+export type Image = z.infer<typeof imageSchema>
 
 /**
  * One numbered item of history.
@@ -23,21 +29,14 @@ export type Tool = z.infer<typeof toolSchema>
  * | action | one tool call's arguments, as JSON | `name`: the tool |
  * | result | that tool's output | `name`, `failed`, and `back`: how many entries earlier its action stands |
  */
-const entrySchema = z.object({
+export const entrySchema = z.object({
   type: z.literal('entry'),
   role: z.enum(['user', 'context', 'assistant', 'action', 'result']),
   text: z.string(),
   name: z.string().max(256).optional(),
   back: z.int().positive().optional(),
   failed: z.literal(true).optional(),
-  images: z
-    .array(
-      z.object({
-        mimeType: z.enum(['image/png', 'image/jpeg', 'image/gif', 'image/webp']),
-        data: z.base64().max(Math.ceil(LIMITS.imageBytes / 3) * 4),
-      }),
-    )
-    .optional(),
+  images: z.array(imageSchema).optional(),
 })
 export type Entry = z.infer<typeof entrySchema>
 

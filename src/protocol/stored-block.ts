@@ -1,7 +1,16 @@
-import type { Entry } from './snapshot.ts'
+import { z } from 'zod'
+import { entrySchema } from './snapshot.ts'
 
 /** What a block is, apart from its text. Empty for a system prompt or a catalog. */
-export type Label = Partial<Pick<Entry, 'role' | 'name' | 'back' | 'failed'>> & { images?: number }
+export const labelSchema = entrySchema
+  .pick({ role: true, name: true, back: true, failed: true })
+  .extend({
+    images: z.int().positive(),
+    /** The size of each image, in base64. Blocks that 0.1.0 stored lack it. */
+    imageSizes: z.array(z.int().nonnegative()),
+  })
+  .partial()
+export type Label = z.infer<typeof labelSchema>
 
 /** A block as far as paging needs it, without its text. */
 export interface BlockInfo {

@@ -1,0 +1,31 @@
+import type { z } from 'zod'
+import { FusionError } from '../protocol/errors.ts'
+
+/**
+ * Gives the value as it was stored, with any keys that the schema does not name. A damaged one throws, unless
+ * `instead` makes something of the error, so that one bad row does not stop the work on all the others.
+ */
+export type ReadColumn<Value> = <Other = never>(text: string, instead?: (error: FusionError) => Other) => Value | Other
+
+function parse(text: string): unknown {
+  try {
+    return JSON.parse(text)
+  } catch {
+    // Its message quotes the text, which may be a secret. No schema takes undefined.
+    return undefined
+  }
+}
+
+/** The reader of one column that holds JSON. `fix` tells the user how to go on when a value is damaged. */
+export function jsonColumn<Value>(column: string, schema: z.ZodType<Value>, fix: string): ReadColumn<Value> {
+  return (text, instead) => {
+    const value = parse(text)
+    const issue = schema.safeParse(value).error?.issues[0]
+    if (!issue) return value as Value
+    const fault = value === undefined ? 'it is not JSON' : `${issue.path.join('.') || 'it'} has the wrong form`
+    const message = `A value in the journal's ${column} is damaged (${fault}), and was left as it is. ${fix}`
+    const error = new FusionError('journal', message)
+    if (instead) return instead(error)
+    throw error
+  }
+}
