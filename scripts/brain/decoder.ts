@@ -26,6 +26,8 @@ export interface Submission {
 }
 
 interface Session {
+  /** `tokens` when the delivery began that sent it in full. */
+  since: number
   system: string
   catalog: string
   entries: Map<number, HeldEntry>
@@ -35,6 +37,7 @@ interface Section {
   line: string
   text: string
   image?: HeldEntry['images'][number]
+  since: number
 }
 
 /** A delta refers to something that this chat does not hold. */
@@ -50,7 +53,9 @@ function need<T>(value: T | undefined, what: string): T {
 
 /** The reference reader of the text that Brains are sent. It shares no code with the writer. */
 export class Decoder {
-  readonly #shared = new Map<string, string>()
+  /** How many tokens the chat has seen, for a caller that counts them. */
+  tokens = 0
+  readonly #shared = new Map<string, { text: string; since: number }>()
   readonly #sessions = new Map<string, Session>()
   readonly #decisions = new Map<string, { after: number | undefined; parts: string[] }>()
   /** By mark, the pages of the deliveries read last. */
@@ -67,7 +72,7 @@ export class Decoder {
         const end = section.indexOf('\n')
         const line = end < 0 ? section : section.slice(0, end)
         const image = /^#\d+ image /.test(line) ? left.shift() : undefined
-        return { line, text: end < 0 ? '' : section.slice(end + 1), ...(image && { image }) }
+        return { line, text: end < 0 ? '' : section.slice(end + 1), since: this.tokens, ...(image && { image }) }
       })
     const index = Number.parseInt(header.page ?? '1', 10) - 1
     const earlier = this.#deliveries.get(header.mark) ?? []
@@ -81,15 +86,16 @@ export class Decoder {
   /** Applies the pages of a delivery, once the last one is in. Doing so twice changes nothing. */
   complete(): HeldSnapshot {
     const sections = this.#joined()
-    const opening = need(
+    const { line: opening, since } = need(
       sections.find(({ line }) => line.startsWith('session ')),
       'the first page',
-    ).line
+    )
     const name = opening.slice('session '.length, opening.indexOf(','))
     const [oneOff, full] = [opening.includes('one-off'), opening.includes('in full')]
     const before = full ? undefined : need(this.#sessions.get(name), `session ${name}`)
     const [, system, catalog] = /uses (system prompt \w+) and (catalog \w+)/.exec(opening) ?? []
     const session = {
+      since: before?.since ?? since,
       system: need(system ?? before?.system, 'a system prompt'),
       catalog: need(catalog ?? before?.catalog, 'a catalog'),
       entries: new Map(before?.entries),
@@ -98,8 +104,8 @@ export class Decoder {
     if (!oneOff) this.#sessions.set(name, session)
     return {
       ...{ session: name, oneOff, full },
-      system: need(this.#shared.get(session.system), session.system),
-      catalog: need(this.#shared.get(session.catalog), session.catalog),
+      system: need(this.#shared.get(session.system), session.system).text,
+      catalog: need(this.#shared.get(session.catalog), session.catalog).text,
       entries: [...session.entries.values()].sort((a, b) => a.number - b.number),
     }
   }
@@ -109,6 +115,13 @@ export class Decoder {
     const json = (value: unknown): string => JSON.stringify(typeof value === 'string' ? JSON.parse(value) : value)
     const parts = [text ?? '', ...actions.map((action) => json(action.arguments))]
     if (!oneOff) this.#decisions.set(session, { after: entries.at(-1)?.number, parts })
+  }
+
+  /** Loses what it was sent more than `budget` tokens ago, as a chat's context does. Says whether there was any. */
+  keepLast(budget: number): boolean {
+    const lose = (held: Map<string, { since: number }>): boolean[] =>
+      [...held].map(([name, { since }]) => since < this.tokens - budget && held.delete(name))
+    return [...lose(this.#shared), ...lose(this.#sessions)].includes(true)
   }
 
   forget(): void {
@@ -130,10 +143,10 @@ export class Decoder {
     return joined
   }
 
-  #apply({ line, text, image }: Section, { entries }: Session, session: string): void {
+  #apply({ line, text, image, since }: Section, { entries }: Session, session: string): void {
     const withdrawn = /^#(\d+)(?: to #(\d+))? withdrawn$/.exec(line)
     const entry = ENTRY.exec(line)
-    if (/^(system prompt|catalog) \w+$/.test(line)) this.#shared.set(line, text)
+    if (/^(system prompt|catalog) \w+$/.test(line)) this.#shared.set(line, { text, since })
     else if (withdrawn) {
       for (let number = Number(withdrawn[1]); number <= Number(withdrawn[2] ?? withdrawn[1]); number++)
         entries.delete(number)

@@ -83,6 +83,10 @@ export class ScriptedBrain extends EventEmitter<{
 
   /** One ChatGPT turn: from a wait until `rest`. An abort ends it in silence, and the next turn resumes. */
   async turn(signal: AbortSignal): Promise<void> {
+    const { forgetful } = this.#options
+    if (this.cursor !== 'start' && forgetful) this.decoder.forget()
+    // Any later turn begins with the wake message.
+    if (!/^(start|wake)/.test(this.cursor)) this.cursor = forgetful ? 'wake' : `wake ${this.cursor}`
     let reply = await this.#wait(signal)
     while (reply.header.status !== 'rest' && reply.header.error !== 'retired') {
       const { error, nonce, outcome, status } = reply.header
@@ -94,7 +98,6 @@ export class ScriptedBrain extends EventEmitter<{
         reply = await this.#answer(nonce, snapshot, outcome === 'invalid' && !status ? reply.body : undefined, signal)
       else reply = await this.#wait(signal)
     }
-    if (this.#options.forgetful) this.decoder.forget()
   }
 
   /** The snapshot to decide, once there is one. */
@@ -119,7 +122,12 @@ export class ScriptedBrain extends EventEmitter<{
 
   #wait(signal: AbortSignal): Promise<BrainReply> {
     const input = { bindingKey: this.#options.bindingKey, cursor: this.cursor }
-    return this.#call(WAIT, input, this.cursor === 'start' && !this.#options.chat ? undefined : input, signal)
+    return this.#call(
+      WAIT,
+      input,
+      ['start', 'wake'].includes(this.cursor) && !this.#options.chat ? undefined : input,
+      signal,
+    )
   }
 
   async #answer(

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict'
+import { countTokens } from 'gpt-tokenizer/encoding/o200k_base'
 import { readCursor } from '../../src/brain/cursor.ts'
 import type { Reply } from '../../src/brain/reply.ts'
 import { FAIL, SUBMIT, WAIT } from '../../src/brain/tools.ts'
@@ -59,7 +60,7 @@ export class Chat {
     const code = String(input[field])
     const at = dice.below(code.length)
     const wrong = { ...input, [field]: `${code.slice(0, at)}${code[at] === '7' ? '8' : '7'}${code.slice(at + 1)}` }
-    if (readCursor(String(wrong.cursor)) && field === 'cursor') return
+    if (field === 'cursor' && (readCursor(String(wrong.cursor)) || this.#cursor.startsWith('wake'))) return
     const changes = journal.value('SELECT total_changes()')
     const reply = core.call({
       name,
@@ -112,6 +113,15 @@ export class Chat {
     return copy
   }
 
+  /** Its turn ends with no sign, and the user sends it the wake message. */
+  wakeByHand(): void {
+    const cursor = this.#cursor.replace(/^wake ?/, '')
+    if (cursor === 'start') return
+    this.#leaveTurn()
+    this.#cursor = this.#world.dice.chance(0.5) ? 'wake' : `wake ${cursor}`
+    this.step()
+  }
+
   /** The user retires it, or the extension sees its turn end in silence. */
   end(how: 'retire' | 'endTurn'): void {
     const { core, oracle } = this.#world
@@ -148,6 +158,7 @@ export class Chat {
     const connection = new AbortController()
     this.#flying.add(connection)
     this.#calls.push(call)
+    this.#decoder.tokens += countTokens(JSON.stringify(input))
     trace.push(`  ${this.#hint} ${name.split('_')[1]} ${nonce ?? input.cursor}${loseReply ? ' (reply lost)' : ''}`)
     const reply = core.call({ name, input, chat: this.#hint, signal: connection.signal })
 
@@ -177,6 +188,10 @@ export class Chat {
     if (header.error === 'retired') [this.#cursor, this.#held] = ['start', undefined]
     this.#cursor = header.cursor ?? this.#cursor
     if (header.mark) this.#decoder.addPage(header, text.slice(text.indexOf('\n') + 1), [])
+    this.#decoder.tokens += countTokens(text)
+    // A chat without a hint can have several conversations, and the daemon counts for each of them alone.
+    if (this.#hint !== null && this.#decoder.keepLast(this.route.chatBudget))
+      this.#world.oracle.count('past chatBudget')
     if (header.mark && header.nonce) {
       this.#held = { nonce: header.nonce, snapshot: this.#decoder.complete() }
       this.#world.oracle.checkHeld(header.nonce, this.#held.snapshot, this.route)

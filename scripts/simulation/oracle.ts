@@ -1,4 +1,6 @@
 import assert from 'node:assert/strict'
+import { readCursor } from '../../src/brain/cursor.ts'
+import { toBrain } from '../../src/brain/memory.ts'
 import type { Reply } from '../../src/brain/reply.ts'
 import type { Route } from '../../src/protocol/config.ts'
 import { LIMITS } from '../../src/protocol/limits.ts'
@@ -27,6 +29,8 @@ export class Oracle {
   /** How often each thing of note happened, to show that the schedules reach it. */
   readonly seen = new Map<string, number>()
   readonly #world: World
+  /** The cursors that came with `rest`, which a repeated call gets again. */
+  readonly #rested = new Set<string>()
   readonly #nonces = new Map<number, string[]>()
   /** What went wrong inside a callback, where the daemon would catch it. */
   readonly #violations: unknown[] = []
@@ -136,6 +140,18 @@ export class Oracle {
     assert(Buffer.byteLength(text) <= route.pageBytes, '9: a reply is over pageBytes')
     assert.equal(header.status === undefined, header.cursor === undefined, 'a status comes with a cursor')
     assert(!header.nonce || header.status === 'ready' || header.outcome === 'invalid', 'a nonce was shown too early')
+    if (header.status === 'rest') this.#checkRest(header.cursor as string, route)
+  }
+
+  /** A chat with time left in its turn is not sent away while a request may come to need it. */
+  #checkRest(cursor: string, route: Route): void {
+    const { core, clock, settings } = this.#world
+    const conversation = core.queue.conversations.byId(readCursor(cursor)?.id ?? '')
+    if (!conversation || this.#rested.has(cursor)) return
+    this.#rested.add(cursor)
+    if (clock.now() >= toBrain(conversation).memory.turnStartedAt + settings.config.timeouts.turnSeconds * 1000) return
+    this.count('rest when idle')
+    assert(!core.queue.requests.open().some((open) => open.route === route.id), '10: a spare was sent away')
   }
 
   /** What the Brain holds, with the delta, is the snapshot. */

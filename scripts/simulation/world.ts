@@ -33,15 +33,16 @@ export class World {
   constructor(seed: number, path: string) {
     const dice = new Dice(seed)
     this.dice = dice
+    const defaults = dice.chance(0.3)
     const routes = ['high', 'low'].map((reasoningEffort) => ({
       ...{ modelId: 'chatgpt', reasoningEffort, bindingKey: `the-key-of-route-${reasoningEffort}` },
       pageBytes: dice.pick([2000, 3000, 28_000]),
-      contextWindow: dice.pick([5000, 128_000, 128_000]),
-      stallSeconds: dice.pick([60, 600]),
+      contextWindow: dice.pick([2500, 5000, 128_000]),
+      stallSeconds: defaults ? 600 : dice.pick([60, 600]),
       recall: dice.chance(0.3),
       delivery: dice.chance(0.1) ? 'full' : 'delta',
     }))
-    const timeouts = { requestSeconds: dice.pick([500, 3600, 3600]) }
+    const timeouts = defaults ? {} : { requestSeconds: dice.pick([500, 3600]) }
     const config = configSchema.parse({ ownerPassword: 'p'.repeat(16), staticToken: 't'.repeat(16), timeouts })
     this.settings = { config, routes: bindingsSchema.parse({ routes }) }
     this.journal = new FlakyJournal(path)

@@ -21,6 +21,8 @@ import {
   type Memory,
   newMemory,
   settle,
+  toBrain,
+  toConversation,
 } from './memory.ts'
 import { compose, type Preface, type Reply, refuse } from './reply.ts'
 import { type Call, noteCall } from './turns.ts'
@@ -59,18 +61,21 @@ export class Brains {
       )
     }
     return this.#queue.transaction(() => {
-      if (normalizeCode(cursorText) === 'START') return this.#start(route, chat, {})
-      const cursor = readCursor(cursorText)
-      const brain = cursor && this.#queue.conversations.byId<Memory>(cursor.id)
+      const [, wake, code = ''] = /^(WAKE\W*)?(.*)$/s.exec(normalizeCode(cursorText)) ?? []
+      if (code === 'START') return this.#start(route, chat, wake ? 'wake' : 'start', {})
+      const cursor = readCursor(code)
+      const brain = cursor && this.#load(cursor.id)
       if (!cursor || brain?.route !== route.id || !(cursor.position <= brain.memory.position)) {
+        if (wake) return this.#start(route, chat, 'wake', {})
         return refuse(
           'unknown_cursor',
           'This cursor is not known. Copy it again from the last reply, or wait with cursor "start" to begin anew.',
         )
       }
-      if (isBranch(brain, chat)) return this.#start(route, chat, {})
+      if (isBranch(brain, chat)) return this.#start(route, chat, wake ? 'wake' : 'start', {})
       if (brain.state === 'retired') return refuse('retired', RETIRED)
-      this.#note(brain, cursor.position === brain.memory.position ? 'newest' : 'older', route)
+      if (wake && !route.recall) return this.#startOver(brain, route, 'wake', {})
+      this.#note(brain, wake ? 'wake' : cursor.position === brain.memory.position ? 'newest' : 'older', route)
       acknowledgeByCursor(brain.memory, cursor.position)
       return this.#work.next(brain, route, {})
     })
@@ -95,7 +100,7 @@ export class Brains {
     const queue = this.#queue
     return queue.transaction(() => {
       const claim = queue.claims.byNonce(normalizeCode(nonce))
-      const brain = claim && queue.conversations.byId<Memory>(claim.conversation)
+      const brain = claim && this.#load(claim.conversation)
       const route = brain && queue.route(brain.route)
       if (!claim || !brain || !route || brain.key !== keyOf(route)) {
         const fix = 'Copy it again from the reply with status "ready"; a wait with your last cursor repeats it.'
@@ -109,7 +114,7 @@ export class Brains {
         acknowledgeByNonce(brain.memory, claim.nonce)
       }
       const follow = (preface: Preface, rest?: boolean): Next =>
-        branch ? this.#start(route, chat, preface) : this.#work.next(brain, route, preface, { rest })
+        branch ? this.#start(route, chat, 'start', preface) : this.#work.next(brain, route, preface, { rest })
       if (claim.suspectAt === null) return follow(tooLate(claim))
 
       const request = queue.requests.bySeq(claim.request)
@@ -117,7 +122,7 @@ export class Brains {
       if (Array.isArray(outcome)) return this.#invalid(brain, claim, outcome) ?? follow(OUT_OF_REPAIRS)
       queue.decide(claim, outcome)
       settle(brain.memory)
-      if (branch) queue.conversations.update(brain)
+      if (branch) queue.conversations.update(toConversation(brain))
       else remember(brain.memory, request, outcome, queue.clock.now())
       return follow({ outcome: 'accepted' }, request.probe.rest)
     })
@@ -127,48 +132,57 @@ export class Brains {
   #invalid(brain: Brain, claim: Claim, problems: string[]): Reply | undefined {
     const repairsLeft = this.#queue.repair(claim)
     if (repairsLeft === 0) return undefined
-    this.#queue.conversations.update(brain)
+    this.#queue.conversations.update(toConversation(brain))
     const list = problems.slice(0, 10).map((problem) => `- ${problem.slice(0, 1000)}`)
     const body = ['The decision was not taken. A corrected one can use the same nonce.', ...list].join('\n')
     return compose({}, { outcome: 'invalid', nonce: claim.nonce, repairsLeft }, body.slice(0, 1500))
   }
 
   /** A conversation that holds nothing. A known chat keeps its own, and so its claim. */
-  #start(route: Route, chat: string | null, preface: Preface): Next {
+  #start(route: Route, chat: string | null, call: 'start' | 'wake', preface: Preface): Next {
     const { conversations, clock, random } = this.#queue
-    let brain = chat === null ? undefined : conversations.byChat<Memory>(route.id, chat)
-    if (brain) {
-      this.#note(brain, 'newest', route)
-      const { delivery } = brain.memory
-      const isRepeat = delivery?.acknowledged === 0 && !delivery.from && delivery.send.length === 2
-      forget(brain.memory)
-      if (isRepeat) brain.memory.delivery = delivery
-    } else {
-      const now = clock.now()
-      const id = randomCode(ID_LENGTH, random)
-      brain = {
-        id,
-        route: route.id,
-        key: keyOf(route),
-        chat,
-        state: 'active',
-        firstContact: now,
-        lastContact: now,
-        memory: newMemory(now),
-      }
-      const evicted = conversations.insert(brain)
-      if (evicted) this.#queue.polls.end(evicted, 'ended')
+    const known = chat === null ? undefined : conversations.byChat(route.id, chat)
+    if (known?.state === 'retired' && call === 'wake') return refuse('retired', RETIRED)
+    if (known) return this.#startOver(toBrain(known), route, call, preface)
+    const now = clock.now()
+    const brain: Brain = {
+      id: randomCode(ID_LENGTH, random),
+      route: route.id,
+      key: keyOf(route),
+      chat,
+      state: 'active',
+      firstContact: now,
+      lastContact: now,
+      memory: newMemory(now),
     }
+    const evicted = conversations.insert(toConversation(brain))
+    if (evicted) this.#queue.polls.end(evicted, 'ended')
     return this.#work.next(brain, route, preface)
   }
 
-  /** A newer call ends the conversation's older poll. */
+  /** A model repeats its calls, and each repeat gets the same first page. */
+  #startOver(brain: Brain, route: Route, call: Call, preface: Preface): Next {
+    const { delivery } = brain.memory
+    const isRepeat = delivery?.acknowledged === 0 && !delivery.from && delivery.send.length === 2
+    this.#note(brain, call, route)
+    forget(brain.memory)
+    if (isRepeat) brain.memory.delivery = delivery
+    return this.#work.next(brain, route, preface)
+  }
+
+  /** A newer call ends the conversation's older poll. A base outlives its turn only on a route with `recall`. */
   #note(brain: Brain, call: Call, route: Route): void {
     const { polls, settings, clock } = this.#queue
     polls.end(brain.id, 'ended')
-    const isNewTurn = noteCall(brain, call, route, settings.config.timeouts, clock.now())
-    const claim = isNewTurn && this.#queue.claims.liveOf(brain.id)
+    if (!noteCall(brain, call, settings.config.timeouts, clock.now())) return
+    if (!route.recall) forget(brain.memory)
+    const claim = this.#queue.claims.liveOf(brain.id)
     if (claim) this.#queue.renew(claim)
+  }
+
+  #load(id: string): Brain | undefined {
+    const conversation = this.#queue.conversations.byId(id)
+    return conversation && toBrain(conversation)
   }
 
   #tools({ catalog }: Request): Tool[] {
@@ -196,6 +210,7 @@ function tooLate({ state }: Claim): Preface {
 
 function remember(memory: Memory, { seq, session, purpose }: Request, outcome: Outcome, now: number): void {
   memory.idleSince = now
+  memory.paused = false
   if (memory.run) memory.run.left--
   if (outcome.type === 'failed') {
     if (outcome.failure.code === 'context_overflow') forget(memory)

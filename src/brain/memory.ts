@@ -1,78 +1,97 @@
+import { z } from 'zod'
 import type { Conversation } from '../queue/conversations.ts'
-import type { Numbers } from './numbers.ts'
 
 /** The history of one DSH session that a conversation is known to hold. */
-export interface Base {
-  session: string
+const baseSchema = z.object({
+  session: z.string(),
   /** The `seq` of the request that it came from. */
-  request: number
-  system: string
-  catalog: string
-  head: string | null
+  request: z.number(),
+  system: z.string(),
+  catalog: z.string(),
+  head: z.string().nullable(),
   /** The number that the Brain knows each entry by. */
-  numbers: Numbers
+  numbers: z.array(z.tuple([z.number(), z.number()])),
   /** The first number that was never used. */
-  next: number
+  next: z.number(),
   /** `spent` when its oldest part was sent. */
-  since: number
+  since: z.number(),
   /** The hashes of the entries that the Brain's own last decision becomes: its text or '', then its actions. */
-  own: string[]
-}
+  own: z.array(z.string()),
+})
+export type Base = z.infer<typeof baseSchema>
 
 /** What a plan is made from, beside the request. The same inputs give the same pages, after a restart too. */
-export interface PlanInputs {
+const planInputsSchema = z.object({
   /** What the Brain knows the session as. */
-  name: string
-  from: Base | null
+  name: z.string(),
+  from: baseSchema.nullable(),
   /** Which of the system prompt and the catalog are sent, by hash. */
-  send: string[]
-  pageBytes: number
-}
+  send: z.array(z.string()),
+  pageBytes: z.number(),
+})
+export type PlanInputs = z.infer<typeof planInputsSchema>
 
 /** The pages of one claim, and how far they have got. */
-export interface Delivery extends PlanInputs {
-  nonce: string
-  session: string
-  oneOff: boolean
+const deliverySchema = planInputsSchema.extend({
+  nonce: z.string(),
+  session: z.string(),
+  oneOff: z.boolean(),
   /** Page n carries the cursor at position `first + n`. */
-  first: number
-  pages: number
-  sent: number
-  acknowledged: number
+  first: z.number(),
+  pages: z.number(),
+  sent: z.number(),
+  acknowledged: z.number(),
   /** Makes the mark that content cannot guess. */
-  seed: string
+  seed: z.string(),
   /** Tells whether a plan made again has the same pages. */
-  fingerprint: string
+  fingerprint: z.string(),
   /** `spent` when it began. */
-  since: number
+  since: z.number(),
   /** The session's base once every page has arrived. */
-  result: Base | null
-}
+  result: baseSchema.nullable(),
+})
+export type Delivery = z.infer<typeof deliverySchema>
 
-export interface Memory {
+const memorySchema = z.object({
   /** The position of the newest cursor. */
-  position: number
+  position: z.number(),
   /** Every token sent and submitted so far. */
-  spent: number
+  spent: z.number(),
   /** The system prompts and catalogs that it holds, by hash, with `spent` when each was sent. */
-  shared: [hash: string, since: number][]
+  shared: z.array(z.tuple([z.string(), z.number()])),
   /** Newest first. */
-  bases: Base[]
-  delivery: Delivery | null
+  bases: z.array(baseSchema),
+  delivery: deliverySchema.nullable(),
   /** A nonce that was sent before, under other entry numbers. A submit does not show which of the two was read. */
-  doubted?: string
+  doubted: z.string().optional(),
   /** What is left of a delivery that was forgotten, so that the loss of its claim can still be named. */
-  forgotten?: Pick<Delivery, 'nonce' | 'name'>
+  forgotten: deliverySchema.pick({ nonce: true, name: true }).optional(),
   /** The sessions in which DSH is acting on its decision, and so has more to ask. That outlasts their bases. */
-  acting: { session: string; request: number; at: number }[]
-  turnStartedAt: number
-  idleSince: number
+  acting: z.array(z.object({ session: z.string(), request: z.number(), at: z.number() })),
+  turnStartedAt: z.number(),
+  idleSince: z.number(),
+  /** A pause was taken for the end of its turn, and it has decided nothing since. */
+  paused: z.boolean().default(false),
   /** How many more decisions the chat may make for its present session while others wait, and what the switch took. */
-  run: { session: string; left: number; pages: number } | null
-  decisions: number
+  run: z.object({ session: z.string(), left: z.number(), pages: z.number() }).nullable(),
+  decisions: z.number(),
+})
+export type Memory = z.infer<typeof memorySchema>
+
+export type Brain = Omit<Conversation, 'memory'> & { memory: Memory }
+
+/** A memory only saves sending things again, so one that cannot be read is taken to hold nothing. */
+export function toBrain(conversation: Conversation): Brain {
+  try {
+    return { ...conversation, memory: memorySchema.parse(JSON.parse(conversation.memory)) }
+  } catch {
+    return { ...conversation, memory: newMemory(conversation.lastContact) }
+  }
 }
 
-export type Brain = Conversation<Memory>
+export function toConversation(brain: Brain): Conversation {
+  return { ...brain, memory: JSON.stringify(brain.memory) }
+}
 
 export const MAX_HELD = 32
 
@@ -86,6 +105,7 @@ export function newMemory(now: number): Memory {
     acting: [],
     turnStartedAt: now,
     idleSince: now,
+    paused: false,
     run: null,
     decisions: 0,
   }

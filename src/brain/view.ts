@@ -2,10 +2,10 @@ import type { BrainView } from '../protocol/overview.ts'
 import { brainId, type Conversation } from '../queue/conversations.ts'
 import type { Queue } from '../queue/queue.ts'
 import { QUIET_MS } from '../queue/waiting.ts'
-import { type Brain, contextUsed } from './memory.ts'
+import { contextUsed, toBrain } from './memory.ts'
 
 export function viewBrain(queue: Queue, conversation: Conversation): BrainView {
-  const { id, firstContact, lastContact, memory } = conversation as Brain
+  const { id, firstContact, lastContact, memory } = toBrain(conversation)
   const now = queue.clock.now()
   const claim = queue.claims.liveOf(id)
   const state = (): BrainView['state'] => {

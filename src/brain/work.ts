@@ -3,7 +3,7 @@ import type { Candidate } from '../queue/match.ts'
 import type { Queue } from '../queue/queue.ts'
 import { cursorAt } from './cursor.ts'
 import { Deliveries } from './deliveries.ts'
-import { type Brain, baseOf, type Memory, settle } from './memory.ts'
+import { type Brain, baseOf, type Memory, settle, toBrain, toConversation } from './memory.ts'
 import { compose, type Preface, type Reply } from './reply.ts'
 import { turnEnd } from './turns.ts'
 
@@ -42,11 +42,12 @@ export class Work {
       memory.idleSince = queue.clock.now()
     }
     memory.spent += CALL_TOKENS
+    memory.acting = this.#stillActing(memory)
     const turnIsOver = queue.clock.now() >= turnEnd(brain, queue.settings.config.timeouts)
     let reply: Reply | undefined
     if (claim) reply = this.#deliveries.next(brain, route, claim, preface)
     else if (rest || turnIsOver || brain.state === 'resting') reply = this.#rest(brain, preface)
-    queue.conversations.update(brain)
+    queue.conversations.update(toConversation(brain))
     return reply ?? ((signal) => this.#poll(brain, route, preface, signal))
   }
 
@@ -56,28 +57,36 @@ export class Work {
     const idle = compose(preface, { status: 'idle', cursor: cursorAt(before) }, 'No request came.')
     let reply = idle
     const resume = (): void => {
-      const brain = queue.conversations.byId<Memory>(before.id)
-      if (!brain) return
+      const conversation = queue.conversations.byId(before.id)
+      if (!conversation) return
+      const brain = toBrain(conversation)
       const claim = queue.claims.liveOf(brain.id)
       if (claim) reply = this.#deliveries.next(brain, route, claim, preface)
       else reply = this.#mayRest(brain) ? this.#rest(brain, preface) : idle
-      queue.conversations.update({ ...brain, lastContact: queue.clock.now() })
+      queue.conversations.update(toConversation({ ...brain, lastContact: queue.clock.now() }))
     }
     const result = await queue.poll({ ...this.#candidate(before), take: resume }, signal)
     if (result === 'timeout') queue.transaction(resume)
     return result === 'ended' ? idle : reply
   }
 
-  /** An idle chat does not rest while DSH is still running an action that it proposed. */
+  /** An idle chat stays while its route may need it: as a spare for an open request, or for what follows an action. */
   #mayRest(brain: Brain): boolean {
-    const { clock, settings, requests } = this.#queue
+    const { clock, settings, requests, conversations } = this.#queue
     const { timeouts } = settings.config
-    const { idleSince, acting } = brain.memory
-    if (clock.now() >= turnEnd(brain, timeouts)) return true
-    if (clock.now() - idleSince < timeouts.restSeconds * 1000) return false
-    // A DSH that has not come back within the time of a whole request is taken to be gone.
-    const longAgo = clock.now() - timeouts.requestSeconds * 1000
-    return acting.every(({ session, request, at }) => at < longAgo || requests.hasNewer(session, request))
+    const now = clock.now()
+    if (now >= turnEnd(brain, timeouts)) return true
+    const quietSince = now - timeouts.restSeconds * 1000
+    if (brain.memory.idleSince > quietSince || requests.anyOpenSince(brain.route, quietSince)) return false
+    const chats = conversations.recent(brain.route, now - timeouts.requestSeconds * 1000)
+    return chats.every((chat) => this.#stillActing(toBrain(chat).memory).length === 0)
+  }
+
+  /** A DSH that has not come back within the time of a whole request is taken to be gone. */
+  #stillActing({ acting }: Memory): Memory['acting'] {
+    const { clock, settings, requests } = this.#queue
+    const longAgo = clock.now() - settings.config.timeouts.requestSeconds * 1000
+    return acting.filter(({ session, request, at }) => at >= longAgo && !requests.hasNewer(session, request))
   }
 
   #rest(brain: Brain, preface: Preface): Reply {

@@ -79,7 +79,7 @@ export function createGateway(queue: Queue, callers: Callers, { viewBrain, descr
     retire(id) {
       const conversation = findBrain(id)
       queue.transaction(() => {
-        queue.release(conversation.id)
+        queue.release(conversation)
         conversations.update({ ...conversation, state: 'retired' })
       })
     },

@@ -4,7 +4,7 @@ import type { Route } from '../protocol/config.ts'
 import { LIMITS } from '../protocol/limits.ts'
 import { digest } from '../protocol/snapshot.ts'
 
-export interface Conversation<Memory = unknown> {
+export interface Conversation {
   /** Part of each of its cursors. Users see `brainId` instead. */
   id: string
   route: string
@@ -16,8 +16,8 @@ export interface Conversation<Memory = unknown> {
   state: 'active' | 'resting' | 'ended' | 'retired'
   firstContact: number
   lastContact: number
-  /** What it holds and how far it has read. The queue only stores this. */
-  memory: Memory
+  /** What it holds and how far it has read, as JSON. The queue only stores this. */
+  memory: string
 }
 
 export function brainId(conversation: string): string {
@@ -38,20 +38,21 @@ export class Conversations {
     this.#journal = journal
   }
 
-  byId<Memory>(id: string): Conversation<Memory> | undefined {
-    return this.#select<Memory>('id = ?', id)[0]
+  byId(id: string): Conversation | undefined {
+    return this.#select('id = ?', id)[0]
   }
 
-  byChat<Memory>(route: string, chat: string): Conversation<Memory> | undefined {
-    return this.#select<Memory>('route = ? AND chat = ?', route, chat)[0]
+  byChat(route: string, chat: string): Conversation | undefined {
+    return this.#select('route = ? AND chat = ?', route, chat)[0]
   }
 
-  all<Memory>(): Conversation<Memory>[] {
-    return this.#select<Memory>('true ORDER BY last_contact DESC')
+  all(): Conversation[] {
+    return this.#select('true ORDER BY last_contact DESC')
   }
 
-  hasServed(route: string): boolean {
-    return this.#journal.get('SELECT 1 FROM conversations WHERE route = ?', route) !== undefined
+  /** Those of a route that have called since `since`. */
+  recent(route: string, since: number): Conversation[] {
+    return this.#select('route = ? AND last_contact >= ?', route, since)
   }
 
   /** Undefined if the route has no chat that could be woken, and 0 if none is in a turn. */
@@ -64,7 +65,7 @@ export class Conversations {
   /** Past the limit the one that has been silent longest goes. There are always more than can hold a claim. */
   insert({ id, route, key, chat, state, firstContact, lastContact, memory }: Conversation): string | undefined {
     const sql = 'INSERT INTO conversations VALUES (?, ?, ?, ?, ?, ?, ?, ?)'
-    this.#journal.run(sql, id, route, key, chat, state, firstContact, lastContact, JSON.stringify(memory))
+    this.#journal.run(sql, id, route, key, chat, state, firstContact, lastContact, memory)
     if ((this.#journal.value<number>('SELECT count(*) FROM conversations') ?? 0) <= LIMITS.conversations) return
     return this.#journal.value(
       `DELETE FROM conversations WHERE id = (
@@ -76,16 +77,14 @@ export class Conversations {
 
   update({ id, state, lastContact, memory }: Conversation): void {
     const sql = 'UPDATE conversations SET state = ?, last_contact = ?, memory = ? WHERE id = ?'
-    this.#journal.run(sql, state, lastContact, JSON.stringify(memory), id)
+    this.#journal.run(sql, state, lastContact, memory, id)
   }
 
   delete(id: string): void {
     this.#journal.run('DELETE FROM conversations WHERE id = ?', id)
   }
 
-  #select<Memory>(where: string, ...values: string[]): Conversation<Memory>[] {
-    return this.#journal
-      .all<Conversation<string>>(`${SELECT} WHERE ${where}`, ...values)
-      .map((row) => Object.assign(row, { memory: JSON.parse(row.memory) }))
+  #select(where: string, ...values: (string | number)[]): Conversation[] {
+    return this.#journal.all(`${SELECT} WHERE ${where}`, ...values)
   }
 }

@@ -12,10 +12,11 @@ import type { TimelineEvent } from '../protocol/overview.ts'
 import type { StoredBlock } from '../protocol/stored-block.ts'
 import { admit, overflow, tokenLimit } from './admission.ts'
 import { type Claim, Claims } from './claims.ts'
-import { brainId, Conversations } from './conversations.ts'
+import { brainId, type Conversation, Conversations } from './conversations.ts'
 import { match } from './match.ts'
 import { type Poller, type PollResult, Polls } from './polls.ts'
 import { type Request, Requests } from './requests.ts'
+import { PAUSE_MS } from './waiting.ts'
 
 export interface QueueOptions {
   journal: Journal
@@ -25,8 +26,6 @@ export interface QueueOptions {
   settings: { config: Pick<CoreConfig, 'timeouts' | 'journal'>; routes: Route[] }
 }
 
-/** Reading a page needs no thought, so silence between pages is suspect sooner. */
-const PAGE_STALL_SECONDS = 90
 const FAULT_MS = 30_000
 
 interface QueueEvents {
@@ -36,6 +35,8 @@ interface QueueEvents {
   request: [seq: number, event: TimelineEvent]
   /** Dispatch may find something new to do at this time. */
   due: [at: number]
+  /** A route has lost a chat. */
+  left: [route: string]
   /** The clock is about to be trusted, so a jump must be noticed first. */
   timing: []
 }
@@ -194,16 +195,18 @@ export class Queue extends EventEmitter<QueueEvents> {
     })
   }
 
-  /** Puts the conversation's request back, and ends its poll. */
-  release(conversation: string): void {
+  /** For a conversation that serves no more: puts its request back, and ends its poll. */
+  release({ id: conversation, route }: Conversation): void {
     this.transaction(() => {
-      this.#journal.afterCommit(() => this.polls.end(conversation, 'ended'))
+      this.#journal.afterCommit(() => {
+        this.polls.end(conversation, 'ended')
+        this.emit('left', route)
+      })
       const claim = this.claims.liveOf(conversation)
       if (!claim) return
       this.#lose(claim)
       this.requests.markQueued(claim.request)
       this.#record(claim.request, 'released', conversation, '')
-      this.emit('due', this.clock.now())
     })
   }
 
@@ -241,7 +244,7 @@ export class Queue extends EventEmitter<QueueEvents> {
   /** Each attempt doubles the stall time, so that two slow chats do not take a request from each other for ever. */
   #suspectAt({ route, attempts }: Request, state: Claim['state']): number {
     const stall = this.route(route)?.stallSeconds ?? this.settings.config.timeouts.stallSeconds
-    const seconds = state === 'reading' ? Math.min(stall, PAGE_STALL_SECONDS) : stall
+    const seconds = state === 'reading' ? Math.min(stall, PAUSE_MS / 1000) : stall
     const at = this.clock.now() + Math.round(seconds * 1000 * 2 ** (attempts - 1))
     this.emit('due', at)
     return at

@@ -85,6 +85,13 @@ export class Requests {
     return this.#select(where, route ?? null, state ?? null, limit)
   }
 
+  /** Whether the route has an open request, or its newest one ended after `since`. */
+  anyOpenSince(route: string, since: number): boolean {
+    const sql = `SELECT EXISTS (SELECT 1 FROM requests WHERE ${OPEN} AND route = ?1)
+      OR (SELECT ended_at FROM requests WHERE route = ?1 ORDER BY seq DESC LIMIT 1) > ?2`
+    return this.#journal.value(sql, route, since) === 1
+  }
+
   hasNewer(session: string, seq: number): boolean {
     return this.#journal.get('SELECT 1 FROM requests WHERE seq > ? AND session = ?', seq, session) !== undefined
   }

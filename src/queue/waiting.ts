@@ -4,12 +4,16 @@ import type { Request } from './requests.ts'
 
 /** A chat in its loop calls again within seconds of a reply. */
 export const QUIET_MS = 30_000
+/** A longer pause between a reply and a call that needs no thought puts the chat's turn in doubt. */
+export const PAUSE_MS = 90_000
+/** This long after `turnSeconds`, ChatGPT has ended the turn whatever the chat was doing. */
+export const OVERTIME_MS = 300_000
 
 export function startHint(route: string): string {
   return `Run \`dsh-fusion prompt ${route}\` and send its text in a ChatGPT chat that has the connector.`
 }
 
-/** Why an open request has no decision yet, and what the user can do. */
+/** Why an open request has no decision yet, as far as that is known, and what the user can do. */
 export function waitingOf(queue: Queue, { seq, route }: Request): { reason: WaitReason; message: string } {
   if (queue.fault) return { reason: 'journal', message: queue.fault }
   const now = queue.clock.now()
@@ -25,9 +29,15 @@ export function waitingOf(queue: Queue, { seq, route }: Request): { reason: Wait
   const lastActive = queue.conversations.lastActive(route)
   if (lastActive === undefined)
     return { reason: 'no_brain', message: `No chat serves route ${route}. ${startHint(route)}` }
-  if (now - lastActive < QUIET_MS || queue.polls.candidates(route).length > 0 || queue.claims.anyTrusted(route, now)) {
+  if (queue.claims.anyTrusted(route, now) || queue.polls.candidates(route).some(({ polling }) => polling)) {
     return { reason: 'busy', message: `Every Brain of route ${route} is busy. Another chat would share the work.` }
   }
-  const fix = `Send it ${wake}, or start a new chat with \`dsh-fusion prompt ${route}\`.`
-  return { reason: 'resting', message: `The chat of route ${route} has ended its turn. ${fix}` }
+  const silence = now - lastActive
+  if (silence <= PAUSE_MS) return { reason: 'busy', message: `Waiting for the chat of route ${route} to call again.` }
+  const fix = `${wake}, or start a new chat with \`dsh-fusion prompt ${route}\`.`
+  if (silence <= queue.settings.config.timeouts.turnSeconds * 1000 + OVERTIME_MS) {
+    const quiet = `The chat of route ${route} has not called for over ${PAUSE_MS / 1000} s.`
+    return { reason: 'stalled', message: `${quiet} If it has stopped, send it ${fix}` }
+  }
+  return { reason: 'resting', message: `The chat of route ${route} has ended its turn. Send it ${fix}` }
 }

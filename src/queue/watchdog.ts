@@ -20,6 +20,8 @@ export class Watchdog {
   #cancelExpiry: () => void
   /** No Brain could come before this, so the wait for one starts here at the earliest. */
   #awakeSince = 0
+  /** By route, when it last lost a chat. The user then has the whole wait to start another. */
+  readonly #leftAt = new Map<string, number>()
   /** Lost time that the journal has yet to make good. A start counts, with none lost. */
   #lostMs: number | undefined = 0
   #stopped = false
@@ -33,6 +35,10 @@ export class Watchdog {
       const { noWorkerSeconds, requestSeconds } = queue.settings.config.timeouts
       if (type === 'queued') this.#passBy(at + Math.min(noWorkerSeconds, requestSeconds) * 1000)
     })
+    queue.on('left', (route) => {
+      this.#leftAt.set(route, queue.clock.now())
+      this.#passBy(queue.clock.now())
+    })
     queue.on('timing', () => this.#noticeJump())
     this.#cancelExpiry = queue.clock.after(60_000, () => this.#expire())
     this.#guarded(() => this.#resume())
@@ -45,11 +51,10 @@ export class Watchdog {
     const keys = new Map(queue.settings.routes.map((route) => [route.id, keyOf(route)]))
     this.#guarded(() =>
       queue.transaction(() => {
-        for (const { id, route, key } of queue.conversations.all()) {
-          if (keys.get(route) === key) continue
-          queue.release(id)
-          queue.conversations.delete(id)
-          this.#awakeSince = queue.clock.now()
+        for (const conversation of queue.conversations.all()) {
+          if (keys.get(conversation.route) === conversation.key) continue
+          queue.release(conversation)
+          queue.conversations.delete(conversation.id)
         }
       }),
     )
@@ -92,7 +97,7 @@ export class Watchdog {
 
   /** The first limit that an open request will meet. */
   #limitOf(request: Request, now: number): [number, Failure] {
-    const { route, attempts, createdAt, deadline } = request
+    const { route, createdAt, deadline } = request
     const { noWorkerSeconds, requestSeconds } = this.#queue.settings.config.timeouts
     if (!this.#queue.route(route)) {
       return [
@@ -106,13 +111,14 @@ export class Watchdog {
         deadline,
         {
           code: 'timeout',
-          message: `No Brain answered within ${requestSeconds} s. Wake the chat of route ${route} and try again.`,
+          message: `No Brain answered within ${requestSeconds} s. Wake or start a chat of route ${route}, and try again.`,
         },
       ],
     ]
-    if (attempts === 0 && !this.#queue.conversations.hasServed(route)) {
+    if (this.#queue.conversations.lastActive(route) === undefined) {
       const message = `No chat came to route ${route} within ${noWorkerSeconds} s. ${startHint(route)}`
-      limits.push([Math.max(createdAt, this.#awakeSince) + noWorkerSeconds * 1000, { code: 'no_brain', message }])
+      const since = Math.max(createdAt, this.#awakeSince, this.#leftAt.get(route) ?? 0)
+      limits.push([since + noWorkerSeconds * 1000, { code: 'no_brain', message }])
     }
     return limits.reduce((first, limit) => (limit[0] < first[0] ? limit : first))
   }
@@ -143,6 +149,7 @@ export class Watchdog {
     const lostMs = this.#lostMs
     if (lostMs === undefined) return
     this.#awakeSince = queue.clock.now()
+    this.#leftAt.clear()
     this.#callers.forgive()
     queue.transaction(() => {
       queue.requests.shiftDeadlines(Math.round(lostMs))

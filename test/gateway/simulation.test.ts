@@ -28,6 +28,8 @@ test('no schedule breaks an invariant, and the schedules reach every kind of tro
     'failover',
     'released',
     'rest',
+    'rest when idle',
+    'past chatBudget',
     'journal',
     'more',
     'one-off',
@@ -70,6 +72,14 @@ const BUGS = {
     /9: /,
     () =>
       plant(Queue.prototype, 'fail', (fail, request, failure) => failure.code === 'timeout' || fail(request, failure)),
+  ],
+  'a spare rests beside an open request': [/10: /, () => plant(Requests.prototype, 'anyOpenSince', () => false)],
+  'a chat is trusted past its budget': [
+    /does not hold/,
+    () =>
+      plant(Deliveries.prototype, 'next', (next, brain, route, ...rest) =>
+        next(brain, { ...route, chatBudget: 1e9 }, ...rest),
+      ),
   ],
   'DSH hears of a decision before the commit': [
     /1: /,

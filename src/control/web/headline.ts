@@ -22,7 +22,7 @@ export const REASONS: Record<WaitReason, { label: string; title: string; tone: T
   no_brain: { label: 'No chat', title: 'Waiting: no chat serves this route', tone: 'bad' },
   stalled: { label: 'Stalled', title: 'Waiting: the Brain has gone quiet', tone: 'warn' },
   resting: { label: 'Chat resting', title: 'Waiting: the chat has ended its turn', tone: 'warn' },
-  busy: { label: 'Queued', title: 'Waiting: every Brain is busy', tone: 'busy' },
+  busy: { label: 'Queued', title: 'Waiting for a Brain to take the request', tone: 'busy' },
   reading: { label: 'Reading', title: 'ChatGPT is reading the request', tone: 'busy' },
   thinking: { label: 'Thinking', title: 'ChatGPT is thinking', tone: 'busy' },
 }
