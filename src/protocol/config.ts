@@ -27,9 +27,9 @@ export const coreConfigShape = {
     .strictObject({
       holdSeconds: seconds(25).describe('How long a poll waits for work before `idle`.'),
       stallSeconds: seconds(600).describe('Silence after which a claim may go to a spare Brain.'),
-      noWorkerSeconds: seconds(120).describe('How long a request waits on a route that no chat has served.'),
+      noWorkerSeconds: seconds(120).describe('How long a request waits on a route that has no chat.'),
       requestSeconds: seconds(3600).describe('The longest that a request stays open.'),
-      restSeconds: seconds(300).describe('Idle time after which a chat is told to `rest`.'),
+      restSeconds: seconds(300).describe('Idle time of a route after which its chats are told to `rest`.'),
       turnSeconds: seconds(1200).describe('Age of a ChatGPT turn after which it gets no new request.'),
     })
     .prefault({}),
