@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { DECISION_KINDS } from '../protocol/decision.ts'
 import { FusionError } from '../protocol/errors.ts'
+import { lenient } from '../protocol/lenient.ts'
 import { LIMITS } from '../protocol/limits.ts'
 import type { Brains } from './brains.ts'
 import { type Reply, refuse } from './reply.ts'
@@ -84,12 +85,12 @@ export const TOOLS: object[] = [
 
 function begin(brains: Brains, name: string, input: Record<string, unknown>, chat: string | null): Next {
   if (name === WAIT) {
-    const { data } = waitSchema.safeParse(input)
+    const { data } = lenient(waitSchema).safeParse(input)
     if (data) return brains.wait(data.bindingKey, data.cursor, chat)
     return refuse('bad_arguments', 'A wait needs two strings: bindingKey, and cursor from the latest reply or "start".')
   }
   if (name === FAIL) {
-    const { data } = failSchema.safeParse(input)
+    const { data } = lenient(failSchema).safeParse(input)
     if (data) return brains.fail(data.nonce, data.reason, data.message, chat)
     return refuse(
       'bad_arguments',

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import type { Failure, FailureCode } from '../protocol/control.ts'
-import type { Decision } from '../protocol/decision.ts'
+import type { Action, Decision } from '../protocol/decision.ts'
 import type { Chunk, ToolCallBlock } from './types.ts'
 
 /** The failures that DSH acts on. The rest keep their own names, which DSH shows and never retries. */
@@ -20,22 +20,26 @@ export const ABORTED: Chunk = {
   reason: { kind: 'aborted', failure: { code: 'ABORTED', message: 'The request was cancelled.' } },
 }
 
+export function toolCall({ name, arguments: values }: Action): ToolCallBlock {
+  return { type: 'tool-call', id: `call_${randomUUID().replaceAll('-', '')}`, name, arguments: JSON.stringify(values) }
+}
+
 /** Block 0 is kept for notices. */
 export function* decisionChunks(
   { text, actions }: Decision,
   usage: { inputTokens: number; outputTokens: number },
+  callOf: (action: Action) => ToolCallBlock = toolCall,
 ): Generator<Chunk> {
   if (text) {
     yield { type: 'block-start', index: 1, blockType: 'text' }
     yield { type: 'text-delta', index: 1, text }
     yield { type: 'block-end', index: 1, block: { type: 'text', text } }
   }
-  for (const [position, { name, arguments: values }] of actions.entries()) {
+  for (const [position, action] of actions.entries()) {
     const index = position + 2
-    const id = `call_${randomUUID().replaceAll('-', '')}`
-    const block: ToolCallBlock = { type: 'tool-call', id, name, arguments: JSON.stringify(values) }
+    const block = callOf(action)
     yield { type: 'block-start', index, blockType: 'tool-call' }
-    yield { type: 'tool-call-delta', index, id, name, argumentsDelta: block.arguments }
+    yield { type: 'tool-call-delta', index, id: block.id, name: block.name, argumentsDelta: block.arguments }
     yield { type: 'block-end', index, block }
   }
   yield { type: 'usage', usage }

@@ -1,13 +1,16 @@
 import { randomUUID } from 'node:crypto'
 import { checkDecision } from '../protocol/check-decision.ts'
 import type { Failure } from '../protocol/control.ts'
+import type { Action } from '../protocol/decision.ts'
+import { withoutIdleArguments } from '../protocol/dsh-arguments.ts'
 import { RequestClient } from '../protocol/request-client.ts'
-import { ABORTED, decisionChunks, failureChunk } from './chunks.ts'
+import type { Tool } from '../protocol/snapshot.ts'
+import { ABORTED, decisionChunks, failureChunk, toolCall } from './chunks.ts'
 import { Models } from './models.ts'
 import { Notices } from './notices.ts'
 import { titleOf } from './title.ts'
 import { Translator } from './translate.ts'
-import type { Chunk, ImageRef, ModelCall, ModelInfo, PluginContext } from './types.ts'
+import type { Chunk, ImageRef, ModelCall, ModelInfo, PluginContext, ToolCallBlock } from './types.ts'
 
 /** Answers DSH's model calls: each one but a title becomes a request to the daemon. */
 export class Provider {
@@ -77,8 +80,9 @@ export class Provider {
         yield failureChunk(failure)
         return
       }
-      const check = checkDecision(event.decision, { tools: snapshot.catalog.tools, finalOnly: oneOff })
-      if (check.ok) yield* decisionChunks(check.decision, event.usage)
+      const { tools } = snapshot.catalog
+      const check = checkDecision(event.decision, { tools, finalOnly: oneOff })
+      if (check.ok) yield* decisionChunks(check.decision, event.usage, (action) => this.#callOf(action, tools, session))
       else {
         const message = `The daemon passed on a decision that breaks the rules, so nothing was run: ${check.problems.join(' ')}`
         yield failureChunk({ code: 'invalid_decision', message })
@@ -86,6 +90,18 @@ export class Provider {
       return
     }
     yield ABORTED
+  }
+
+  /** DSH refuses a request for access that the session has already. Only here, and only now, is its mode known. */
+  #callOf(action: Action, tools: Tool[], sessionId: string): ToolCallBlock {
+    const tool = tools.find(({ name }) => name === action.name)
+    const session = this.#ctx.get?.('sessions')?.get?.(sessionId)
+    if (!tool || !session || !('sandbox_permissions' in action.arguments)) return toolCall(action)
+    const mode = this.#ctx.get?.('sandboxPolicy')?.resolve({ session }).mode
+    const values = withoutIdleArguments(tool, action.arguments, mode)
+    const call = toolCall({ ...action, arguments: values })
+    if (values !== action.arguments) this.#translator.keepAsDecided(call.id, JSON.stringify(action.arguments))
+    return call
   }
 
   /** DSH compacts at a model's default effort, but the chat that serves the session is bound to the session's own. */

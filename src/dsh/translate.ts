@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache'
+import { LIMITS } from '../protocol/limits.ts'
 import type { Block, Entry } from '../protocol/snapshot.ts'
 import { contentOf, type ReadImage } from './content.ts'
 import type { Message, ModelCall, ToolResult } from './types.ts'
@@ -15,6 +16,9 @@ interface Part {
   callId?: string
 }
 
+/** By call id, the arguments as the Brain decided them, where DSH was given fewer. */
+type Decided = LRUCache<string, string>
+
 function speaker({ role, source }: Message): Pick<Entry, 'role' | 'name'> {
   if (role === 'assistant') return { role }
   if (role !== 'user') return { role: 'context', name: role }
@@ -28,7 +32,7 @@ async function resultPart({ toolCallId, isError, content }: ToolResult, readImag
 }
 
 /** A decision must come back as `entriesOf` spells it, or the Brain is sent its own words again. */
-async function partsOf(message: Message, readImage: ReadImage): Promise<Part[]> {
+async function partsOf(message: Message, decided: Decided, readImage: ReadImage): Promise<Part[]> {
   if (message.role === 'tool') return [await resultPart(message, readImage)]
   const parts: Part[] = []
   for (const block of message.content) {
@@ -38,7 +42,8 @@ async function partsOf(message: Message, readImage: ReadImage): Promise<Part[]> 
   if (content.text || content.images) parts.push({ entry: { type: 'entry', ...speaker(message), ...content } })
   for (const block of message.content) {
     if (block.type !== 'tool-call') continue
-    parts.push({ entry: { type: 'entry', role: 'action', name: block.name, text: block.arguments }, callId: block.id })
+    const text = decided.get(block.id) ?? block.arguments
+    parts.push({ entry: { type: 'entry', role: 'action', name: block.name, text }, callId: block.id })
   }
   return parts
 }
@@ -57,6 +62,15 @@ export class Translator {
     max: 100,
     memoMethod: (json) => ({ type: 'catalog', tools: JSON.parse(json) }),
   })
+  readonly #decided: Decided = new LRUCache({
+    maxSize: 16 * LIMITS.decisionBytes,
+    sizeCalculation: (json) => json.length,
+  })
+
+  /** Later snapshots show this call with these arguments, so that the Brain is not sent its own action again. */
+  keepAsDecided(callId: string, json: string): void {
+    this.#decided.set(callId, json)
+  }
 
   async translate(call: ModelCall, readImage: ReadImage): Promise<Snapshot> {
     const system = call.system ? [call.system] : []
@@ -82,7 +96,7 @@ export class Translator {
 
   async #learn(message: Message, readImage: ReadImage): Promise<Part[]> {
     let lasting = Object.isFrozen(message)
-    const parts = await partsOf(message, async (ref) => {
+    const parts = await partsOf(message, this.#decided, async (ref) => {
       const bytes = await readImage(ref)
       if (!bytes) lasting = false
       return bytes

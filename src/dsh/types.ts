@@ -82,10 +82,16 @@ export interface Attachments {
   readImage(ref: ImageRef, signal?: AbortSignal): Promise<{ data: Uint8Array }>
 }
 
+export interface Session {
+  requestHeader?(): { config: Pick<ModelCall, 'model' | 'reasoningEffort'> } | undefined
+}
+
 export interface Sessions {
-  get?(
-    id: string,
-  ): { requestHeader?(): { config: Pick<ModelCall, 'model' | 'reasoningEffort'> } | undefined } | undefined
+  get?(id: string): Session | undefined
+}
+
+export interface SandboxPolicy {
+  resolve(request: { session: Session }): { mode: string }
 }
 
 export interface PluginContext {
@@ -93,5 +99,6 @@ export interface PluginContext {
   /** Services that a profile may lack. */
   get?(name: 'attachments'): Attachments | undefined
   get?(name: 'sessions'): Sessions | undefined
+  get?(name: 'sandboxPolicy'): SandboxPolicy | undefined
   get?(name: 'headlessStartup' | 'webStartup'): unknown
 }

@@ -1,18 +1,18 @@
 import { createContext, Script } from 'node:vm'
-import { Ajv, type ErrorObject, type Options, type ValidateFunction } from 'ajv'
-import { Ajv2019 } from 'ajv/dist/2019.js'
-import { Ajv2020 } from 'ajv/dist/2020.js'
+import type { ErrorObject } from 'ajv'
 import { LRUCache } from 'lru-cache'
+import { compileSchema, type Validate } from './json-schema.ts'
+import { asMeant, type Fault } from './lenient.ts'
 
 /** A schema is compiled once, and the first time is slow on a busy machine. */
 const TIME_LIMIT_MS = { compile: 2000, check: 250 }
+/** A schema that did not compile is tried again after this, since the machine may only have been busy. */
+const RETRY_MS = 60_000
 /** The keywords whose cost can outgrow the input: backtracking, recursion and pairwise comparison. */
-const COSTLY = /"(pattern|patternProperties|uniqueItems|\$ref|\$dynamicRef|\$recursiveRef)":\s*["{t]/
-
-const OPTIONS: Options = { strict: false, allErrors: true, validateFormats: false, meta: false, validateSchema: false }
+const COSTLY = /"(pattern|patternProperties|uniqueItems|\$ref|\$recursiveRef)":\s*["{t]/
 
 /** `validate` is missing for a schema that is left to DSH. */
-const compiled = new LRUCache<string, { validate?: ValidateFunction }>({ max: 500 })
+const compiled = new LRUCache<string, { validate?: Validate }>({ max: 500 })
 const sandbox = createContext({})
 const callWork = new Script('work()')
 
@@ -22,11 +22,19 @@ function withTimeLimit<T>(timeout: number, work: () => T): T {
   return callWork.runInContext(sandbox, { timeout })
 }
 
-function compile(source: string): ValidateFunction {
-  const { $schema, $async: _, ...schema } = JSON.parse(source)
-  const dialect = String($schema)
-  const Dialect = dialect.includes('draft-0') ? Ajv : dialect.includes('2019-09') ? Ajv2019 : Ajv2020
-  return new Dialect({ ...OPTIONS, logger: false }).compile(schema)
+function validatorOf(source: string): Validate | undefined {
+  try {
+    if (!compiled.has(source))
+      compiled.set(source, { validate: withTimeLimit(TIME_LIMIT_MS.compile, () => compileSchema(source)) })
+  } catch {
+    compiled.set(source, {}, { ttl: RETRY_MS })
+  }
+  return compiled.get(source)?.validate
+}
+
+function faultOf({ instancePath, params }: ErrorObject): Fault {
+  const keys = instancePath.split('/').map((key) => key.replaceAll('~1', '/').replaceAll('~0', '~'))
+  return keys.slice(1).concat(params.additionalProperty ?? params.unevaluatedProperty ?? params.missingProperty ?? [])
 }
 
 function describe({ instancePath, keyword, message, params }: ErrorObject): string {
@@ -35,21 +43,28 @@ function describe({ instancePath, keyword, message, params }: ErrorObject): stri
   return `${instancePath.replaceAll('/', '.')} ${message ?? keyword}${suffix}`
 }
 
-/**
- * Lists how arguments break a JSON Schema, each line starting with the path inside them.
- * A schema that will not compile, or takes too long, gives no problems: DSH checks the arguments too.
- */
-export function checkArguments(schema: unknown, value: unknown): string[] {
+export interface ArgumentsCheck<T> {
+  /** The arguments as they were meant. */
+  value: T
+  /** How they break the schema, each line starting with the path inside them. */
+  problems: string[]
+}
+
+/** A schema that will not compile, or a value that takes too long, gives no problems: the action has its own check. */
+export function checkArguments<T>(schema: unknown, sent: T): ArgumentsCheck<T> {
+  const unchecked = { value: sent, problems: [] }
   const source = JSON.stringify(schema ?? {})
+  const validate = validatorOf(source)
+  if (!validate) return unchecked
+  const check = (): ArgumentsCheck<T> => {
+    if (validate(sent).errors.length === 0) return unchecked
+    const value = asMeant(sent, (value) => validate(value).errors.map(faultOf))
+    const { errors, sure } = validate(value)
+    return { value, problems: sure ? errors.slice(0, 8).map(describe) : [] }
+  }
   try {
-    if (!compiled.has(source))
-      compiled.set(source, { validate: withTimeLimit(TIME_LIMIT_MS.compile, () => compile(source)) })
-    const validate = compiled.get(source)?.validate
-    if (!validate) return []
-    const valid = COSTLY.test(source) ? withTimeLimit(TIME_LIMIT_MS.check, () => validate(value)) : validate(value)
-    return valid ? [] : (validate.errors ?? []).slice(0, 8).map(describe)
+    return COSTLY.test(source) ? withTimeLimit(TIME_LIMIT_MS.check, check) : check()
   } catch {
-    compiled.set(source, {})
-    return []
+    return unchecked
   }
 }

@@ -1,6 +1,8 @@
 import { z } from 'zod'
 import { checkArguments } from './check-arguments.ts'
-import { DECISION_KINDS, type Decision, READONLY_ACTIONS } from './decision.ts'
+import { type Action, DECISION_KINDS, type Decision, READONLY_ACTIONS } from './decision.ts'
+import { withoutIdleArguments } from './dsh-arguments.ts'
+import { lenient, unpack } from './lenient.ts'
 import { LIMITS } from './limits.ts'
 import { withinNesting } from './nesting.ts'
 import type { Tool } from './snapshot.ts'
@@ -12,14 +14,6 @@ export interface DecisionRules {
 
 export type DecisionCheck = { ok: true; decision: Decision } | { ok: false; problems: string[] }
 
-function parseIfJson(value: unknown): unknown {
-  try {
-    return typeof value === 'string' ? JSON.parse(value) : value
-  } catch {
-    return value
-  }
-}
-
 const isObject = (value: unknown): boolean => typeof value === 'object' && value !== null && !Array.isArray(value)
 
 const submissionSchema = z.object({
@@ -30,12 +24,14 @@ const submissionSchema = z.object({
       z.object(
         {
           name: z.string('must be the name of an action in the catalog'),
-          arguments: z.preprocess(
-            parseIfJson,
-            z
-              .custom<Record<string, unknown>>(isObject, 'must be an object, or a string holding a JSON object')
-              .refine(withinNesting, `may nest at most ${LIMITS.nesting} levels`),
-          ),
+          arguments: z
+            .preprocess(
+              unpack,
+              z
+                .custom<Record<string, unknown>>(isObject, 'must be an object, or a string holding a JSON object')
+                .refine(withinNesting, `may nest at most ${LIMITS.nesting} levels`),
+            )
+            .default({}),
         },
         'must be {name, arguments}',
       ),
@@ -43,6 +39,8 @@ const submissionSchema = z.object({
     )
     .nullish(),
 })
+
+const lenientSubmission = lenient(submissionSchema)
 
 function kindProblem({ kind, text, actions }: Decision, finalOnly: boolean): string | undefined {
   if (kind === 'final') {
@@ -64,18 +62,21 @@ function kindProblem({ kind, text, actions }: Decision, finalOnly: boolean): str
 
 const quote = (name: string): string => JSON.stringify(name.slice(0, 80))
 
-function actionProblems({ actions }: Decision, tools: readonly Tool[]): string[] {
-  return actions.flatMap((action, index) => {
-    const tool = tools.find(({ name }) => name === action.name)
-    if (tool) return checkArguments(tool.parameters, action.arguments).map((p) => `actions[${index}].arguments${p}`)
+/** The action as it was meant, and its problems. */
+function checkAction(sent: Action, index: number, tools: readonly Tool[]): { action: Action; problems: string[] } {
+  const tool = tools.find(({ name }) => name === sent.name)
+  if (!tool) {
     const known = tools.map(({ name }) => name).join(', ') || 'no actions, so answer with kind "final"'
-    return [`actions[${index}].name: ${quote(action.name)} is not in the catalog. It has: ${known}`]
-  })
+    const problem = `actions[${index}].name: ${quote(sent.name)} is not in the catalog. It has: ${known}`
+    return { action: sent, problems: [problem] }
+  }
+  const { value, problems } = checkArguments(tool.parameters, withoutIdleArguments(tool, sent.arguments))
+  return { action: { ...sent, arguments: value }, problems: problems.map((p) => `actions[${index}].arguments${p}`) }
 }
 
 /** The one judge of a decision, used by the gateway and again by the plugin. Each problem says how to repair it. */
 export function checkDecision(submission: unknown, rules: DecisionRules): DecisionCheck {
-  const parsed = submissionSchema.safeParse(submission)
+  const parsed = lenientSubmission.safeParse(submission)
   if (!parsed.success) {
     return { ok: false, problems: parsed.error.issues.map((i) => `${z.core.toDotPath(i.path)} ${i.message}.`) }
   }
@@ -85,6 +86,9 @@ export function checkDecision(submission: unknown, rules: DecisionRules): Decisi
     return { ok: false, problems: [`A decision may hold ${LIMITS.decisionBytes} bytes. Do the work in smaller steps.`] }
   }
   const wrongKind = kindProblem(decision, rules.finalOnly)
-  const problems = wrongKind ? [wrongKind] : actionProblems(decision, rules.tools)
-  return problems.length > 0 ? { ok: false, problems } : { ok: true, decision }
+  if (wrongKind) return { ok: false, problems: [wrongKind] }
+  const checks = decision.actions.map((action, index) => checkAction(action, index, rules.tools))
+  const problems = checks.flatMap((check) => check.problems)
+  if (problems.length > 0) return { ok: false, problems }
+  return { ok: true, decision: { ...decision, actions: checks.map((check) => check.action) } }
 }

@@ -11,6 +11,7 @@ export const decisionSchema = z.object({
   actions: z.array(z.object({ name: z.string(), arguments: z.record(z.string(), z.unknown()) })),
 })
 export type Decision = z.infer<typeof decisionSchema>
+export type Action = Decision['actions'][number]
 
 /** The entries that a decision becomes in the next snapshot, provided that DSH records it unchanged. */
 export function entriesOf(decision: Decision): Entry[] {

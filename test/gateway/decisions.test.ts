@@ -18,7 +18,7 @@ test.for([
   [{ ...propose('grep', {}), kind: 'readonly_batch' }, '"grep" is not in the catalog. It has: read, bash'],
   [propose('read', '{"path":'), 'actions[0].arguments must be an object, or a string holding a JSON object'],
   [propose('read', {}), "actions[0].arguments must have required property 'path'"],
-  [propose('read', { path: 'a', limit: '5' }), 'actions[0].arguments.limit must be integer'],
+  [propose('read', { path: 'a', limit: 'five' }), 'actions[0].arguments.limit must be integer'],
   [propose('read', { path: 'a', lines: 5 }), 'must NOT have additional properties: "lines"'],
   [propose('bash', { command: 'ls', deep: nested(70) }), 'may nest at most 64 levels'],
   [final('x'.repeat(1_100_000)), 'A decision may hold 1048576 bytes'],
