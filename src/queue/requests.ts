@@ -1,6 +1,8 @@
+import { z } from 'zod'
 import type { Journal } from '../journal/journal.ts'
+import { jsonColumn } from '../journal/json-column.ts'
 import type { Snapshot } from '../journal/snapshots.ts'
-import type { Outcome, Upload } from '../protocol/control.ts'
+import { type Outcome, requestEventSchema, type Upload, uploadSchema } from '../protocol/control.ts'
 import { FusionError } from '../protocol/errors.ts'
 import type { RequestFilter } from '../protocol/gateway.ts'
 import type { RequestView, TimelineEvent, Totals } from '../protocol/overview.ts'
@@ -32,6 +34,18 @@ const SELECT = `SELECT seq, id, route, session, purpose, probe, system, catalog,
 
 const OPEN = 'ended_at IS NULL'
 const UNHAPPY = "state IN ('failed', 'cancelled')"
+
+const [, decided, failed] = requestEventSchema.options
+const readOutcome = jsonColumn('requests.outcome', z.union([decided, failed]), 'How the request ended is not known.')
+const readProbe = jsonColumn('requests.probe', uploadSchema.shape.probe.unwrap(), 'Run the probe again.')
+
+/** Every list and every dispatch reads many rows, so one that is damaged must not throw. */
+function toRequest(row: Row): Request {
+  const probe = row.probe === null ? {} : readProbe(row.probe, () => ({}))
+  const outcome =
+    row.outcome === null ? null : readOutcome(row.outcome, ({ failure }): Outcome => ({ type: 'failed', failure }))
+  return Object.assign(row, { probe, outcome })
+}
 
 /** The rows of requests, their timelines and the running totals. The rules are in `Queue`. */
 export class Requests {
@@ -153,10 +167,6 @@ export class Requests {
   }
 
   #select(where: string, ...values: (string | number | null)[]): Request[] {
-    return this.#journal
-      .all<Row>(`${SELECT} WHERE ${where}`, ...values)
-      .map((row) =>
-        Object.assign(row, { probe: JSON.parse(row.probe ?? '{}'), outcome: JSON.parse(row.outcome ?? 'null') }),
-      )
+    return this.#journal.all<Row>(`${SELECT} WHERE ${where}`, ...values).map(toRequest)
   }
 }
