@@ -1,35 +1,50 @@
 import { LIMITS } from '../protocol/limits.ts'
-import type { Entry } from '../protocol/snapshot.ts'
-import type { ContentBlock, ImageRef } from './types.ts'
+import type { Entry, Image } from '../protocol/snapshot.ts'
+import type { ImageBlock } from './images.ts'
+import type { ContentBlock } from './types.ts'
 
-export type ReadImage = (ref: ImageRef) => Promise<Uint8Array | undefined>
+/** Gives the image's file, or why it is left out. */
+export type LoadImage = (image: ImageBlock) => Promise<Uint8Array | string>
 type Content = Pick<Entry, 'text' | 'images'>
 
 /** Another model's reasoning is private to it, tool changes show in the catalog, and the rest become own entries. */
 const NOT_CONTENT = new Set(['reasoning', 'tool-addition', 'tool-removal', 'tool-call', 'tool-result'])
 
-async function imageContent(ref: ImageRef, offloaded: boolean, readImage: ReadImage): Promise<Content> {
+async function imageContent(block: ImageBlock, loadImage: LoadImage): Promise<Content> {
+  const { name, attachmentId, mediaType } = block.attachment
+  const loaded = await loadImage(block)
   // A note in its place, since a failure here would fail every later step of the session too.
-  const leftOut = (why: string): Content => ({
-    text: `[The image ${ref.name ?? ref.attachmentId} is left out: ${why}.]`,
-  })
-  if (offloaded) return leftOut('DSH dropped it to save room')
-  if (ref.bytes > LIMITS.imageBytes) return leftOut(`it is over ${LIMITS.imageBytes} bytes`)
-  const bytes = await readImage(ref)
-  if (!bytes) return leftOut('DSH could not read it')
-  return { text: '', images: [{ mimeType: ref.mediaType, data: Buffer.from(bytes).toString('base64') }] }
+  if (typeof loaded === 'string') return { text: `[The image ${name ?? attachmentId} is left out: ${loaded}.]` }
+  return { text: '', images: [{ mimeType: mediaType, data: Buffer.from(loaded).toString('base64') }] }
 }
 
-function blockContent(block: ContentBlock, readImage: ReadImage): Content | Promise<Content> {
+function blockContent(block: ContentBlock, loadImage: LoadImage): Content | Promise<Content> {
   if (NOT_CONTENT.has(block.type)) return { text: '' }
-  if (block.type === 'image') return imageContent(block.attachment, block.offloaded === true, readImage)
+  if (block.type === 'image') return imageContent(block, loadImage)
   return { text: 'text' in block ? block.text : `[Content of the type ${block.type} is left out.]` }
 }
 
-/** The text and images of a list of blocks. */
-export async function contentOf(blocks: readonly ContentBlock[], readImage: ReadImage): Promise<Content> {
-  const parts = await Promise.all(blocks.map((block) => blockContent(block, readImage)))
-  const text = parts.flatMap((part) => part.text || []).join('\n')
-  const images = parts.flatMap((part) => part.images ?? [])
-  return images.length > 0 ? { text, images } : { text }
+/**
+ * The text and images of a list of blocks. An entry is hashed, sent and stored in one piece, so images that together
+ * outweigh the largest single one go on in further entries, which have no text.
+ */
+export async function contentsOf(blocks: readonly ContentBlock[], loadImage: LoadImage): Promise<Content[]> {
+  const texts: string[] = []
+  const groups: Image[][] = []
+  let room = 0
+  for (const block of blocks) {
+    const { text, images = [] } = await blockContent(block, loadImage)
+    if (text) texts.push(text)
+    for (const image of images) {
+      const bytes = Buffer.byteLength(image.data, 'base64')
+      if (bytes >= room) {
+        groups.push([])
+        room = LIMITS.imageBytes
+      }
+      groups.at(-1)?.push(image)
+      room -= bytes
+    }
+  }
+  const text = texts.join('\n')
+  return groups.length > 0 ? groups.map((images, index) => ({ text: index === 0 ? text : '', images })) : [{ text }]
 }

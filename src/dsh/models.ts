@@ -1,7 +1,8 @@
 import type { Route } from '../protocol/config.ts'
-import { readRoutes } from '../protocol/config-files.ts'
+import { readConfig, readRoutes } from '../protocol/config-files.ts'
 import { FusionError } from '../protocol/errors.ts'
 import { routesFile } from '../protocol/state-folder.ts'
+import { type ImageRoom, imageRoom } from './images.ts'
 import type { ModelInfo } from './types.ts'
 
 function describe(routes: [Route, ...Route[]]): ModelInfo {
@@ -25,6 +26,7 @@ function describe(routes: [Route, ...Route[]]): ModelInfo {
 export class Models {
   readonly #home: string
   #lastGood: Route[] | undefined
+  #journalMegabytes = Number.POSITIVE_INFINITY
 
   constructor(home: string) {
     this.#home = home
@@ -42,6 +44,15 @@ export class Models {
     const known = models.map((candidate) => candidate.id).join(', ')
     const message = `dsh-fusion has no route for the model "${id}". Pick one of ${known}, or add a route to ${routesFile(this.#home)}.`
     throw new FusionError('unknown_route', message)
+  }
+
+  imageRoom(id: string): ImageRoom {
+    try {
+      this.#journalMegabytes = readConfig(this.#home).journal.maxMegabytes
+    } catch {
+      // As with the routes, the last good value stays.
+    }
+    return imageRoom(this.get(id).context.contextWindow, this.#journalMegabytes)
   }
 
   #routes(): Route[] {

@@ -1,16 +1,20 @@
 import { randomUUID } from 'node:crypto'
 import { checkDecision } from '../protocol/check-decision.ts'
-import type { Failure } from '../protocol/control.ts'
+import type { Failure, FailureCode } from '../protocol/control.ts'
 import type { Action } from '../protocol/decision.ts'
 import { withoutIdleArguments } from '../protocol/dsh-arguments.ts'
 import { RequestClient } from '../protocol/request-client.ts'
 import type { Tool } from '../protocol/snapshot.ts'
 import { ABORTED, decisionChunks, failureChunk, toolCall } from './chunks.ts'
+import { type ImageRoom, NO_IMAGES } from './images.ts'
 import { Models } from './models.ts'
 import { Notices } from './notices.ts'
 import { titleOf } from './title.ts'
 import { Translator } from './translate.ts'
 import type { Chunk, ImageRef, ModelCall, ModelInfo, PluginContext, ToolCallBlock } from './types.ts'
+
+/** The failures that a request's images may have caused. */
+const MAYBE_IMAGES: FailureCode[] = ['context_overflow', 'too_large', 'journal', 'brain_failed']
 
 /** Answers DSH's model calls: each one but a title becomes a request to the daemon. */
 export class Provider {
@@ -44,7 +48,7 @@ export class Provider {
     else if (earlier?.model === call.model) {
       this.#gaveUp.delete(call.signal as AbortSignal)
       yield failureChunk(earlier.failure)
-    } else yield* this.#ask(call)
+    } else yield* this.#ask(call, () => this.#models.imageRoom(call.model))
   }
 
   *#title(call: ModelCall): Generator<Chunk> {
@@ -54,11 +58,11 @@ export class Provider {
     else yield* decisionChunks({ kind: 'final', text, actions: [] }, { inputTokens: 0, outputTokens: 0 })
   }
 
-  async *#ask(call: ModelCall): AsyncGenerator<Chunk> {
+  async *#ask(call: ModelCall, room: () => ImageRoom): AsyncGenerator<Chunk> {
     const { model, signal = new AbortController().signal } = call
     const oneOff = call.purpose !== undefined
     const reasoningEffort = (oneOff && this.#sessionEffort(call)) || call.reasoningEffort
-    const snapshot = await this.#translator.translate(call, (ref) => this.#readImage(ref, signal))
+    const snapshot = await this.#translator.translate(call, (ref) => this.#readImage(ref, signal), room)
     const session = call.sessionId ?? randomUUID()
     const notices = new Notices((line) => this.#print(line))
     const events = this.#client.ask(
@@ -74,6 +78,10 @@ export class Provider {
       yield* notices.clear()
       if (event.type === 'failed') {
         const { failure } = event
+        // Compaction is the way out of a session that has grown too large, so images must never be what stops it.
+        if (oneOff && MAYBE_IMAGES.includes(failure.code) && snapshot.entries.some(({ images }) => images)) {
+          return yield* this.#ask(call, () => NO_IMAGES)
+        }
         if (oneOff && ['no_brain', 'timeout', 'cancelled'].includes(failure.code)) {
           this.#gaveUp.set(signal, { model, failure })
         }

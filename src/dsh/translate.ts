@@ -1,8 +1,9 @@
 import { LRUCache } from 'lru-cache'
 import { LIMITS } from '../protocol/limits.ts'
 import type { Block, Entry } from '../protocol/snapshot.ts'
-import { contentOf, type ReadImage } from './content.ts'
-import type { Message, ModelCall, ToolResult } from './types.ts'
+import { contentsOf, type LoadImage } from './content.ts'
+import { type ImageBlock, type ImageRoom, imagesIn, leftOut } from './images.ts'
+import type { ImageRef, Message, ModelCall, ToolResult } from './types.ts'
 
 export interface Snapshot {
   system: Block & { type: 'system' }
@@ -16,6 +17,17 @@ interface Part {
   callId?: string
 }
 
+export type ReadImage = (ref: ImageRef) => Promise<Uint8Array | undefined>
+/** Why images are left out. */
+type Reasons = ReadonlyMap<ImageBlock, string>
+
+/** A message's parts, with its images and the reason for each that they leave out. */
+interface Known {
+  parts: Part[]
+  images: ImageBlock[]
+  reasons: (string | undefined)[]
+}
+
 /** By call id, the arguments as the Brain decided them, where DSH was given fewer. */
 type Decided = LRUCache<string, string>
 
@@ -26,20 +38,23 @@ function speaker({ role, source }: Message): Pick<Entry, 'role' | 'name'> {
   return { role: 'context', name: (source.plugin ?? source.kind).replace('@deepseek-ai/', '').slice(0, 256) }
 }
 
-async function resultPart({ toolCallId, isError, content }: ToolResult, readImage: ReadImage): Promise<Part> {
-  const entry: Entry = { type: 'entry', role: 'result', ...(await contentOf(content, readImage)) }
-  return { entry: isError ? { ...entry, failed: true } : entry, callId: toolCallId }
+async function resultParts({ toolCallId, isError, content }: ToolResult, loadImage: LoadImage): Promise<Part[]> {
+  return (await contentsOf(content, loadImage)).map((one) => ({
+    entry: { type: 'entry', role: 'result', ...one, ...(isError && { failed: true }) },
+    callId: toolCallId,
+  }))
 }
 
 /** A decision must come back as `entriesOf` spells it, or the Brain is sent its own words again. */
-async function partsOf(message: Message, decided: Decided, readImage: ReadImage): Promise<Part[]> {
-  if (message.role === 'tool') return [await resultPart(message, readImage)]
+async function partsOf(message: Message, decided: Decided, loadImage: LoadImage): Promise<Part[]> {
+  if (message.role === 'tool') return resultParts(message, loadImage)
   const parts: Part[] = []
   for (const block of message.content) {
-    if (block.type === 'tool-result') parts.push(await resultPart(block, readImage))
+    if (block.type === 'tool-result') parts.push(...(await resultParts(block, loadImage)))
   }
-  const content = await contentOf(message.content, readImage)
-  if (content.text || content.images) parts.push({ entry: { type: 'entry', ...speaker(message), ...content } })
+  for (const content of await contentsOf(message.content, loadImage)) {
+    if (content.text || content.images) parts.push({ entry: { type: 'entry', ...speaker(message), ...content } })
+  }
   for (const block of message.content) {
     if (block.type !== 'tool-call') continue
     const text = decided.get(block.id) ?? block.arguments
@@ -53,7 +68,7 @@ async function partsOf(message: Message, decided: Decided, readImage: ReadImage)
  * neither hashes nor uploads again. DSH freezes its messages and hands over the same ones at each step.
  */
 export class Translator {
-  readonly #parts = new WeakMap<Message, Part[]>()
+  readonly #known = new WeakMap<Message, Known>()
   readonly #systems = new LRUCache<string, Snapshot['system']>({
     max: 100,
     memoMethod: (text) => ({ type: 'system', text }),
@@ -72,12 +87,15 @@ export class Translator {
     this.#decided.set(callId, json)
   }
 
-  async translate(call: ModelCall, readImage: ReadImage): Promise<Snapshot> {
+  /** `room` is asked only for a call that has images. Those past it are never read. */
+  async translate(call: ModelCall, readImage: ReadImage, room: () => ImageRoom): Promise<Snapshot> {
+    const images = call.messages.flatMap((message) => this.#known.get(message)?.images ?? imagesIn(message.content))
+    const reasons: Reasons = images.length > 0 ? leftOut(images, room()) : new Map()
     const system = call.system ? [call.system] : []
     const entries: Entry[] = []
     const actions = new Map<string, number>()
     for (const message of call.messages) {
-      for (const part of this.#parts.get(message) ?? (await this.#learn(message, readImage))) {
+      for (const part of this.#recall(message, reasons) ?? (await this.#learn(message, reasons, readImage))) {
         if (message.role === 'system' && entries.length === 0) system.push(part.entry.text)
         else entries.push(place(part, entries, actions))
       }
@@ -94,14 +112,21 @@ export class Translator {
     }
   }
 
-  async #learn(message: Message, readImage: ReadImage): Promise<Part[]> {
+  /** What was made of a message before, unless other images of it are left out now. */
+  #recall(message: Message, reasons: Reasons): Part[] | undefined {
+    const known = this.#known.get(message)
+    return known?.images.every((image, index) => reasons.get(image) === known.reasons[index]) ? known.parts : undefined
+  }
+
+  async #learn(message: Message, reasons: Reasons, readImage: ReadImage): Promise<Part[]> {
     let lasting = Object.isFrozen(message)
-    const parts = await partsOf(message, this.#decided, async (ref) => {
-      const bytes = await readImage(ref)
-      if (!bytes) lasting = false
-      return bytes
+    const parts = await partsOf(message, this.#decided, async (image) => {
+      const loaded = reasons.get(image) ?? (await readImage(image.attachment))
+      if (!loaded) lasting = false
+      return loaded ?? 'DSH could not read it'
     })
-    if (lasting) this.#parts.set(message, parts)
+    const images = imagesIn(message.content)
+    if (lasting) this.#known.set(message, { parts, images, reasons: images.map((image) => reasons.get(image)) })
     return parts
   }
 }

@@ -1,6 +1,7 @@
 import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { decisionChunks } from '../../src/dsh/chunks.ts'
+import { imageRoom, imagesIn, leftOut } from '../../src/dsh/images.ts'
 import { titleOf } from '../../src/dsh/title.ts'
 import { Translator } from '../../src/dsh/translate.ts'
 import { entriesOf } from '../../src/protocol/decision.ts'
@@ -15,7 +16,8 @@ const image = (rest = {}) => ({
   attachment: { mediaType: 'image/png', bytes: 3, name: 'a.png', ...rest },
 })
 const readImage = async () => Uint8Array.of(1, 2, 3)
-const translate = (call, read = readImage) => new Translator().translate(call, read)
+const room = () => imageRoom(128_000, 512)
+const translate = (call, read = readImage) => new Translator().translate(call, read, room)
 const entry = (role, text, rest = {}) => ({ type: 'entry', role, text, ...rest })
 
 const opening = [
@@ -77,8 +79,8 @@ test('unchanged content is the same object at the next step, and an image is rea
   const read = () => ++reads && readImage()
   const call = () => ({ system: 'S', tools: [{ name: 'read' }], messages: [user(image()), ...opening, ...asBlocks] })
   const first = call()
-  const before = await translator.translate(first, read)
-  const after = await translator.translate({ ...call(), messages: [...first.messages, user(text('More'))] }, read)
+  const before = await translator.translate(first, read, room)
+  const after = await translator.translate({ ...call(), messages: [...first.messages, user(text('More'))] }, read, room)
   expect(after.system).toBe(before.system)
   expect(after.catalog).toBe(before.catalog)
   for (const [index, block] of before.entries.entries()) expect(after.entries[index]).toBe(block)
@@ -88,7 +90,7 @@ test('unchanged content is the same object at the next step, and an image is rea
 
 test('a cached result follows its action when history is rewritten around it', async () => {
   const translator = new Translator()
-  const resultIn = async (...messages) => (await translator.translate({ messages }, readImage)).entries.at(-1)
+  const resultIn = async (...messages) => (await translator.translate({ messages }, readImage, room)).entries.at(-1)
   const first = await resultIn(opening[2], ...asBlocks)
   expect(await resultIn(opening[2], asBlocks[1])).toMatchObject({ name: 'read', back: 2 })
   expect(await resultIn(asBlocks[1])).toEqual(entry('result', 'one\ntwo'))
@@ -98,21 +100,67 @@ test('a cached result follows its action when history is rewritten around it', a
 test('a message that is not frozen is read afresh', async () => {
   const translator = new Translator()
   const messages = [{ role: 'user', content: [text('one')] }]
-  await translator.translate({ messages }, readImage)
+  await translator.translate({ messages }, readImage, room)
   messages[0].content = [text('two')]
-  expect((await translator.translate({ messages }, readImage)).entries).toEqual([entry('user', 'two')])
+  expect((await translator.translate({ messages }, readImage, room)).entries).toEqual([entry('user', 'two')])
 })
 
 test('an image that cannot be sent becomes a note, and an unreadable one is tried again', async () => {
   const translator = new Translator()
   const messages = [user({ ...image(), offloaded: true }), user(image({ bytes: 1e9 })), user(image())]
-  const { entries } = await translator.translate({ messages }, async () => undefined)
+  const { entries } = await translator.translate({ messages }, async () => undefined, room)
   expect(entries.map(({ text }) => text)).toEqual([
     expect.stringMatching(/a\.png is left out: DSH dropped it/),
     expect.stringMatching(/a\.png is left out: it is over \d+ bytes/),
     expect.stringMatching(/a\.png is left out: DSH could not read it/),
   ])
-  expect((await translator.translate({ messages }, readImage)).entries[2].images).toHaveLength(1)
+  expect((await translator.translate({ messages }, readImage, room)).entries[2].images).toHaveLength(1)
+})
+
+test('the oldest images give way to newer ones, several at once, and are not read', async () => {
+  const translator = new Translator()
+  const messages = Array.from({ length: 6 }, (_, index) => user(image({ name: `${index}.png` })))
+  const sent = async (count, from = translator, read = readImage) => {
+    const { entries } = await from.translate({ messages: messages.slice(0, count) }, read, () => imageRoom(12_000, 512))
+    return entries.map(({ images, text }) => images?.length ?? text)
+  }
+  const note = expect.stringMatching(/\d\.png is left out: newer images .* read its file again/)
+  expect(await sent(4)).toEqual([1, 1, 1, 1])
+  expect(await sent(5)).toEqual([note, note, 1, 1, 1])
+  expect(await sent(6)).toEqual([note, note, 1, 1, 1, 1])
+  const names = []
+  await sent(6, new Translator(), ({ name }) => names.push(name) && readImage())
+  expect(names).toEqual(['2.png', '3.png', '4.png', '5.png'])
+})
+
+test('the images that are sent always fit, and one that was left out stays out', () => {
+  const rooms = fc.record({ count: fc.nat(8), bytes: fc.nat(300) })
+  const property = fc.property(fc.array(fc.nat(100), { minLength: 1, maxLength: 40 }), rooms, (sizes, room) => {
+    const images = imagesIn(sizes.map((bytes) => image({ bytes })))
+    const reasons = leftOut(images, room)
+    const sent = images.filter((one) => !reasons.has(one))
+    expect(sent.length).toBeLessThanOrEqual(room.count)
+    expect(sent.reduce((sum, one) => sum + one.attachment.bytes, 0)).toBeLessThanOrEqual(room.bytes)
+    expect(sent.includes(images.at(-1))).toBe(room.count > 0 && sizes.at(-1) <= room.bytes)
+    for (const one of leftOut(images.slice(0, -1), room).keys()) expect(reasons.has(one)).toBe(true)
+  })
+  fc.assert(property, { seed: 1 })
+})
+
+test('a result with more images than one entry holds goes on in further results of its action', async () => {
+  const bytes = 3 * 1024 * 1024
+  const content = [
+    text('Shots'),
+    image({ mediaType: 'image/avif' }),
+    ...Array.from({ length: 5 }, () => image({ bytes })),
+  ]
+  const messages = [message('assistant', [action('a', 'shoot')]), message('tool', content, { toolCallId: 'a' })]
+  const { entries } = await translate({ messages }, async () => new Uint8Array(bytes))
+  expect(entries.slice(1).map(({ name, back, text, images }) => [name, back, text, images.length])).toEqual([
+    ['shoot', 1, 'Shots\n[The image a.png is left out: its type is image/avif.]', 2],
+    ['shoot', 2, '', 2],
+    ['shoot', 3, '', 1],
+  ])
 })
 
 test('any decision comes back as the entries that the gateway expects', async () => {

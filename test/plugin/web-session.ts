@@ -8,7 +8,8 @@ export async function openSession(web, options = {}) {
     const history = await call('history', { maxMessages: 1000 })
     return history.events.flatMap(({ event }) => (event.type === type ? event.data : []))
   }
-  let turns = 0
+  // A session that is opened again has had turns already.
+  let turns = (await events('turn/end')).length
   const send = (text, ...more) => call('prompt', { mode: 'queue', content: [{ type: 'text', text }, ...more] })
   /** Waits for the next turn to end. */
   const ended = async () => {
