@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto'
 import { PERMISSIONS, type Permission } from '../protocol/agents.ts'
 import type { AgentChoices } from '../protocol/agents-host.ts'
 import { FusionError } from '../protocol/errors.ts'
+import { fetch } from '../protocol/fetch.ts'
 
 const CALL_MS = 20_000
 

@@ -3,11 +3,9 @@ import type { IncomingMessage } from 'node:http'
 import { json } from 'node:stream/consumers'
 import type { Failure } from './control.ts'
 import { FusionError } from './errors.ts'
+import { callLoopback } from './loopback.ts'
 import { VERSION } from './package-info.ts'
 import { addressFile, type DaemonAddress, stateFolder } from './state-folder.ts'
-
-// An import would read every lazy export of the module, and so load all of undici at the start of each command.
-const { request } = process.getBuiltinModule('node:http')
 
 /** A running DSH keeps its plugin across an upgrade. Raise this when an older caller would misread the daemon. */
 export const CONTROL_PROTOCOL = 1
@@ -64,10 +62,9 @@ export async function openControl(method: string, path: string, options: CallOpt
     authorization: `Bearer ${controlToken}`,
     ...(body === undefined ? {} : { 'content-type': 'application/json' }),
   }
-  const reply = await new Promise<IncomingMessage>((resolve, reject) => {
-    request({ host: '127.0.0.1', port, method, path, headers, signal }, resolve)
-      .on('error', (error) => reject(signal?.aborted ? error : daemonDown(home, error)))
-      .end(body === undefined ? undefined : JSON.stringify(body))
+  const text = body === undefined ? undefined : JSON.stringify(body)
+  const reply = await callLoopback({ port, method, path, headers, signal }, text).catch((error) => {
+    throw signal?.aborted ? error : daemonDown(home, error)
   })
   if (reply.statusCode === 200) return reply
   const { error } = (await json(reply).catch(() => ({}))) as { error?: Failure }

@@ -151,22 +151,22 @@ export async function freePort() {
   return port
 }
 
-/** A self-signed certificate for loopback. */
-export function certificate() {
-  const [keyFile, file] = ['key.pem', 'cert.pem'].map((name) => join(tempFolder(), name))
-  const subject = ['-subj', '/CN=localhost', '-addext', 'subjectAltName=DNS:localhost,IP:127.0.0.1']
+/** A self-signed certificate for loopback and `name`. */
+export function certificate(name = 'localhost') {
+  const [keyFile, file] = ['key.pem', 'cert.pem'].map((each) => join(tempFolder(), each))
+  const subject = ['-subj', '/CN=localhost', '-addext', `subjectAltName=DNS:${name},IP:127.0.0.1`]
   const key = ['-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:prime256v1', '-nodes', '-keyout', keyFile]
   execFileSync('openssl', ['req', '-x509', '-days', '2', ...key, ...subject, '-out', file], { stdio: 'pipe' })
   return { key: readFileSync(keyFile), cert: readFileSync(file), file }
 }
 
-/** Passes calls on to the loopback port that `target()` names, with `extra` headers. */
-export function forwardTo(target, extra = {}) {
+/** Passes calls on to the loopback port that `target()` names, with `extra` headers, and `onReply` on the way back. */
+export function forwardTo(target, extra = {}, onReply = {}) {
   return (request, response) => {
     const { method, url: path } = request
     const headers = { ...request.headers, ...extra }
     const call = http.request({ host: '127.0.0.1', port: target(), method, path, headers, agent: false }, (reply) =>
-      reply.pipe(response.writeHead(reply.statusCode, reply.headers)),
+      reply.pipe(response.writeHead(reply.statusCode, { ...reply.headers, ...onReply })),
     )
     call.on('error', () => response.destroy())
     response.on('close', () => call.destroy())
@@ -174,11 +174,12 @@ export function forwardTo(target, extra = {}) {
   }
 }
 
-/** Serves a client ID metadata document of the shape that ChatGPT's is reported to have. */
-export async function documentHost(tls, redirect = CHATGPT_REDIRECT) {
-  const host = { fetches: 0, status: 200 }
-  const server = https.createServer(tls, (_request, response) => {
+/** Serves a client ID metadata document of the shape that ChatGPT's is reported to have, but for `fields`. */
+export async function documentHost(tls, redirect = CHATGPT_REDIRECT, name = '127.0.0.1') {
+  const host = { fetches: 0, status: 200, fields: {}, keys: [] }
+  const server = https.createServer(tls, (request, response) => {
     host.fetches++
+    if (request.url.endsWith('jwks.json')) return response.end(JSON.stringify({ keys: host.keys }))
     response.writeHead(host.status, { 'content-type': 'application/json' }).end(
       JSON.stringify({
         client_id: host.clientId,
@@ -191,10 +192,11 @@ export async function documentHost(tls, redirect = CHATGPT_REDIRECT) {
         token_endpoint_auth_methods_supported: ['none', 'private_key_jwt'],
         token_endpoint_auth_signing_alg: 'RS256',
         jwks_uri: `${host.origin}/oauth/jwks.json`,
+        ...host.fields,
       }),
     )
   })
-  host.origin = `https://127.0.0.1:${await listen(server)}`
+  host.origin = `https://${name}:${await listen(server)}`
   host.clientId = `${host.origin}/oauth/client.json`
   return host
 }

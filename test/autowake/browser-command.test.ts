@@ -13,6 +13,7 @@ import { certificate, listen } from '../access/support.ts'
 import { final, sessionOn } from '../support/asker.ts'
 import { launchBrowser } from '../support/browser.ts'
 import { BIN, cli, serve, tempFolder } from '../support/daemon.ts'
+import { startProxy } from '../support/proxy.ts'
 import { brainOf, ROUTE, serveRestful } from './support.ts'
 
 /** Serves stand-in chats from loopback. Returns the flags that make Chromium take that server for chatgpt.com. */
@@ -35,8 +36,8 @@ async function serveStandIn(daemon, turns) {
   return [...offline, '--ignore-certificate-errors', '--no-sandbox']
 }
 
-function runBrowser(home, args) {
-  const env = { ...process.env, DSH_FUSION_HOME: home, HOME: tempFolder() }
+function runBrowser(home, args, extra = {}) {
+  const env = { ...process.env, DSH_FUSION_HOME: home, HOME: tempFolder(), ...extra }
   const child = spawn(process.execPath, [BIN, 'browser', '--executable', findChromium(), ...args], { env })
   const exited = once(child, 'exit')
   let output = ''
@@ -75,6 +76,14 @@ test('`browser` pairs its own profile, and later reopens and wakes the bound cha
   expect(await sessionOn(daemon).ask().outcome).toMatchObject({ decision: { text: 'From /c/one' } })
   expect(turns).toEqual([{ chat: '/c/one', message: wakeMessage(), agent: expect.stringContaining('Headless') }])
   expect((await daemon.control('GET', '/v1/wake')).browsers).toHaveLength(1)
+})
+
+test("the browser reaches the daemon directly, even with Chromium's own exception for loopback turned off", async () => {
+  const [{ home }, proxy] = [await serve(), await startProxy()]
+  const flags = [...OFFLINE_FLAGS.filter((flag) => flag !== '--no-proxy-server'), '--no-sandbox', '--headless']
+  await runBrowser(home, ['--', ...flags], { ...proxy.env, no_proxy: '<-loopback>' }).printed('The extension is paired')
+  await expect.poll(() => proxy.seen).toContain('chatgpt.com:443')
+  expect(proxy.seen.filter((url) => url.includes('127.0.0.1'))).toEqual([])
 })
 
 test('`browser --pair` gives a code for the popup, and `--unpair` ends that pairing', async () => {

@@ -11,9 +11,11 @@ import {
 import { join } from 'node:path'
 import { Client } from '@modelcontextprotocol/sdk/client/index.js'
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js'
+import { stringify } from 'smol-toml'
 import { expect, test } from 'vitest'
-import { editConfig } from '../../src/daemon/settings.ts'
-import { eventually, freePort, openThread, startAppServer } from '../support/codex.ts'
+import { findDaemon } from '../../src/protocol/control-client.ts'
+import { eventually, openThread, startAppServer } from '../support/codex.ts'
+import { startProxy } from '../support/proxy.ts'
 import { codexUser, ROOT, withRegistry } from './user.ts'
 
 const SETUP = ['setup', 'codex', '--yes', '--no-service']
@@ -47,7 +49,6 @@ test('set-up in a home with spaces and non-ASCII letters works, repeats, and is 
   expect(user.calls('systemctl').join()).toContain('enable')
   const written = user.config()
   expect(written.startsWith(user.original)).toBe(true)
-  expect(written).toContain('http_headers_helper')
   expect(written).not.toContain(readFileSync(join(user.home, 'agents-token'), 'utf8'))
   expect(await succeeds(user.cli(SETUP))).not.toContain('warn')
   expect(user.config()).toBe(written)
@@ -64,6 +65,37 @@ test('set-up in a home with spaces and non-ASCII letters works, repeats, and is 
   await succeeds(user.cli(['uninstall', '--yes'], { CODEX_HOME: join(user.folder, 'elsewhere') }))
   await expectUntouched(user)
   expect(user.calls('systemctl').join()).toContain('disable')
+})
+
+test('a proxy that is set after set-up gets nothing of ours from Codex', async () => {
+  const [user, proxy] = [await codexUser(), await startProxy()]
+  await succeeds(user.cli(SETUP))
+  await user.cli(['stop'])
+  // The models are on loopback too, where Codex would call its own through the proxy.
+  writeFileSync(user.file, user.config().replace(user.model.url, user.model.url.replace('127.0.0.1', 'localhost')))
+  Object.assign(user.env, proxy.env, { NO_PROXY: 'localhost', no_proxy: 'localhost' })
+  await expectWorking(user)
+  expect(proxy.seen.filter((url) => url.includes('127.0.0.1'))).toEqual([])
+})
+
+test('the HTTP entry of 0.1.0 fails the doctor uncalled, and plain `setup` replaces it', async () => {
+  const user = await codexUser()
+  await succeeds(user.cli(SETUP))
+  const dsh = {
+    url: `http://127.0.0.1:${findDaemon(user.home).controlPort}/agents-mcp`,
+    http_headers: { 'x-dsh-fusion-home': encodeURIComponent(user.home) },
+    http_headers_helper: join(user.home, 'private', 'helpers', 'codex'),
+    http_headers_helper_env_vars: ['DSH_HOME', 'MINE'],
+    tool_timeout_sec: 99,
+  }
+  writeFileSync(user.file, user.original + stringify({ mcp_servers: { dsh } }))
+  expect((await user.doctor())['codex.mcp']).toMatchObject({
+    status: 'fail',
+    message: expect.stringContaining('proxy'),
+  })
+  await succeeds(user.cli(['setup', '--yes']))
+  expect(user.config()).toMatch(/"MINE"[\s\S]*tool_timeout_sec = 99/)
+  await expectWorking(user)
 })
 
 test('through npx, with no fixed port, what is registered outlives the cache', async () => {
@@ -143,15 +175,13 @@ test.each([
   await expectUntouched(user)
 })
 
-test("doctor finds a moved port and a lost skill, set-up mends them, and the user's edits survive", async () => {
+test("doctor finds a moved Node and a lost skill, set-up mends them, and the user's edits survive", async () => {
   const user = await codexUser()
   expect((await user.doctor()).codex.status).toBe('skip')
   user.program('systemctl', 'exit 1')
   expect(await succeeds(user.cli(['setup', 'codex', '--yes']))).toMatch(/warn.*service/)
 
-  const controlPort = await freePort()
-  await editConfig(user.home, (config) => Object.assign(config, { controlPort }))
-  await user.cli(['restart'])
+  writeFileSync(user.file, user.config().replace(/^command = "/m, '$&/gone'))
   rmSync(user.skill)
   await succeeds(user.cli(['codex', 'features', 'disable', 'daemon_auto_start']))
   const broken = await user.doctor()
@@ -159,7 +189,7 @@ test("doctor finds a moved port and a lost skill, set-up mends them, and the use
   expect([broken['codex.skill'].status, broken['codex.wake'].status]).toEqual(['warn', 'warn'])
 
   await succeeds(user.cli(SETUP))
-  expect(user.config()).toContain(`127.0.0.1:${controlPort}/`)
+  expect(user.config()).toContain(`command = ${JSON.stringify(join(user.bin, 'node'))}`)
   appendFileSync(user.skill, 'Always use effort high.\n')
   expect(await succeeds(user.cli(SETUP))).toContain('has your edits')
   await succeeds(user.cli(['uninstall', '--yes']))

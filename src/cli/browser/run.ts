@@ -5,6 +5,7 @@ import { join, resolve } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { callControl } from '../../protocol/control-client.ts'
 import { FusionError } from '../../protocol/errors.ts'
+import { exemptLoopback } from '../../protocol/proxy.ts'
 import { stateFolder } from '../../protocol/state-folder.ts'
 import { type AutowakeView, CHAT_STATUS, chatName, LAUNCH_FILE, type Pairing, WAKE_RISK } from '../../protocol/wake.ts'
 import { replaceFile } from '../../protocol/write-file.ts'
@@ -83,7 +84,7 @@ async function launch(flags: string[], { headless, executable, profile }: Browse
     ...(headless ? ['--headless'] : []),
     ...flags,
   ]
-  const child = spawn(browser, args, { stdio: ['ignore', 'ignore', 'pipe'] })
+  const child = spawn(browser, args, { env: exemptLoopback(process.env), stdio: ['ignore', 'ignore', 'pipe'] })
   let lastWords = ''
   child.stderr.on('data', (chunk) => {
     lastWords = `${lastWords}${chunk}`.slice(-600)

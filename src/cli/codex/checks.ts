@@ -17,6 +17,7 @@ const AGAIN = 'Run `dsh-fusion setup codex`.'
 async function checkServer(home: string, codex: Codex, { entry, file }: CodexConfig, up: boolean): Promise<Check> {
   const id = 'codex.mcp'
   if (!entry || ownerOf(entry) !== home) return fail(id, `${file} does not name this daemon.`, AGAIN)
+  if (entry.url) return fail(id, `${file} names the daemon by a URL, which Codex would call through a proxy.`, AGAIN)
   if (entry.enabled === false) {
     return warn(id, `The MCP server ${SERVER_NAME} is turned off.`, `Remove \`enabled = false\` from it in ${file}.`)
   }

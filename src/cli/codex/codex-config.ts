@@ -16,7 +16,7 @@ function withoutOurs(config: Table): Table {
   return { ...config, mcp_servers: servers }
 }
 
-/** Keeps the variables and headers that the user has put beside ours. `args` is a sequence, and all ours. */
+/** Keeps the variables that the user has put beside ours. `args` is a sequence, and all ours. */
 function merged(key: string, old: unknown, ours: unknown): unknown {
   if (isTable(old) && isTable(ours)) return { ...old, ...ours }
   return key !== 'args' && Array.isArray(old) && Array.isArray(ours) ? [...new Set([...old, ...ours])] : ours
@@ -54,7 +54,8 @@ export class CodexConfig {
 
   /** Keys that the user has added to the entry stay. */
   register(entry: Entry): void {
-    const transport = Object.fromEntries(TRANSPORT_KEYS.map((key) => [key, merged(key, this.entry?.[key], entry[key])]))
+    const old: Entry = { env_vars: this.entry?.http_headers_helper_env_vars, ...this.entry }
+    const transport = Object.fromEntries(TRANSPORT_KEYS.map((key) => [key, merged(key, old[key], entry[key])]))
     const defaults = Object.fromEntries(Object.entries(DEFAULTS).filter(([key]) => !this.entry?.[key]))
     const values: Table = { ...transport, ...defaults }
     const holds = (table?: Table): boolean =>

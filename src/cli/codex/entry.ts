@@ -1,7 +1,7 @@
 // How an MCP client's config names our server.
 import { existsSync } from 'node:fs'
-import { AGENTS_MCP_PATH } from '../../protocol/agents.ts'
 import { FusionError } from '../../protocol/errors.ts'
+import { PROXY_VARIABLES } from '../../protocol/proxy.ts'
 import type { Install } from '../setup/lasting.ts'
 
 export const SERVER_NAME = 'dsh'
@@ -10,27 +10,19 @@ export type Entry = Record<string, unknown>
 
 /** The keys that say how to reach the server. Set-up changes these, and no others. */
 export const TRANSPORT_KEYS: string[] = [
-  ...['url', 'http_headers', 'http_headers_helper', 'http_headers_helper_env_vars'],
+  ...['url', 'http_headers', 'env_http_headers', 'http_headers_helper', 'http_headers_helper_env_vars'],
   ...['command', 'args', 'env', 'env_vars'],
 ]
 
-/** Codex hides its environment from the commands that it starts, and one of these may start the daemon. */
+/** Codex hides its environment from the server, which may have to start the daemon. */
 const PASSED_ON = [
   ...['DSH_HOME', 'DSH_NODE_MODULES', 'DSH_TELEMETRY_DISABLED', 'DEEPSEEK_API_KEY', 'DEEPSEEK_BASE_URL'],
-  ...['HTTPS_PROXY', 'HTTP_PROXY', 'NO_PROXY', 'NODE_USE_ENV_PROXY', 'NODE_EXTRA_CA_CERTS'],
+  ...['NODE_EXTRA_CA_CERTS', ...PROXY_VARIABLES],
 ]
+/** Marks the HTTP entry that 0.1.0 wrote. */
 const OWNER_HEADER = 'x-dsh-fusion-home'
 
-/** Keeps no process for each thread, and no token in the config: Codex asks `helper` for it as it connects. */
-export function httpEntry(home: string, codexHome: string, helper: string, port: number): Entry {
-  return {
-    url: `http://127.0.0.1:${port}${AGENTS_MCP_PATH}`,
-    http_headers: { 'x-codex-home': encodeURIComponent(codexHome), [OWNER_HEADER]: encodeURIComponent(home) },
-    http_headers_helper: helper,
-    http_headers_helper_env_vars: PASSED_ON,
-  }
-}
-
+/** Not a URL: Codex would call that through its proxy, token and all, and no setting of one server prevents it. */
 export function stdioEntry(home: string, { node, bin }: Install, codexHome?: string): Entry {
   const launch = { command: node, args: [bin, 'mcp'], env: { DSH_FUSION_HOME: home } }
   return codexHome ? { ...launch, env: { ...launch.env, CODEX_HOME: codexHome }, env_vars: PASSED_ON } : launch

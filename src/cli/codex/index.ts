@@ -5,7 +5,7 @@ import { uninstallCodex } from './setup-codex.ts'
 export { checkClients } from './checks.ts'
 export { setupClaude } from './claude.ts'
 export { installPrivateDsh } from './private-copies.ts'
-export { setupCodex } from './setup-codex.ts'
+export { refreshCodex, setupCodex } from './setup-codex.ts'
 
 /** Takes back what `setup codex` and `setup claude` changed outside the state folder. */
 export async function uninstallClients(guide: Guide, home: string): Promise<void> {

@@ -1,15 +1,14 @@
 import { rmSync } from 'node:fs'
+import { join } from 'node:path'
 import { CODEX_PACKAGE, type Codex, findCodex, privateCodexFolder, requireCodex } from '../../daemon/find-codex.ts'
 import { defaultCodexHome } from '../../protocol/codex-home.ts'
-import { readConfig } from '../../protocol/config-files.ts'
 import { FusionError, messageOf } from '../../protocol/errors.ts'
 import { installService } from '../service/service.ts'
 import type { Guide } from '../setup/guide.ts'
 import type { Install } from '../setup/lasting.ts'
 import { codexAccount, codexCommand, dshAccount } from './accounts.ts'
 import { CodexConfig } from './codex-config.ts'
-import { type Entry, httpEntry, ownerOf, requireFreeName, SERVER_NAME, stdioEntry } from './entry.ts'
-import { helperFolder, writeHelper } from './helper.ts'
+import { type Entry, ownerOf, requireFreeName, SERVER_NAME, stdioEntry } from './entry.ts'
 import { installPrivateCodex, removeFolder } from './private-copies.ts'
 import { checkWaking, connectionProblem, inspectCodex, runCodex } from './probe-codex.ts'
 import { editRecord, readRecord } from './record.ts'
@@ -33,20 +32,10 @@ async function chooseCodex({ guide, home, undo }: Run): Promise<Codex> {
   return requireCodex(home)
 }
 
-/** The first way to the daemon that this Codex is seen to take. A port that changes at each start has no URL. */
-async function workingEntry({ home, undo }: Run, codexHome: string, codex: Codex, install: Install): Promise<Entry> {
-  const { controlPort } = readConfig(home)
-  const entries = [stdioEntry(home, install, codexHome)]
-  if (controlPort) {
-    const helper = writeHelper(home, install, controlPort)
-    undo.push(helper.undo)
-    entries.unshift(httpEntry(home, codexHome, helper.file, controlPort))
-  }
-  let problem: string | undefined
-  for (const entry of entries) {
-    problem = await connectionProblem(home, codex, entry)
-    if (!problem) return entry
-  }
+async function workingEntry(home: string, codexHome: string, codex: Codex, install: Install): Promise<Entry> {
+  const entry = stdioEntry(home, install, codexHome)
+  const problem = await connectionProblem(home, codex, entry)
+  if (!problem) return entry
   throw new FusionError('internal', `Codex could not load the dsh tools (${problem}). Run \`dsh-fusion doctor\`.`)
 }
 
@@ -87,7 +76,7 @@ export async function setupCodex(guide: Guide, { home, service }: { home: string
     const { install, host } = await prepareAgents(run)
     const entry = await guide.step(
       'Booting Codex',
-      () => workingEntry(run, codexHome, codex, install),
+      () => workingEntry(home, codexHome, codex, install),
       () => 'Codex boots and loads the dsh tools',
     )
     register(run, codexHome, entry)
@@ -102,6 +91,16 @@ export async function setupCodex(guide: Guide, { home, service }: { home: string
   report(guide, await codexAccount(codex, codexHome, config))
   report(guide, dshAccount(home, host))
   guide.info(`Run \`${codexCommand(codex)}\`, and ask it to delegate a task to a DSH agent.`)
+}
+
+/** Writes each entry of ours anew, since an upgrade may have moved Node or this package, or changed the entry's form. */
+export function refreshCodex(guide: Guide, home: string, install: Install): void {
+  for (const codexHome of Object.keys(readRecord(home).codex)) {
+    const config = new CodexConfig(codexHome)
+    if (ownerOf(config.entry) !== home) continue
+    config.register(stdioEntry(home, install, codexHome))
+    guide.done(`The MCP server ${SERVER_NAME} is up to date in ${config.file}`)
+  }
 }
 
 export function uninstallCodex(guide: Guide, home: string): void {
@@ -122,5 +121,5 @@ export function uninstallCodex(guide: Guide, home: string): void {
     }
     editRecord(home, ({ codex }) => delete codex[codexHome])
   }
-  removeFolder(helperFolder(home))
+  removeFolder(join(home, 'private', 'helpers'))
 }

@@ -19,8 +19,4 @@ export function addCodexCommands(program: Command): void {
   launcher(program, 'dsh', 'DSH').action(async (args: string[]) =>
     (await import('../codex/launch.ts')).launchDsh(stateFolder(), args),
   )
-  program
-    .command('mcp-headers <state-folder> <port>', { hidden: true })
-    .description('start the daemon and print the headers for its MCP endpoint; Codex runs this')
-    .action(async (home: string, port: string) => (await import('../codex/headers.ts')).printHeaders(home, port))
 }

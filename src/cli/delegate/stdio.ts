@@ -1,11 +1,11 @@
 // Relays MCP between standard input and output and the daemon's endpoint. It knows no tool, so it never goes stale.
 import { randomUUID } from 'node:crypto'
-import { type IncomingMessage, request } from 'node:http'
 import { text } from 'node:stream/consumers'
 import { AGENTS_MCP_PATH, agentsToken } from '../../protocol/agents.ts'
 import { findDaemon } from '../../protocol/control-client.ts'
 import { messageOf } from '../../protocol/errors.ts'
 import { jsonLines } from '../../protocol/lines.ts'
+import { callLoopback } from '../../protocol/loopback.ts'
 import { stateFolder } from '../../protocol/state-folder.ts'
 import { refuseInsideAgent } from './outside.ts'
 
@@ -50,12 +50,8 @@ async function controlPort(home: string): Promise<number> {
 async function relay(line: string, message: Message, signal: AbortSignal): Promise<void> {
   const home = stateFolder()
   const port = await controlPort(home)
-  const options = { host: '127.0.0.1', port, path: AGENTS_MCP_PATH, method: 'POST', signal }
-  const reply = await new Promise<IncomingMessage>((resolve, reject) => {
-    request({ ...options, headers: headersFor(message, home) }, resolve)
-      .on('error', reject)
-      .end(line)
-  })
+  const headers = headersFor(message, home)
+  const reply = await callLoopback({ port, path: AGENTS_MCP_PATH, method: 'POST', headers, signal }, line)
   if (reply.headers['content-type']?.startsWith('text/event-stream')) {
     for await (const row of jsonLines(reply)) if (/^data: *\S/.test(row)) console.log(row.slice(5).trim())
     if (!reply.complete) throw new Error('aborted')

@@ -10,10 +10,12 @@ import { z } from 'zod'
 import { BRAIN_PATH, BRAIN_SCOPE, DOCTOR_CLIENT, type GrantView } from '../../protocol/access.ts'
 import { callControl, findDaemon } from '../../protocol/control-client.ts'
 import { FusionError, messageOf } from '../../protocol/errors.ts'
+import { fetch } from '../../protocol/fetch.ts'
 import { VERSION } from '../../protocol/package-info.ts'
 
 const TIMEOUT_MS = 20_000
 const MAX_REDIRECTS = 5
+const FORM = 'application/x-www-form-urlencoded'
 
 export interface LoginOptions {
   /** The public URL, or the loopback address of the public listener. */
@@ -122,8 +124,9 @@ async function createClient(
     credentials: {
       client: credentials,
       auth: {
-        tokenHost: origin,
-        tokenPath: new URL(endpoints.token_endpoint).pathname,
+        tokenHost: new URL(callback).origin,
+        tokenPath: '/token',
+        authorizeHost: origin,
         authorizePath: new URL(endpoints.authorization_endpoint).pathname,
       },
       http: { timeout: TIMEOUT_MS },
@@ -138,6 +141,13 @@ async function createClient(
     if (request.query.iss !== origin) throw new Error('The answer names another issuer.')
     return (await client.getAccessTokenFromAuthorizationCodeFlow(request)).token
   })
+  // The library's HTTP client can use no proxy, so its calls for tokens are passed on from here.
+  app.addContentTypeParser(FORM, { parseAs: 'string' }, (_request, body, done) => done(null, body))
+  app.post<{ Body: string }>('/token', async ({ body, headers: { authorization = '' } }, reply) => {
+    const headers = { authorization, 'content-type': FORM }
+    const answer = await call(endpoints.token_endpoint, { method: 'POST', headers, body })
+    return reply.code(answer.status).send(await answer.json())
+  })
   await app.ready()
   return { app, client }
 }
@@ -147,7 +157,10 @@ async function countTools(origin: string, token: string): Promise<number> {
   const requestInit = { headers: { authorization: `Bearer ${token}` } }
   const options = { timeout: TIMEOUT_MS }
   try {
-    await client.connect(new StreamableHTTPClientTransport(new URL(origin + BRAIN_PATH), { requestInit }), options)
+    await client.connect(
+      new StreamableHTTPClientTransport(new URL(origin + BRAIN_PATH), { requestInit, fetch }),
+      options,
+    )
     return (await client.listTools({}, options)).tools.length
   } finally {
     await client.close()

@@ -1,5 +1,6 @@
 import { BRAIN_PATH } from '../../protocol/access.ts'
 import { messageOf } from '../../protocol/errors.ts'
+import { fetch } from '../../protocol/fetch.ts'
 import type { Status } from '../../protocol/status.ts'
 import { type Check, fail, ok } from './check.ts'
 

@@ -3,6 +3,7 @@ import { delimiter, dirname, isAbsolute, join, resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { prepareHome } from '../../daemon/first-start.ts'
 import { FusionError } from '../../protocol/errors.ts'
+import { PROXY_VARIABLES } from '../../protocol/proxy.ts'
 import { replaceFile } from '../../protocol/write-file.ts'
 import { type Check, fail, ok, skip, warn } from '../doctor/check.ts'
 import { type Install, isFleeting, lastingInstall } from '../setup/lasting.ts'
@@ -10,7 +11,7 @@ import { type RunResult, run } from '../setup/run.ts'
 import { type CommandLine, type Manager, managerFor } from './managers.ts'
 
 const FOLDERS = ['DSH_HOME', 'DSH_NODE_MODULES', 'CODEX_HOME', 'NODE_EXTRA_CA_CERTS']
-const SETTINGS = /^(LANG|NODE_USE_ENV_PROXY|DSH_TELEMETRY_DISABLED|(HTTPS?|ALL|NO)_PROXY)$/i
+const SETTINGS = ['LANG', 'DSH_TELEMETRY_DISABLED', ...PROXY_VARIABLES]
 
 function launcherFile(home: string): string {
   return join(home, 'service.mjs')
@@ -25,7 +26,7 @@ function environment(home: string, install: Install): Record<string, string> {
   const env: Record<string, string> = { DSH_FUSION_HOME: home }
   for (const [name, value] of Object.entries(process.env)) {
     if (!value || isFleeting(value)) continue
-    if (SETTINGS.test(name)) env[name] = value
+    if (SETTINGS.includes(name)) env[name] = value
     if (FOLDERS.includes(name)) env[name] = value.startsWith('~') ? value : resolve(value)
   }
   // npm and npx put the .bin folder of whatever project is current on PATH.

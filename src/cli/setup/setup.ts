@@ -5,7 +5,7 @@ import { DSH_MISSING, type DshPackage, findDsh } from '../../daemon/find-dsh.ts'
 import type { Route } from '../../protocol/config.ts'
 import { readRoutes } from '../../protocol/config-files.ts'
 import { FusionError } from '../../protocol/errors.ts'
-import { installPrivateDsh, setupClaude, setupCodex } from '../codex/index.ts'
+import { installPrivateDsh, refreshCodex, setupClaude, setupCodex } from '../codex/index.ts'
 import { checkDsh } from '../doctor/dsh.ts'
 import { runProbe } from '../probe/probe.ts'
 import { installService, serviceInstalled } from '../service/service.ts'
@@ -87,6 +87,7 @@ async function setUpChatGpt(guide: Guide, home: string, options: SetupOptions): 
   )
   await shortfalls.survive('the plugin', () => setUpPlugin(guide, home, install, shortfalls))
   await shortfalls.survive('the login service', () => setUpService(guide, home, options.service))
+  await shortfalls.survive("Codex's entry", async () => refreshCodex(guide, home, install))
   const hasCodex = which.sync('codex', { nothrow: true }) !== null
   if (await guide.confirm('Also let Codex hand tasks to DSH?', { initial: hasCodex, unasked: false })) {
     await shortfalls.survive('Codex', () => setupCodex(guide, { home, service: false }))

@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import { type AccessConfig, isLoopback, originSchema } from '../../protocol/access.ts'
+import { exemptLoopback } from '../../protocol/proxy.ts'
 
 /** cloudflared takes most options from `TUNNEL_*`. These only say how it reaches Cloudflare, not what it exposes. */
 const KEPT_VARIABLES = /^TUNNEL_(TRANSPORT_PROTOCOL|EDGE_\w+|REGION)$/
@@ -11,7 +12,7 @@ export function invocation(
   configPath: string,
 ): { args: string[]; env: NodeJS.ProcessEnv } {
   const kept = Object.entries(process.env).filter(([name]) => !name.startsWith('TUNNEL_') || KEPT_VARIABLES.test(name))
-  const env = Object.fromEntries(kept)
+  const env = exemptLoopback(Object.fromEntries(kept))
   const args = ['tunnel', '--config', configPath, '--no-autoupdate', '--grace-period', '1s']
   if (kind === 'quick') return { args: [...args, '--url', `http://127.0.0.1:${port}`], env }
   // Any user of the machine can read a command line.

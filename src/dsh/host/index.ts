@@ -1,6 +1,8 @@
 // The plugin that makes one DSH process the host of all agents. The daemon starts that process and drives it over IPC.
+import { setGlobalDispatcher } from 'undici'
 import type { Confinement, HostCall, HostConfig, HostMessage, HostMethods } from '../../protocol/agents-host.ts'
 import { messageOf } from '../../protocol/errors.ts'
+import { dispatcher } from '../../protocol/fetch.ts'
 import { Dsh } from './dsh.ts'
 import { startReaper } from './reaper.ts'
 import { Run } from './run.ts'
@@ -58,6 +60,8 @@ function methodsFor(dsh: Dsh, mark: number): HostMethods {
 }
 
 async function serve(ctx: unknown, { resolveFrom, mark }: HostConfig): Promise<void> {
+  // DSH calls its models with the global `fetch`. This process is ours, so they get our rule for proxies.
+  setGlobalDispatcher(await dispatcher())
   const dsh = await Dsh.connect(ctx, resolveFrom)
   const methods = methodsFor(dsh, mark)
   process.on('message', ({ id, method, input }: HostCall) => {

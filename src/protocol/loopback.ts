@@ -1,0 +1,16 @@
+import type { IncomingMessage, RequestOptions } from 'node:http'
+
+// An import would read every lazy export of the module, and so load all of undici at the start of each command.
+const { Agent, request } = process.getBuiltinModule('node:http')
+
+/** The global agent follows the proxy variables under NODE_USE_ENV_PROXY, and a host program may replace it. */
+const agent = new Agent({ keepAlive: true, timeout: 5000 })
+
+/** Calls a port of this machine, never through a proxy. The reply is unread, and may take any time. */
+export function callLoopback(options: RequestOptions & { port: number }, body?: string): Promise<IncomingMessage> {
+  return new Promise((resolve, reject) => {
+    request({ ...options, host: '127.0.0.1', agent }, resolve)
+      .on('error', reject)
+      .end(body)
+  })
+}
