@@ -4,6 +4,7 @@ import { type CallToolResult, createMcpHandler, McpServer, type ServerContext } 
 import type { FastifyReply, FastifyRequest } from 'fastify'
 import type { Logger } from 'pino'
 import { FusionError } from '../protocol/errors.ts'
+import { answerInJson } from '../protocol/mcp-json.ts'
 import { VERSION } from '../protocol/package-info.ts'
 import { SANDBOX_STATE } from './ceiling.ts'
 import type { AgentsExtension, AgentTool, Caller } from './extension.ts'
@@ -87,20 +88,27 @@ export function createAgentsMcp(
     return { content: texts.map((text) => ({ type: 'text', text })), ...(!reply && { isError: true }) }
   }
 
-  const handle = toNodeHandler(
-    createMcpHandler(({ requestInfo }) => {
-      const capabilities = { experimental: { [SANDBOX_STATE]: {} }, tools: { listChanged: false } }
-      const server = new McpServer({ name: 'dsh', version: VERSION }, { capabilities, instructions: INSTRUCTIONS })
-      for (const tool of tools) {
-        const { name, description, input: inputSchema, readOnly: readOnlyHint = false } = tool
-        const annotations = { readOnlyHint, destructiveHint: false, openWorldHint: false }
-        server.registerTool(name, { description, inputSchema, annotations }, (args, context) =>
-          call(tool, args as never, context, requestInfo?.headers),
-        )
-      }
-      return server
-    }),
-  )
+  function createServer(request: Request | undefined): McpServer {
+    const capabilities = { experimental: { [SANDBOX_STATE]: {} }, tools: { listChanged: false } }
+    const server = new McpServer({ name: 'dsh', version: VERSION }, { capabilities, instructions: INSTRUCTIONS })
+    for (const tool of tools) {
+      const { name, description, input: inputSchema, readOnly: readOnlyHint = false } = tool
+      const annotations = { readOnlyHint, destructiveHint: false, openWorldHint: false }
+      server.registerTool(name, { description, inputSchema, annotations }, (args, context) =>
+        call(tool, args as never, context, request?.headers),
+      )
+    }
+    return server
+  }
+  const streaming = createMcpHandler(({ requestInfo }) => createServer(requestInfo))
+  const plain = answerInJson(streaming, createServer)
+  const handle = toNodeHandler({
+    fetch(request, options) {
+      // Progress needs an event stream, so a client that takes both kinds of reply gets one.
+      const accepts = (type: string): boolean => !!request.headers.get('accept')?.includes(type)
+      return (accepts('application/json') && accepts('text/event-stream') ? streaming.fetch : plain)(request, options)
+    },
+  })
 
   return (request, reply) => {
     const { method, params } = Object(request.body) as { method?: string; params?: { requestId?: unknown } }

@@ -17,13 +17,24 @@ const FORGETFUL: Adapter = {
   revokeByGrantId: async () => {},
 }
 
-/** Anyone can begin a login, so logins under way are kept in bounded memory and never on disk. */
-function interactions(): Partial<Adapter> {
-  const open = new LRUCache<string, string>({ maxSize: 8_000_000, sizeCalculation: (json) => json.length })
+function inMemory(maxSize: number): Pick<Adapter, 'upsert' | 'find' | 'destroy'> {
+  const kept = new LRUCache<string, string>({ maxSize, sizeCalculation: (json) => json.length })
   return {
-    upsert: async (id, payload, seconds = 1) => void open.set(id, JSON.stringify(payload), { ttl: seconds * 1000 }),
-    find: async (id) => JSON.parse(open.get(id) ?? 'null') ?? undefined,
-    destroy: async (id) => void open.delete(id),
+    upsert: async (id, payload, seconds = 1) => void kept.set(id, JSON.stringify(payload), { ttl: seconds * 1000 }),
+    find: async (id) => JSON.parse(kept.get(id) ?? 'null') ?? undefined,
+    destroy: async (id) => void kept.delete(id),
+  }
+}
+
+/** Anyone can begin a login, so logins are kept in bounded memory and never on disk. */
+function interactions(): Partial<Adapter> {
+  const logins = inMemory(8_000_000)
+  return {
+    ...logins,
+    // One that was answered stays until it expires, for a form that is sent twice and for the Back button.
+    async destroy(id) {
+      if (!(await logins.find(id))?.result) await logins.destroy(id)
+    },
   }
 }
 
@@ -85,6 +96,7 @@ function tokens({ store, config }: AuthContext, issuer: string, kind: TokenKind)
 export function adapterFor(context: AuthContext, issuer: string): AdapterFactory {
   const models: Record<string, Partial<Adapter>> = {
     Interaction: interactions(),
+    ReplayDetection: inMemory(1_000_000),
     Client: clients(context),
     Grant: grants(context, issuer),
     AuthorizationCode: tokens(context, issuer, 'AuthorizationCode'),

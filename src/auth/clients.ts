@@ -1,9 +1,11 @@
-import { type Client, type ClientMetadata, type Configuration, errors, type Provider } from 'oidc-provider'
+import Provider, { type Client, type ClientMetadata, type Configuration, errors } from 'oidc-provider'
 import { messageOf } from '../protocol/errors.ts'
+import { fetch } from '../protocol/fetch.ts'
 import { sameSecret } from '../protocol/secrets.ts'
 import type { AuthContext } from './context.ts'
 import { loopbackRedirect, mayFetch, mayReturnTo } from './policy.ts'
 import { digest } from './store.ts'
+import { callerOf, type Throttle } from './throttle.ts'
 
 const FETCH_TIMEOUT_MS = 10_000
 const MAX_NAME_LENGTH = 80
@@ -29,6 +31,19 @@ function dropUnusable(metadata: ClientMetadata): void {
   }
 }
 
+/** A client that can do without a signature may, as ChatGPT does. One that offers only `private_key_jwt` must sign. */
+function chooseAuthMethod(metadata: ClientMetadata): void {
+  const { token_endpoint_auth_method: named, token_endpoint_auth_methods_supported: listed } = metadata
+  // oidc-provider refuses this beside any other method, and the keys name their algorithms anyway.
+  delete metadata.token_endpoint_auth_signing_alg
+  delete metadata.token_endpoint_auth_signing_alg_values_supported
+  if (![named, listed].flat().includes('none') || named === 'client_secret_basic' || named === 'client_secret_post')
+    return
+  const signs = Provider.ctx?.oidc?.params?.client_assertion && (metadata.jwks ?? metadata.jwks_uri)
+  metadata.token_endpoint_auth_method = signs ? 'private_key_jwt' : 'none'
+  metadata.token_endpoint_auth_methods_supported = [metadata.token_endpoint_auth_method]
+}
+
 export function clientRules({ config }: AuthContext): Configuration['extraClientMetadata'] {
   return {
     properties: ['redirect_uris'],
@@ -36,6 +51,13 @@ export function clientRules({ config }: AuthContext): Configuration['extraClient
       // There is one scope, and every grant gets it whatever its client registered.
       delete metadata.scope
       dropUnusable(metadata)
+      chooseAuthMethod(metadata)
+      const keys = metadata.token_endpoint_auth_method === 'private_key_jwt' && metadata.jwks_uri
+      if (keys && !mayFetch(keys, config().oauth)) {
+        throw new errors.InvalidClientMetadata(
+          'the origin of jwks_uri is not under `oauth.metadataOrigins` in config.json',
+        )
+      }
       if (typeof metadata.client_name === 'string') metadata.client_name = plainName(metadata.client_name)
       // Only a registration has a context. A metadata document may list other addresses too, as long as it uses none.
       if (
@@ -63,13 +85,16 @@ export function restrictClients(provider: Provider, { config }: AuthContext): vo
 }
 
 /**
- * The OAuth server's only way out, used for client ID metadata documents. The list of origins and their certificates
+ * The OAuth server's only way out, for clients' metadata documents and keys. The list of origins and their certificates
  * stand in for oidc-provider's check of IP addresses, which would refuse a proxy's DNS and an owner's private host.
  */
-export function fetchDocument({ config, store, log }: AuthContext): Configuration['fetch'] {
+export function fetchDocument({ config, store, log }: AuthContext, throttle: Throttle): Configuration['fetch'] {
   return async (input) => {
     const url = String(input)
     if (!mayFetch(url, config().oauth)) throw new Error('The origin is not listed.')
+    const { ctx } = Provider
+    const hasGrant = store.approvedMetadata(ctx?.oidc.client?.clientId ?? url)
+    if (ctx && !hasGrant && (await throttle.fetch(callerOf(ctx)))) throw new Error('Too many fetches.')
     try {
       const signal = AbortSignal.timeout(FETCH_TIMEOUT_MS)
       const reply = await fetch(url, { headers: { accept: 'application/json' }, redirect: 'manual', signal })
@@ -79,7 +104,7 @@ export function fetchDocument({ config, store, log }: AuthContext): Configuratio
       throw new Error(`HTTP ${reply.status}`)
     } catch (error) {
       const reason = messageOf((error as Error).cause ?? error)
-      log.warn({ origin: new URL(url).origin, reason }, 'a client ID metadata document could not be fetched')
+      log.warn({ origin: new URL(url).origin, reason }, "a client's metadata document or keys could not be fetched")
       // A refresh that fails with `invalid_client` makes ChatGPT drop the connection for good.
       const approved = store.approvedMetadata(url)
       if (!approved) throw error

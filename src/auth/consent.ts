@@ -3,13 +3,19 @@ import { errors, type InteractionResults, type Provider } from 'oidc-provider'
 import { sameSecret } from '../protocol/secrets.ts'
 import { OWNER } from './adapter.ts'
 import type { AuthContext } from './context.ts'
-import { consentPage, errorPage, PAGE_HEADERS } from './pages.ts'
+import { consentPage, type Ending, endedPage, PAGE_HEADERS } from './pages.ts'
 import { PATHS } from './paths.ts'
 import { callerOf, type Throttle, unlockCode } from './throttle.ts'
 
 type Params = Record<'client_id' | 'redirect_uri' | 'scope' | 'resource', string>
 
-const EXPIRED = 'This login has expired, or was begun in another browser. Start the connection again from the app.'
+/** What has come of the answer that a login was given. */
+function endingOf({ error, consent }: InteractionResults, { store, issuer }: AuthContext): Ending {
+  if (error) return 'denied'
+  const id = consent?.grantId ?? ''
+  if (store.grants(issuer()).some((grant) => grant.id === id)) return 'connected'
+  return store.grant(id, issuer()) ? 'allowed' : 'unknown'
+}
 
 /** Shows the consent page, and takes its form. The login's cookie is what ties the form to this browser. */
 export async function askConsent(
@@ -24,7 +30,13 @@ export async function askConsent(
   const login = await provider.interactionDetails(request.raw, reply.raw).catch(refused)
   const params = login?.params as Params
   const client = login && (await provider.Client.find(params.client_id).catch(refused))
-  if (!login || !client) return send(400, errorPage(EXPIRED))
+  if (!login || !client) return send(400, endedPage('unknown'))
+  const form = new URLSearchParams(String(request.body ?? ''))
+  const denies = form.get('decision') === 'deny'
+  const ending = login.result && endingOf(login.result, context)
+  // A form that comes again is answered again, since the first answer may never have reached the app.
+  const repeats = request.method === 'POST' && ending === (denies ? 'denied' : 'allowed')
+  if (ending && !repeats) return send(200, endedPage(ending))
 
   const redirect = new URL(params.redirect_uri)
   const publisher = URL.parse(client.clientId)?.host
@@ -39,12 +51,14 @@ export async function askConsent(
   const finish = async (result: InteractionResults): Promise<FastifyReply> => {
     const options = { mergeWithLastSubmission: false }
     const resume = new URL(await provider.interactionResult(request.raw, reply.raw, result, options))
+    // An earlier answer has used this cookie up.
+    const cookie = { path: resume.pathname, sameSite: 'lax', signed: true } as const
+    if (repeats)
+      provider.createContext(request.raw, reply.raw).cookies.set(provider.cookieName('resume'), login.uid, cookie)
     // The login's cookies belong to the host name that it began under, which may be loopback and not the issuer's.
     return reply.redirect(resume.pathname, 303)
   }
-  const form = new URLSearchParams(String(request.body ?? ''))
-  if (form.get('decision') === 'deny')
-    return finish({ error: 'access_denied', error_description: 'The owner said no.' })
+  if (denies) return finish({ error: 'access_denied', error_description: 'The owner said no.' })
 
   const caller = callerOf(request)
   const wait = await throttle.guess(caller, login.uid)
@@ -59,6 +73,7 @@ export async function askConsent(
     return send(403, consentPage({ ...view, alert: 'That is not the owner password.' }))
   }
   await throttle.forgive(caller)
+  if (login.result) return finish(login.result)
 
   const grantId = context.store.addGrant({
     clientId: client.clientId,

@@ -1,12 +1,17 @@
 import type { FastifyInstance, FastifyReply } from 'fastify'
 import { BRAIN_PATH, isLoopback } from '../protocol/access.ts'
 import type { AuthContext } from './context.ts'
+import { errorPage, PAGE_HEADERS } from './pages.ts'
+import { LOGIN_ROUTES } from './paths.ts'
 import { KNOWN_ORIGINS } from './policy.ts'
 
 const GONE = /^\/(mcp\/?|fusion\/tasks(\/[^?]*)?)(\?|$)/
 
-/** Every refusal has OAuth's shape, and a fixed text that holds nothing of the request or of the daemon's state. */
+/** A refusal is a page for a browser, and else has OAuth's shape. Its text holds nothing of the request or our state. */
 export function refuse(reply: FastifyReply, status: number, error: string, description: string): FastifyReply {
+  if (reply.request.headers['sec-fetch-dest'] === 'document') {
+    return reply.code(status).headers(PAGE_HEADERS).send(errorPage(description))
+  }
   return reply.code(status).send({ error, error_description: description })
 }
 
@@ -21,10 +26,12 @@ export function protectListener(app: FastifyInstance, { issuer, log }: AuthConte
     const { host = '', origin } = request.headers
     const hostname = host.toLowerCase().replace(/:\d+$/, '')
     const own = isLoopback(hostname) ? `http://${host}` : undefined
+    // A proxy's `Referrer-Policy: no-referrer` hides a form's origin. Other sites are kept out by the login's cookie.
+    const hidden = LOGIN_ROUTES.includes(request.routeOptions.url ?? '') ? 'null' : undefined
     reply.raw.setHeader('x-content-type-options', 'nosniff')
     if (!isLoopback(hostname) && hostname !== new URL(issuer()).hostname) {
       refuse(reply, 403, 'forbidden_host', 'This host name is not the `publicUrl` in config.json.')
-    } else if (origin !== undefined && ![own, issuer(), ...KNOWN_ORIGINS].includes(origin)) {
+    } else if (origin !== undefined && ![own, hidden, issuer(), ...KNOWN_ORIGINS].includes(origin)) {
       refuse(reply, 403, 'forbidden_origin', 'Pages of another origin may not call this server.')
     } else if (!request.is404) {
       next()

@@ -2,7 +2,7 @@ import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify'
 import { BRAIN_PATH, BRAIN_SCOPE, RESOURCE_METADATA_PATH } from '../protocol/access.ts'
 import type { AuthContext } from './context.ts'
 import { refuse } from './listener.ts'
-import { PATHS } from './paths.ts'
+import { CONSENT_ROUTE, PATHS, RESUME_ROUTE } from './paths.ts'
 import { namesResource } from './policy.ts'
 import type { OAuthServer } from './server.ts'
 
@@ -33,7 +33,7 @@ export class OAuth {
         scope.get(RESOURCE_METADATA_PATH + suffix, (request) => this.#resourceMetadata(request))
         for (const path of SERVER_METADATA_PATHS) scope.get(path + suffix, serve)
       }
-      for (const path of [PATHS.authorize, `${PATHS.authorize}/:login`, PATHS.jwks]) scope.get(path, serve)
+      for (const path of [PATHS.authorize, RESUME_ROUTE, PATHS.jwks]) scope.get(path, serve)
       for (const path of [PATHS.token, PATHS.register, PATHS.revoke]) scope.post(path, serve)
 
       scope.register(async (form) => {
@@ -43,7 +43,7 @@ export class OAuth {
         )
         form.route({
           method: ['GET', 'POST'],
-          url: `${PATHS.consent}/:login`,
+          url: CONSENT_ROUTE,
           handler: async (request, reply) => (await this.#open()).consent(request, reply),
         })
       })

@@ -36,12 +36,27 @@ button[value=allow] { background: var(--accent); border-color: var(--accent); co
 [role=alert] { margin-top: 14px; padding: 10px 12px; color: var(--bad); background: var(--bad-back); border-radius: 8px }
 `
 
+/**
+ * A second click would cut off the first on its way to the app, which takes only one answer. The form works again after
+ * a while, in case the user has stopped the page from loading.
+ */
+const SCRIPT = `
+let sent = false
+addEventListener('submit', (event) => {
+  if (sent) return event.preventDefault()
+  sent = true
+  setTimeout(() => { sent = false }, 5000)
+})
+addEventListener('pageshow', (event) => event.persisted && location.reload())
+`
+
+const allowed = (source: string): string => `'sha256-${hash('sha256', source, 'base64')}'`
+
 export const PAGE_HEADERS: Record<string, string> = {
   'content-type': 'text/html; charset=utf-8',
   // No `form-action`: Chromium applies it to the redirects after a form too, and the last one leaves this origin.
-  'content-security-policy': `default-src 'none'; style-src 'sha256-${hash('sha256', STYLE, 'base64')}'; base-uri 'none'; frame-ancestors 'none'`,
+  'content-security-policy': `default-src 'none'; style-src ${allowed(STYLE)}; script-src ${allowed(SCRIPT)}; base-uri 'none'; frame-ancestors 'none'`,
   'x-frame-options': 'DENY',
-  // Under `no-referrer` the form would be sent with `Origin: null`, which the listener refuses.
   'referrer-policy': 'same-origin',
   'cache-control': 'no-store',
 }
@@ -72,6 +87,24 @@ ${body}
 
 export function errorPage(message: string): string {
   return page('Cannot connect', `<h1>This connection cannot be made</h1><p>${prose(message)}</p>`)
+}
+
+const ENDINGS = {
+  connected: ['The app is connected', 'You can close this page. `dsh-fusion auth list` shows who has access.'],
+  allowed: ['You allowed access', 'If the app does not show that it is connected, start the connection again there.'],
+  denied: ['You denied access', 'The app got nothing. To allow it after all, start the connection again there.'],
+  unknown: [
+    'This login is no longer open',
+    'It has ended, or was begun in another browser. If the app shows that it is connected, there is nothing more to do. If not, start the connection again there.',
+  ],
+} as const
+
+export type Ending = keyof typeof ENDINGS
+
+/** For a browser that comes back to a login. */
+export function endedPage(ending: Ending): string {
+  const [title, advice] = ENDINGS[ending]
+  return page(title, `<h1>${title}</h1><p>${prose(advice)}</p>`)
 }
 
 export interface ConsentView {
@@ -108,6 +141,7 @@ ${alert ? `<p role="alert">${prose(alert)}</p>` : ''}
 <button type="submit" name="decision" value="allow">Allow</button>
 <button name="decision" value="deny" formnovalidate>Deny</button>
 </div>
-</form>`,
+</form>
+<script>${SCRIPT}</script>`,
   )
 }

@@ -5,14 +5,15 @@ import { BRAIN_PATH, BRAIN_SCOPE } from '../protocol/access.ts'
 import { adapterFor } from './adapter.ts'
 import { clientRules, fetchDocument, GRANT_TYPES, REDIRECT_RULE, restrictClients } from './clients.ts'
 import type { AuthContext } from './context.ts'
-import { errorPage, PAGE_HEADERS } from './pages.ts'
+import { endedPage, errorPage, PAGE_HEADERS } from './pages.ts'
 import { PATHS } from './paths.ts'
 import { mayFetch, namesResource } from './policy.ts'
+import type { Throttle } from './throttle.ts'
 import type { Values } from './values.ts'
 
 export const LOGIN_SECONDS = 1800
 const SCOPES = [BRAIN_SCOPE, 'offline_access', 'openid']
-/** Without `private_key_jwt`, ChatGPT's metadata document makes it a public client, which PKCE protects. */
+/** `private_key_jwt` is taken but not advertised: ChatGPT would choose it, and each refresh would hang on its keys' host. */
 const AUTH_METHODS: ClientAuthMethod[] = ['none', 'client_secret_basic', 'client_secret_post']
 const OFF = { enabled: false }
 
@@ -32,9 +33,11 @@ function explain({ error, error_description: description = error }: ErrorOut): s
     return "The app's metadata document is on a host that is not trusted. If the app is yours, add that origin to `oauth.metadataOrigins` in config.json."
   }
   if (description.endsWith('fetch failed')) {
-    return "The daemon could not fetch the app's metadata document. `dsh-fusion logs` says why. Behind a proxy, start the daemon with `HTTPS_PROXY` and `NODE_USE_ENV_PROXY=1`."
+    return "The daemon could not fetch the app's metadata document. `dsh-fusion logs` says why."
   }
-  if (error === 'invalid_client') return 'This app is not registered here. Remove the connector and add it again.'
+  if (description === 'client is invalid')
+    return 'This app is not registered here. Remove the connector and add it again.'
+  if (error === 'invalid_client') return `The app describes itself in a way that cannot be used here: ${description}.`
   return `The request was refused: ${description}. Start the connection again from the app.`
 }
 
@@ -69,7 +72,13 @@ function features({ config }: AuthContext, issuer: string): Configuration['featu
 }
 
 /** The OAuth server for one issuer. Grants given under another issuer do not exist for it. */
-export function createProvider(context: AuthContext, issuer: string, key: JWK, cookieKey: string): Provider {
+export function createProvider(
+  context: AuthContext,
+  throttle: Throttle,
+  issuer: string,
+  key: JWK,
+  cookieKey: string,
+): Provider {
   const { config, log } = context
   const provider = new Provider(issuer, {
     adapter: adapterFor(context, issuer),
@@ -86,14 +95,15 @@ export function createProvider(context: AuthContext, issuer: string, key: JWK, c
     cookies: { keys: [cookieKey] },
     findAccount: (_ctx, accountId) => ({ accountId, claims: () => ({ sub: accountId }) }),
 
-    clientAuthMethods: AUTH_METHODS,
+    clientAuthMethods: [...AUTH_METHODS, 'private_key_jwt'],
     // Left out, this would tell a client with no secret that it cannot revoke.
     discovery: { revocation_endpoint_auth_methods_supported: AUTH_METHODS },
     clientDefaults: { grant_types: GRANT_TYPES },
     extraClientMetadata: clientRules(context),
     clientBasedCORS: () => true,
     sectorIdentifierUriValidate: () => false,
-    fetch: fetchDocument(context),
+    fetch: fetchDocument(context, throttle),
+    fetchResponseBodyLimits: { jwks_uri: 64 * 1024 },
 
     responseTypes: ['code'],
     pkce: { required: () => true },
@@ -119,12 +129,18 @@ export function createProvider(context: AuthContext, issuer: string, key: JWK, c
       Session: LOGIN_SECONDS,
     },
 
-    renderError(ctx, out) {
+    renderError(ctx, out, error) {
       ctx.set(PAGE_HEADERS)
-      ctx.body = errorPage(explain(out))
+      ctx.body = error instanceof errors.SessionNotFound ? endedPage('unknown') : errorPage(explain(out))
     },
   })
   provider.proxy = true
+  provider.use(async (ctx, next) => {
+    await next()
+    if (ctx.oidc?.route !== 'discovery') return
+    ctx.body.token_endpoint_auth_methods_supported = AUTH_METHODS
+    delete ctx.body.token_endpoint_auth_signing_alg_values_supported
+  })
   restrictClients(provider, context)
   provider.on('server_error', (_ctx, err) => log.error({ err }, 'an OAuth call failed'))
   provider.on('grant.revoked', (ctx, grant) => log.info({ grant, at: ctx.oidc.route }, 'an OAuth grant was revoked'))

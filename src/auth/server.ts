@@ -4,9 +4,8 @@ import { newSecret } from '../protocol/secrets.ts'
 import { askConsent } from './consent.ts'
 import type { AuthContext } from './context.ts'
 import { refuse } from './listener.ts'
-import { PATHS } from './paths.ts'
 import { createProvider, signingKey } from './provider.ts'
-import { callerOf, Throttle } from './throttle.ts'
+import { Throttle } from './throttle.ts'
 
 /** Everything that needs oidc-provider. This module is imported at the first OAuth call. */
 export class OAuthServer {
@@ -28,9 +27,7 @@ export class OAuthServer {
 
   /** Answers 429 itself when it returns false. */
   async withinRate(request: FastifyRequest, reply: FastifyReply): Promise<boolean> {
-    const caller = callerOf(request)
-    const registers = request.routeOptions.url === PATHS.register
-    const wait = await (registers ? this.throttle.registration(caller) : this.throttle.call(caller, request.url))
+    const wait = await this.throttle.call(request)
     if (wait) refuse(reply.header('retry-after', wait), 429, 'too_many_requests', `Try again in ${wait} seconds.`)
     return !wait
   }
@@ -54,7 +51,7 @@ export class OAuthServer {
     const { host, protocol } = new URL(issuer)
     Object.assign(raw.headers, { 'x-forwarded-host': host, 'x-forwarded-proto': protocol.slice(0, -1) })
     if (this.#current?.provider.issuer !== issuer) {
-      const provider = createProvider(this.#context, issuer, this.#key, this.cookieKey)
+      const provider = createProvider(this.#context, this.throttle, issuer, this.#key, this.cookieKey)
       this.#current = { provider, handle: provider.callback() }
     }
     return this.#current

@@ -1,14 +1,22 @@
+import type { IncomingMessage } from 'node:http'
 import type { FastifyRequest } from 'fastify'
 import { LRUCache } from 'lru-cache'
 import { RateLimiterMemory, type RateLimiterRes } from 'rate-limiter-flexible'
 import { codeOf, normalizeCode } from '../protocol/codes.ts'
+import { LOGIN_ROUTES, PATHS } from './paths.ts'
 
 const UNLOCK_MS = 10 * 60_000
+/** Several times the length of a real client's. */
+const LONG_URL = 2000
+/** All callers together, behind a proxy that names no address. */
+const UNNAMED = 'local'
+/** These do nothing without a secret that cannot be guessed. A limit would only let a stranger shut its holder out. */
+const UNLIMITED = [PATHS.token, PATHS.revoke, ...LOGIN_ROUTES]
 
 /** Tunnelled calls all come from loopback. The last forwarded address is the one that the tunnel itself added. */
-export function callerOf(request: FastifyRequest): string {
+export function callerOf(request: Pick<IncomingMessage, 'headers'>): string {
   return (
-    String(request.headers['x-forwarded-for'] ?? 'local')
+    String(request.headers['x-forwarded-for'] ?? UNNAMED)
       .split(',')
       .at(-1)
       ?.trim()
@@ -37,13 +45,23 @@ export class Throttle {
   readonly #allGuesses = new RateLimiterMemory({ points: 60, duration: 600 })
   readonly #unlocked = new LRUCache<string, true>({ max: 100, ttl: UNLOCK_MS })
 
-  /** A login keeps its URL in memory. Long ones count for more, so that they do not soon push out the owner's. */
-  call(caller: string, url: string): Promise<number> {
-    return spend(this.#calls, caller, Math.ceil(url.length / 1000))
+  /** Each kind of call has a budget of its own, since the owner may have to share an address with a stranger. */
+  async call(request: FastifyRequest): Promise<number> {
+    const { url, routeOptions } = request
+    const caller = callerOf(request)
+    if (UNLIMITED.includes(routeOptions.url ?? '')) return 0
+    if (routeOptions.url === PATHS.register) return spend(this.#registrations, caller)
+    if (routeOptions.url === PATHS.authorize) {
+      // A login keeps its URL in memory. Long ones count for more, so that they do not soon push out the owner's.
+      return spend(this.#calls, `${url.length > LONG_URL ? 'long' : 'login'} ${caller}`, Math.ceil(url.length / 1000))
+    }
+    // A client reads the discovery documents again before it refreshes.
+    return caller === UNNAMED ? 0 : spend(this.#calls, `discovery ${caller}`)
   }
 
-  registration(caller: string): Promise<number> {
-    return spend(this.#registrations, caller)
+  /** A call can make the daemon fetch from another host, which must not be flooded in the owner's name. */
+  fetch(caller: string): Promise<number> {
+    return spend(this.#calls, `fetch ${caller}`)
   }
 
   /** Counted before the password is compared, so that parallel guesses gain nothing. */

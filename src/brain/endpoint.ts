@@ -3,15 +3,13 @@ import { toNodeHandler } from '@modelcontextprotocol/node'
 import {
   type CallToolResult,
   createMcpHandler,
-  isLegacyRequest,
-  type McpHttpHandler,
   ProtocolError,
   ProtocolErrorCode,
   Server,
   type Tool,
-  WebStandardStreamableHTTPServerTransport,
 } from '@modelcontextprotocol/server'
 import { LIMITS } from '../protocol/limits.ts'
+import { answerInJson } from '../protocol/mcp-json.ts'
 import { withinNesting } from '../protocol/nesting.ts'
 import { VERSION } from '../protocol/package-info.ts'
 import { digest } from '../protocol/snapshot.ts'
@@ -45,17 +43,7 @@ export function createEndpoint(brains: Brains, onError: (error: unknown) => void
     legacy: 'reject',
   })
 
-  const fetch: McpHttpHandler['fetch'] = async (request, options) => {
-    if (request.method !== 'POST') return new Response(null, { status: 405, headers: { allow: 'POST' } })
-    if (!(await isLegacyRequest(request, options?.parsedBody))) return modern.fetch(request, options)
-    // The SDK's own path for the 2025 protocols would answer with an event stream.
-    const transport = new WebStandardStreamableHTTPServerTransport({
-      sessionIdGenerator: undefined,
-      enableJsonResponse: true,
-    })
-    await createServer(request.signal).connect(transport)
-    return transport.handleRequest(request, options)
-  }
+  const fetch = answerInJson(modern, ({ signal }) => createServer(signal))
   const handle = toNodeHandler({ fetch }, { onerror: onError })
 
   return async (request, response, body) => {
