@@ -5,6 +5,7 @@ import { refuse } from './listener.ts'
 import { CONSENT_ROUTE, PATHS, RESUME_ROUTE } from './paths.ts'
 import { namesResource } from './policy.ts'
 import type { OAuthServer } from './server.ts'
+import { keySecrets } from './signing-key.ts'
 
 /** A registration is about 300 bytes. */
 const MAX_BODY_BYTES = 16 * 1024
@@ -55,8 +56,7 @@ export class OAuth {
   }
 
   secrets(): string[] {
-    const { d, p, q, dp, dq, qi } = JSON.parse(this.#context.values.get('signingKey') ?? '{}')
-    return [d, p, q, dp, dq, qi, this.#server?.cookieKey].filter(Boolean)
+    return [...keySecrets(this.#context), this.#server?.cookieKey ?? ''].filter(Boolean)
   }
 
   async #admit(request: FastifyRequest, reply: FastifyReply): Promise<boolean> {

@@ -1,5 +1,3 @@
-import { generateKeyPair } from 'node:crypto'
-import { promisify } from 'node:util'
 import Provider, { type ClientAuthMethod, type Configuration, type ErrorOut, errors, type JWK } from 'oidc-provider'
 import { BRAIN_PATH, BRAIN_SCOPE } from '../protocol/access.ts'
 import { adapterFor } from './adapter.ts'
@@ -9,22 +7,12 @@ import { endedPage, errorPage, PAGE_HEADERS } from './pages.ts'
 import { PATHS } from './paths.ts'
 import { mayFetch, namesResource } from './policy.ts'
 import type { Throttle } from './throttle.ts'
-import type { Values } from './values.ts'
 
 export const LOGIN_SECONDS = 1800
 const SCOPES = [BRAIN_SCOPE, 'offline_access', 'openid']
 /** `private_key_jwt` is taken but not advertised: ChatGPT would choose it, and each refresh would hang on its keys' host. */
 const AUTH_METHODS: ClientAuthMethod[] = ['none', 'client_secret_basic', 'client_secret_post']
 const OFF = { enabled: false }
-
-/** Signs ID tokens, for the clients that ask for `openid`. Access tokens are random and need no key. */
-export async function signingKey(values: Values): Promise<JWK> {
-  if (!values.get('signingKey')) {
-    const { privateKey } = await promisify(generateKeyPair)('rsa', { modulusLength: 2048 })
-    values.set('signingKey', JSON.stringify(privateKey.export({ format: 'jwk' })))
-  }
-  return JSON.parse(values.get('signingKey') as string)
-}
 
 function explain({ error, error_description: description = error }: ErrorOut): string {
   if (error === 'invalid_redirect_uri')

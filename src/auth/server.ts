@@ -4,7 +4,8 @@ import { newSecret } from '../protocol/secrets.ts'
 import { askConsent } from './consent.ts'
 import type { AuthContext } from './context.ts'
 import { refuse } from './listener.ts'
-import { createProvider, signingKey } from './provider.ts'
+import { createProvider } from './provider.ts'
+import { signingKey } from './signing-key.ts'
 import { Throttle } from './throttle.ts'
 
 /** Everything that needs oidc-provider. This module is imported at the first OAuth call. */
@@ -17,7 +18,7 @@ export class OAuthServer {
   #current: { provider: Provider; handle: ReturnType<Provider['callback']> } | undefined
 
   static async open(context: AuthContext): Promise<OAuthServer> {
-    return new OAuthServer(context, await signingKey(context.values))
+    return new OAuthServer(context, await signingKey(context))
   }
 
   private constructor(context: AuthContext, key: JWK) {

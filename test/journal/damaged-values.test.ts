@@ -59,6 +59,20 @@ test.for(['oauth_clients.metadata', 'oauth_tokens.payload'])(
   },
 )
 
+test('a damaged signing key is logged and kept, and stops neither logins nor uploads', async () => {
+  const sql = `UPDATE access_values SET value = '{"kty":"RSA"}' WHERE name = 'signingKey'`
+  const daemon = await damaged('', [], sql)
+  expect((await refresh(daemon)).status).toBe(200)
+  await expect.poll(daemon.output).toEqual(told('access_values.signingKey'))
+  startBrain(daemon, () => final())
+  expect((await sessionOn(daemon).ask().outcome).type).toBe('decided')
+  await daemon.stop()
+  const key = withJournal(daemon.home, (db) =>
+    db.prepare("SELECT value FROM access_values WHERE name = 'signingKey'").get(),
+  )
+  expect(key.value).toBe('{"kty":"RSA"}')
+})
+
 test('a damaged label is named in the status, and the fix that it gives works', async () => {
   const daemon = await damaged(BAD['JSON of another form'], ['blocks.label'])
   const { id, chat, replies } = clients.claim

@@ -56,6 +56,8 @@ test('a connector goes on with its access token, and refreshes it', async () => 
   const { access_token } = await (await refresh(daemon)).json()
   expect(await answerTo(access_token)).toEqual({ error: 'wrong_key' })
   expect(await printed(daemon, 'auth', 'list')).toMatchObject([{ clientName: 'ChatGPT', usable: true }])
+  // A signing key that did not open would be replaced, with only the log to say so.
+  expect(daemon.output()).not.toContain('damaged')
 })
 
 test('a browser stays paired', async () => {
