@@ -4,6 +4,7 @@ import { type CallToolResult, createMcpHandler, McpServer, type ServerContext } 
 import type { FastifyReply, FastifyRequest } from 'fastify'
 import type { Logger } from 'pino'
 import { FusionError } from '../protocol/errors.ts'
+import { lenient, messageAsMeant } from '../protocol/lenient.ts'
 import { answerInJson } from '../protocol/mcp-json.ts'
 import { VERSION } from '../protocol/package-info.ts'
 import { SANDBOX_STATE } from './ceiling.ts'
@@ -56,6 +57,7 @@ export function createAgentsMcp(
 ): (request: FastifyRequest, reply: FastifyReply) => Promise<void> {
   /** Open calls by session and request id. A 2025-era client cancels on another connection than it called on. */
   const open = new Map<string, AbortController>()
+  const offered = tools.map((tool) => ({ tool, inputSchema: lenient(tool.input) }))
 
   async function call(
     tool: AgentTool,
@@ -91,8 +93,8 @@ export function createAgentsMcp(
   function createServer(request: Request | undefined): McpServer {
     const capabilities = { experimental: { [SANDBOX_STATE]: {} }, tools: { listChanged: false } }
     const server = new McpServer({ name: 'dsh', version: VERSION }, { capabilities, instructions: INSTRUCTIONS })
-    for (const tool of tools) {
-      const { name, description, input: inputSchema, readOnly: readOnlyHint = false } = tool
+    for (const { tool, inputSchema } of offered) {
+      const { name, description, readOnly: readOnlyHint = false } = tool
       const annotations = { readOnlyHint, destructiveHint: false, openWorldHint: false }
       server.registerTool(name, { description, inputSchema, annotations }, (args, context) =>
         call(tool, args as never, context, request?.headers),
@@ -117,6 +119,6 @@ export function createAgentsMcp(
     reply.hijack()
     // Only to tell whose request a cancellation names.
     if (method === 'initialize') reply.raw.setHeader('mcp-session-id', randomUUID())
-    return handle(request.raw, reply.raw, request.body)
+    return handle(request.raw, reply.raw, messageAsMeant(request.body))
   }
 }

@@ -11,7 +11,12 @@ import { clip, fitting, REPLY_BYTES } from './text.ts'
 const DEFAULT_WAIT_SECONDS = 240
 
 const word = z.string().trim().min(1).max(200)
-const path = z.string().min(1).max(4096)
+/** Not trimmed, since a folder's name may end in a space. */
+const path = z
+  .string()
+  .min(1)
+  .max(4096)
+  .refine((text) => text.trim() !== '', 'needs a folder')
 const agent_id = word.describe("The agent's id, or the start of it.")
 const task = z.string().trim().min(1).max(200_000)
 

@@ -8,6 +8,7 @@ import {
   Server,
   type Tool,
 } from '@modelcontextprotocol/server'
+import { messageAsMeant } from '../protocol/lenient.ts'
 import { LIMITS } from '../protocol/limits.ts'
 import { answerInJson } from '../protocol/mcp-json.ts'
 import { withinNesting } from '../protocol/nesting.ts'
@@ -48,7 +49,7 @@ export function createEndpoint(brains: Brains, onError: (error: unknown) => void
 
   return async (request, response, body) => {
     // The SDK walks a message by recursion. The allowance is for what surrounds an action's arguments.
-    if (withinNesting(body, 2 * LIMITS.nesting)) return handle(request, response, body)
+    if (withinNesting(body, 2 * LIMITS.nesting)) return handle(request, response, messageAsMeant(body))
     const error = { code: ProtocolErrorCode.InvalidRequest, message: `Arguments may nest ${LIMITS.nesting} levels.` }
     response
       .writeHead(400, { 'content-type': 'application/json' })

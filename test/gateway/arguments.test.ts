@@ -1,8 +1,10 @@
 import * as fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
+import { WAIT } from '../../src/brain/tools.ts'
 import { checkDecision } from '../../src/protocol/check-decision.ts'
-import { final, read, TOOLS } from '../support/asker.ts'
-import { startCore } from '../support/core.ts'
+import { final, read, sessionOn, TOOLS } from '../support/asker.ts'
+import { chatWith } from '../support/brain.ts'
+import { BINDING_KEY, makeHome, serve } from '../support/daemon.ts'
 
 const check = (submission, tools = TOOLS) => checkDecision(submission, { tools, finalOnly: false })
 const propose = (name, args) => ({ kind: 'action_proposal', actions: [{ name, arguments: args }] })
@@ -115,15 +117,16 @@ describe('arguments filled in by habit', () => {
     expect(judge(object({ justification: string }), { justification: 'Audit.' })).toEqual({ justification: 'Audit.' })
   })
 
-  test('actions in a string cost no repair', async () => {
-    const world = startCore()
-    const chat = world.chat()
-    const request = await world.session().ask()
-    await chat.wait()
-    const input = { nonce: chat.nonce, kind: 'action_proposal', text: '', actions: JSON.stringify(actions) }
-    const call = { name: 'fusion_submit_reasoning_result', input, chat: null, signal: new AbortController().signal }
-    expect((await chat.hold(world.core.call(call))).header.outcome).toBe('accepted')
-    expect(request.view().state).toBe('decided')
+  test('over MCP, actions in a string cost no repair, and all of a call may be one string', async () => {
+    const daemon = await serve(makeHome({ config: { timeouts: { holdSeconds: 1 } } }))
+    const chat = chatWith(daemon)
+    const { queued, outcome } = sessionOn(daemon).ask()
+    await queued
+    const { header } = await chat.call(WAIT, JSON.stringify({ bindingKey: BINDING_KEY, cursor: 'start' }))
+    expect((await chat.call(WAIT, null)).header).toEqual({ error: 'bad_arguments' })
+    const reply = await chat.submit(header.nonce, { ...read(), text: '', actions: JSON.stringify(actions) })
+    expect(reply.header.outcome).toBe('accepted')
+    expect((await outcome).decision).toEqual(read())
   })
 })
 
