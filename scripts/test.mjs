@@ -8,7 +8,11 @@ const PROGRAMS = {
   chromium: ['chromium', 'chromium-browser'],
   tmux: ['tmux'],
   openssl: ['openssl'],
-  ...(process.platform === 'linux' && { bubblewrap: ['bwrap'], systemd: ['systemd-analyze'] }),
+  ...(process.platform === 'linux' && {
+    bubblewrap: ['bwrap'],
+    'util-linux': ['nsenter'],
+    systemd: ['systemd-analyze'],
+  }),
 }
 
 await needSupportedNode()

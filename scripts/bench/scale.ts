@@ -1,5 +1,6 @@
 import { randomBytes, randomUUID } from 'node:crypto'
 import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { Journal } from '../../src/journal/journal.ts'
 import { systemClock } from '../../src/protocol/clock.ts'
 import { readConfig, readRoutes } from '../../src/protocol/config-files.ts'
@@ -7,7 +8,7 @@ import type { RequestView } from '../../src/protocol/overview.ts'
 import { digest, hashLink } from '../../src/protocol/snapshot.ts'
 import type { StoredBlock } from '../../src/protocol/stored-block.ts'
 import { Queue } from '../../src/queue/queue.ts'
-import { spawnDaemon, writeHome } from '../daemon-process.ts'
+import { type ServingDaemon, spawnDaemon, writeHome } from '../daemon-process.ts'
 import { inScratchFolder, SECRETS } from '../scratch.ts'
 import { launchChromium } from '../stand-in/browser.ts'
 import { command } from './command.ts'
@@ -90,6 +91,14 @@ async function timeDashboard(link: string, agents: number, times: Map<string, nu
   }
 }
 
+async function timePurge(daemon: ServingDaemon, times: Map<string, number>): Promise<void> {
+  let isOver = false
+  const purge = timed(() => command(daemon.home, 'requests', 'purge')).finally(() => (isOver = true))
+  let slowest = 0
+  for (; !isOver; await sleep(10)) slowest = Math.max(slowest, await timed(() => daemon.control('GET', '/v1/status')))
+  times.set('`requests purge`', await purge).set('The slowest status call during the purge', slowest)
+}
+
 function measure(requests: number, historyBytes: number, agents: number): Promise<Map<string, number>> {
   return inScratchFolder(async (home) => {
     fillJournal(writeHome(home, SECRETS, {}, [{ contextWindow: 5_000_000 }]), requests, agents)
@@ -116,7 +125,7 @@ function measure(requests: number, historyBytes: number, agents: number): Promis
       // It finds no DSH in this home, and says so with its exit code.
       times.set('`doctor`', await medianOf(3, () => command(home, 'doctor').catch(() => {})))
       await timeDashboard((await command(home, 'open', '--print')).trim(), agents, times)
-      times.set('`requests purge`', await timed(() => command(home, 'requests', 'purge')))
+      await timePurge(daemon, times)
       return times
     } finally {
       await daemon.stop()

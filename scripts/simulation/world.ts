@@ -1,5 +1,6 @@
 import type { SQLInputValue } from 'node:sqlite'
 import { Journal } from '../../src/journal/journal.ts'
+import { Sweep } from '../../src/journal/sweep.ts'
 import { bindingsSchema } from '../../src/protocol/config.ts'
 import { configSchema } from '../../src/protocol/config-files.ts'
 import { FusionError } from '../../src/protocol/errors.ts'
@@ -68,7 +69,8 @@ export class World {
     this.tries(() =>
       this.journal.transaction(() => {
         this.journal.run('UPDATE requests SET kept = 0 WHERE ended_at IS NOT NULL')
-        this.core.queue.snapshots.collect()
+        Array.from(new Sweep(this.journal, () => {}).collect())
+        this.core.queue.snapshots.forget()
       }),
     )
   }

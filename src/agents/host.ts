@@ -10,6 +10,7 @@ import {
   type RunOrder,
 } from '../protocol/agents-host.ts'
 import type { Clock } from '../protocol/clock.ts'
+import { installationFault } from '../protocol/installation.ts'
 import { killAgentProcesses, markFor } from './agent-processes.ts'
 import { type Ending, LogReader } from './dsh-log.ts'
 import { HostGone, HostProcess } from './host-process.ts'
@@ -137,6 +138,8 @@ export class Host {
     this.#uses++
     this.#cancelIdle()
     try {
+      const fault = !this.#process && installationFault()
+      if (fault) throw fault
       const { lendKeys } = await import('./own-home.ts')
       // Two hosts must not have one conversation open.
       await this.#stopped

@@ -29,7 +29,7 @@ export async function listGrants({ json }: { json?: boolean }): Promise<void> {
 }
 
 export async function revokeGrants(id: string | undefined, { all = false }: { all?: boolean }): Promise<void> {
-  if (all === Boolean(id)) {
+  if (all ? id !== undefined : !id?.trim()) {
     throw new FusionError('bad_request', 'Give either the id of one grant, from `dsh-fusion auth list`, or --all.')
   }
   const path = id ? `/v1/grants/${encodeURIComponent(id)}/revoke` : '/v1/grants/revoke'

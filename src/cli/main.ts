@@ -1,3 +1,4 @@
+import { explainDisk } from '../protocol/disk-fault.ts'
 import { FusionError } from '../protocol/errors.ts'
 import { createProgram } from './program.ts'
 
@@ -10,7 +11,8 @@ process.removeAllListeners('warning').on('warning', (warning) => {
 
 try {
   await createProgram().parseAsync()
-} catch (error) {
+} catch (caught) {
+  const error = explainDisk(caught)
   if (!(error instanceof FusionError)) throw error
   console.error(error.message)
   process.exitCode = 1

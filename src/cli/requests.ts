@@ -3,7 +3,10 @@ import { callControl } from '../protocol/control-client.ts'
 import { FusionError } from '../protocol/errors.ts'
 import type { RequestDetail, RequestView, SnapshotView } from '../protocol/overview.ts'
 
-const pathOf = (id: string): string => `/v1/requests/${encodeURIComponent(id.trim().toLowerCase())}`
+function pathOf(id: string): string {
+  if (!id.trim()) throw new FusionError('bad_request', 'The id is empty. Give one from `dsh-fusion requests list`.')
+  return `/v1/requests/${encodeURIComponent(id.trim().toLowerCase())}`
+}
 
 function print(json: boolean | undefined, value: unknown, lines: () => string[]): void {
   console.log(json ? JSON.stringify(value, null, 2) : printable(lines().join('\n')))
@@ -54,6 +57,10 @@ export async function cancelRequest(id: string): Promise<void> {
 }
 
 export async function purgeRequests(): Promise<void> {
-  const { purged } = await callControl<{ purged: number }>('POST', '/v1/requests/purge')
-  console.log(`Deleted ${purged} ended request${purged === 1 ? '' : 's'}. Open ones stay.`)
+  const { purged, kept } = await callControl<{ purged: number; kept: number }>('POST', '/v1/requests/purge')
+  const count = (amount: number, kind: string): string => `${amount} ${kind} request${amount === 1 ? '' : 's'}`
+  console.log(`Deleted ${count(purged, 'ended')}.`)
+  if (!kept) return
+  const fix = 'To delete it, end the request with `dsh-fusion requests cancel`, and purge again.'
+  console.log(`The journal keeps the text of ${count(kept, 'open')}. ${fix}`)
 }

@@ -2,7 +2,9 @@ import Fastify, { type FastifyInstance, type FastifyRequest } from 'fastify'
 import type { Logger } from 'pino'
 import { ZodError, z } from 'zod'
 import type { FailureCode } from '../protocol/control.ts'
+import { explainDisk } from '../protocol/disk-fault.ts'
 import { FusionError, messageOf } from '../protocol/errors.ts'
+import { installationFault } from '../protocol/installation.ts'
 import { bearerToken, sameSecret } from '../protocol/secrets.ts'
 import { LISTENER_OPTIONS } from './listener-options.ts'
 
@@ -43,21 +45,29 @@ function guard(request: FastifyRequest, controlToken: string): void {
   }
 }
 
+/** A script's unset variable must neither name everything nor seem to have worked. */
+function refuseEmptyId({ params }: FastifyRequest): void {
+  if ((params as { id?: string }).id?.trim() === '') throw new FusionError('bad_request', 'The id is empty. Give one.')
+}
+
 function explain(error: unknown, log: Logger): FusionError {
   if (error instanceof FusionError) return error
   if (error instanceof ZodError) return new FusionError('bad_request', z.prettifyError(error).slice(0, 2000))
   const { statusCode = 500 } = error as { statusCode?: number }
   if (statusCode < 500) return new FusionError(statusCode === 413 ? 'too_large' : 'bad_request', messageOf(error))
   log.error({ err: error }, 'a control call failed')
-  return new FusionError('internal', 'The daemon met an unexpected error. See `dsh-fusion logs`.')
+  return (
+    installationFault() ?? new FusionError('internal', 'The daemon met an unexpected error. See `dsh-fusion logs`.')
+  )
 }
 
 /** The private listener. Every route added to it is guarded, and may throw a `FusionError` or a `ZodError`. */
 export function createControlApp(controlToken: string, log: Logger): FastifyInstance {
   const app = Fastify(LISTENER_OPTIONS)
   app.addHook('onRequest', async (request) => guard(request, controlToken))
+  app.addHook('preHandler', async (request) => refuseEmptyId(request))
   app.setErrorHandler((error: { statusCode?: number }, _request, reply) => {
-    const { failure } = explain(error, log)
+    const { failure } = explain(explainDisk(error), log)
     return reply.code(error.statusCode ?? HTTP_STATUS[failure.code] ?? 400).send({ error: failure })
   })
   app.setNotFoundHandler(() => {

@@ -71,10 +71,17 @@ export function createGateway(queue: Queue, callers: Callers, { viewBrain, descr
       queue.fail(request, { code: 'cancelled', message: 'The request was cancelled.' })
       return view(requests.bySeq(request.seq))
     },
-    purge() {
-      const count = queue.retention.purge(callers.returning(queue.clock.now()))
-      queue.emit('change')
-      return count
+    async purge() {
+      callers.holdOutcomes()
+      const kept = requests.countOpen()
+      try {
+        return { purged: await queue.retention.purge(), kept }
+      } catch (error) {
+        if (!(error instanceof FusionError)) throw error
+        throw new FusionError(error.code, `The purge is not complete. ${error.message}`, { cause: error })
+      } finally {
+        queue.emit('change')
+      }
     },
     retire(id) {
       const conversation = findBrain(id)

@@ -16,6 +16,8 @@ const filterSchema = z.object({
   state: z.enum(['queued', 'claimed', 'decided', 'failed', 'cancelled']).optional(),
 })
 
+const NDJSON = 'application/x-ndjson'
+
 type ById = { Params: { id: string } }
 
 interface Parts {
@@ -50,9 +52,16 @@ function streamEvents({ queue, callers }: Parts, request: Request, reply: Fastif
     clearInterval(heartbeat)
     detach(served)
   }
-  response.on('close', () => stop(false)).writeHead(200, { 'content-type': 'application/x-ndjson' })
+  response.on('close', () => stop(false)).writeHead(200, { 'content-type': NDJSON })
   if (response.destroyed) stop(false)
   else report(false)
+}
+
+/** Answers a caller whose request was purged while it was away. False for any other. */
+function sendHeldOutcome({ callers }: Parts, id: string, reply: FastifyReply): boolean {
+  const outcome = callers.heldOutcome(id)
+  if (outcome) reply.type(NDJSON).send(`${JSON.stringify(outcome)}\n`)
+  return outcome !== undefined
 }
 
 export function addRequestRoutes(app: FastifyInstance, parts: Parts): void {
@@ -64,17 +73,19 @@ export function addRequestRoutes(app: FastifyInstance, parts: Parts): void {
       if (reply.raw.destroyed) throw new FusionError('cancelled', 'The caller left during its upload.')
       return prepared
     }
-    streamEvents(parts, await takeUpload(queue, uploadSchema.parse(body), prepareUnlessGone), reply)
+    const upload = uploadSchema.parse(body)
+    if (sendHeldOutcome(parts, upload.id, reply)) return reply
+    streamEvents(parts, await takeUpload(queue, upload, prepareUnlessGone), reply)
   })
   app.get<ById>('/v1/requests/:id/events', ({ params }, reply) => {
-    streamEvents(parts, queue.requests.byPrefix(params.id), reply)
+    if (!sendHeldOutcome(parts, params.id, reply)) streamEvents(parts, queue.requests.byPrefix(params.id), reply)
   })
   app.get('/v1/overview', () => gateway.overview())
   app.get('/v1/requests', ({ query }) => gateway.list(filterSchema.parse(query)))
   app.get<ById>('/v1/requests/:id', ({ params }) => gateway.detail(params.id))
   app.get<ById>('/v1/requests/:id/snapshot', ({ params }) => gateway.snapshot(params.id))
   app.post<ById>('/v1/requests/:id/cancel', ({ params }) => gateway.cancel(params.id))
-  app.post('/v1/requests/purge', () => ({ purged: gateway.purge() }))
+  app.post('/v1/requests/purge', () => gateway.purge())
   app.post<ById>('/v1/brains/:id/retire', ({ params }) => {
     gateway.retire(params.id)
     return {}

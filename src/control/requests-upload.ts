@@ -21,7 +21,7 @@ export async function takeUpload(queue: Queue, upload: Upload, prepare: PrepareB
   // Retention can drop a block while others are being measured, or to make room for them, so look again after each.
   for (;;) {
     const bytes = blocks.reduce((sum, block) => sum + block.bytes + (block.attachment?.length ?? 0), 0)
-    queue.retention.makeRoom(bytes, queue.clock.now())
+    await queue.retention.makeRoom(bytes, queue.clock.now())
     const lacking = new Map(offered.filter(([hash]) => named.has(hash) && !queue.snapshots.has(hash)))
     if (lacking.size === 0) return queue.enqueue(upload, blocks)
     const prepared = await prepare(lacking, tokenLimit(route, upload))

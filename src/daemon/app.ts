@@ -1,4 +1,3 @@
-import { rmSync } from 'node:fs'
 import type { AddressInfo } from 'node:net'
 import { join } from 'node:path'
 import Fastify, { type FastifyInstance } from 'fastify'
@@ -13,20 +12,21 @@ import { VERSION } from '../protocol/package-info.ts'
 import { newSecret } from '../protocol/secrets.ts'
 import { addressFile, configFile, type DaemonAddress } from '../protocol/state-folder.ts'
 import type { Status } from '../protocol/status.ts'
-import { replaceFile } from '../protocol/write-file.ts'
+import { AddressFile } from './address-file.ts'
 import type { Daemon } from './daemon.ts'
 import { wireAccess } from './parts/access.ts'
 import { wireAgents } from './parts/agents.ts'
 import { wireDashboard } from './parts/dashboard.ts'
 import { wireGateway } from './parts/gateway.ts'
+import { wireHealth } from './parts/health.ts'
 import { wireSettings } from './parts/settings.ts'
 import { Settings } from './settings.ts'
 import { findSupervisor } from './supervisor-link.ts'
 
 export interface RunningDaemon extends Daemon {
   address: DaemonAddress
-  /** Resolves when `POST /v1/stop` has been answered. Closing is up to the caller. */
-  stopRequested: Promise<void>
+  /** Gives the reason once `POST /v1/stop` has been answered or the journal is gone. Closing is up to the caller. */
+  stopRequested: Promise<string>
   close(): Promise<void>
 }
 
@@ -46,6 +46,7 @@ async function listen({ home, settings }: Daemon, app: FastifyInstance, key: 'po
 
 async function wire(daemon: Daemon): Promise<void> {
   wireSettings(daemon)
+  wireHealth(daemon)
   const access = await wireAccess(daemon)
   const gateway = wireGateway(daemon, access.guard)
   const agents = await wireAgents(daemon)
@@ -59,16 +60,14 @@ async function open(daemon: Daemon, controlToken: string): Promise<DaemonAddress
   const startedAt = daemon.clock.now()
   daemon.reporters.push(() => ({ version: VERSION, pid: process.pid, startedAt, port, controlPort }))
   for (const run of daemon.onListening) await run(address)
-  replaceFile(addressFile(daemon.home), JSON.stringify(address))
   return address
 }
 
 /** One step that fails must not leave the others' ports, children or lock held. */
-async function shutDown({ home, log, journal, publicApp, controlApp, onClose }: Daemon): Promise<void> {
+async function shutDown({ log, journal, publicApp, controlApp, onClose }: Daemon, file: AddressFile): Promise<void> {
   const closeListeners = (): Promise<unknown> => Promise.all([publicApp.close(), controlApp.close()])
   // The address goes at the end, as `dsh-fusion stop` waits for that, but while the journal's lock still makes it ours.
-  const removeAddress = (): void => rmSync(addressFile(home), { force: true })
-  for (const step of [closeListeners, ...onClose.toReversed(), removeAddress, () => journal.close()]) {
+  for (const step of [closeListeners, ...onClose.toReversed(), () => file.withdraw(), () => journal.close()]) {
     try {
       await step()
     } catch (err) {
@@ -100,20 +99,28 @@ export async function startDaemon(home: string, log: Logger, clock: Clock = syst
     onClose: [],
     status() {
       const parts = daemon.reporters.map((report) => report())
-      return Object.assign({}, ...parts, { problems: parts.flatMap((part) => part.problems ?? []) }) as Status
+      return Object.assign({}, ...parts, {
+        problems: [...new Set(parts.flatMap((part) => part.problems ?? []))],
+      }) as Status
     },
   }
-  const stop = Promise.withResolvers<void>()
+  const stop = Promise.withResolvers<string>()
   daemon.controlApp.get('/v1/status', () => daemon.status())
-  // For `doctor`, which the journal's lock keeps out while the daemon runs.
-  daemon.controlApp.post('/v1/journal/check', () => ({ whole: daemon.journal.value('PRAGMA quick_check(1)') === 'ok' }))
-  daemon.controlApp.post('/v1/stop', { onResponse: async () => stop.resolve() }, () => ({}))
+  daemon.controlApp.post('/v1/stop', { onResponse: async () => stop.resolve('dsh-fusion stop') }, () => ({}))
 
+  const file = new AddressFile(addressFile(home))
   let closed: Promise<void> | undefined
-  const close = (): Promise<void> => (closed ??= shutDown(daemon))
+  const close = (): Promise<void> => (closed ??= shutDown(daemon, file))
   try {
     await wire(daemon)
-    return { ...daemon, address: await open(daemon, controlToken), stopRequested: stop.promise, close }
+    const address = await open(daemon, controlToken)
+    // With its journal gone it would acknowledge what no restart could find, and its lock would keep no daemon out.
+    file.publish(
+      address,
+      () => daemon.journal.isGone,
+      () => stop.resolve('its journal or state folder has been deleted, moved or replaced'),
+    )
+    return { ...daemon, address, stopRequested: stop.promise, close }
   } catch (error) {
     await close()
     throw error

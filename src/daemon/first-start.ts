@@ -1,5 +1,6 @@
 import { chmodSync, existsSync, mkdirSync, statSync } from 'node:fs'
 import { randomCode } from '../protocol/codes.ts'
+import { DiskFault, explainDisk } from '../protocol/disk-fault.ts'
 import { FusionError, messageOf } from '../protocol/errors.ts'
 import { newSecret } from '../protocol/secrets.ts'
 import { configFile, routesFile } from '../protocol/state-folder.ts'
@@ -28,6 +29,8 @@ export function prepareHome(home: string): void {
       keepPrivate(path)
     }
   } catch (cause) {
+    const explained = explainDisk(cause)
+    if (explained instanceof DiskFault) throw explained
     const fix = 'Check its permissions and free space, or set DSH_FUSION_HOME to another folder.'
     throw new FusionError('internal', `The state folder ${home} cannot be used (${messageOf(cause)}). ${fix}`, {
       cause,

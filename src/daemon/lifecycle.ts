@@ -4,10 +4,13 @@ import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { callControl, findDaemon } from '../protocol/control-client.ts'
+import { DiskFault } from '../protocol/disk-fault.ts'
 import { FusionError } from '../protocol/errors.ts'
+import { installationFault } from '../protocol/installation.ts'
 import { PACKAGE_ROOT } from '../protocol/package-info.ts'
-import { addressFile, stateFolder } from '../protocol/state-folder.ts'
+import { stateFolder } from '../protocol/state-folder.ts'
 import type { Status } from '../protocol/status.ts'
+import { requireWritable } from '../protocol/write-file.ts'
 import { prepareHome } from './first-start.ts'
 import { daemonStatus } from './inspect.ts'
 import { withLock } from './lock.ts'
@@ -23,6 +26,8 @@ export interface Started {
 const LOCK = 'lifecycle'
 
 async function spawnSupervisor(home: string): Promise<Outcome> {
+  const fault = installationFault()
+  if (fault) throw fault
   const child = spawn(process.execPath, [join(PACKAGE_ROOT, 'dist', 'daemon', 'supervisor-main.js')], {
     cwd: home,
     env: { ...process.env, DSH_FUSION_HOME: home },
@@ -54,13 +59,22 @@ async function start(home: string): Promise<Started> {
   return confirm(home, (supervised && (await askSupervisor(home, 'start'))) ?? (await spawnSupervisor(home)))
 }
 
+/** A daemon removes its address as its last act, or ends without doing so on a read-only disk. */
+function isClosing(home: string, pid: number): boolean {
+  try {
+    return findDaemon(home).pid === pid
+  } catch {
+    return false
+  }
+}
+
 /** For `dsh-fusion serve`. It is asked over the control API, since only its token proves which process it is. */
 async function stopUnsupervised(home: string): Promise<boolean> {
   if (!(await daemonStatus(home))) return false
   const { pid } = findDaemon(home)
   await callControl('POST', '/v1/stop', { home, signal: AbortSignal.timeout(ANSWER_TIMEOUT_MS) })
   const deadline = performance.now() + STOP_GRACE_MS
-  while (existsSync(addressFile(home))) {
+  while (isClosing(home, pid)) {
     if (performance.now() > deadline) {
       throw new FusionError('timeout', `The daemon (process ${pid}) is slow to close. See \`dsh-fusion logs\`.`)
     }
@@ -85,13 +99,19 @@ export async function ensureDaemon(home: string = stateFolder()): Promise<Starte
 
 /** Resolves once the daemon and its supervisor have ended. False if neither was running. */
 export async function stopDaemon(home: string = stateFolder()): Promise<boolean> {
-  return existsSync(home) && withLock(home, LOCK, () => stop(home))
+  if (!existsSync(home)) return false
+  return withLock(home, LOCK, () => stop(home)).catch((error) => {
+    // Where the lock cannot be written, no other command can be starting a daemon.
+    if (error instanceof DiskFault) return stop(home)
+    throw error
+  })
 }
 
-/** A config that would not start is refused first, while the running daemon still has the last good one. */
+/** A config or a disk that would not let it start is refused first, while the running daemon still serves. */
 export async function restartDaemon(home: string = stateFolder()): Promise<Started> {
   const { Settings } = await import('./settings.ts')
   new Settings(home)
+  requireWritable(home)
   return withLock(home, LOCK, async () => {
     // A login service keeps its supervisor. Any other is replaced, to take this version and this environment.
     const kept = (await askSupervisor(home, 'status'))?.foreground && (await askSupervisor(home, 'restart'))

@@ -1,19 +1,37 @@
 import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { DiskFault, explainDisk } from '../protocol/disk-fault.ts'
 import { FusionError, messageOf } from '../protocol/errors.ts'
+
+const RETRY_MS = 50
+const TRIES = 1200
+
+/** Waits only for another holder. The library's own retries would also wait for a disk that refuses. */
+async function take(home: string, name: string): Promise<() => Promise<void>> {
+  const { lock } = await import('proper-lockfile')
+  // Only a holder that was suspended loses its lock, and its work is safe to finish.
+  const options = { realpath: false, stale: 5000, onCompromised: () => {} }
+  for (let tries = 1; ; tries++) {
+    try {
+      return await lock(join(home, name), options)
+    } catch (cause) {
+      const explained = explainDisk(cause, home)
+      if (explained instanceof DiskFault) throw explained
+      const isHeld = (cause as NodeJS.ErrnoException).code === 'ELOCKED'
+      // The holder can let go, or Windows still be deleting its lock, in the middle of a try.
+      if (tries < (isHeld ? TRIES : 10)) await sleep(RETRY_MS)
+      else {
+        const fix = isHeld ? 'Let the other dsh-fusion command end' : 'Check that folder'
+        const message = `The ${name} lock in ${home} cannot be taken (${messageOf(cause)}). ${fix}, and try again.`
+        throw new FusionError('conflict', message, { cause })
+      }
+    }
+  }
+}
 
 /** Runs `work` while no other command holds the lock `name` in the state folder. A dead holder's lock lapses in 5 s. */
 export async function withLock<T>(home: string, name: string, work: () => T | Promise<T>): Promise<T> {
-  const { lock } = await import('proper-lockfile')
-  const release = await lock(join(home, name), {
-    realpath: false,
-    stale: 5000,
-    retries: { retries: 1200, factor: 1, minTimeout: 50 },
-    // Only a holder that was suspended loses its lock, and its work is safe to finish.
-    onCompromised: () => {},
-  }).catch((cause) => {
-    const message = `The ${name} lock in ${home} cannot be taken (${messageOf(cause)}). Let the other dsh-fusion command end, and try again.`
-    throw new FusionError('conflict', message, { cause })
-  })
+  const release = await take(home, name)
   try {
     return await work()
   } finally {

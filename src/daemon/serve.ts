@@ -1,5 +1,6 @@
 import { flushCompileCache } from 'node:module'
 import { type Logger, pino } from 'pino'
+import { explainDisk } from '../protocol/disk-fault.ts'
 import { FusionError, messageOf } from '../protocol/errors.ts'
 import { startDaemon } from './app.ts'
 import { appendLog, formatLogLine } from './log-file.ts'
@@ -49,7 +50,8 @@ export async function serve(home: string): Promise<never> {
     }, STOP_GRACE_MS).unref()
   })
 
-  const daemon = await startDaemon(home, log).catch(async (error) => {
+  const daemon = await startDaemon(home, log).catch(async (caught) => {
+    const error = explainDisk(caught)
     const known = error instanceof FusionError
     if (!known) log.fatal({ err: error }, 'the daemon could not start')
     const message = `The daemon could not start (${messageOf(error)}). See \`dsh-fusion logs\`.`
@@ -58,7 +60,7 @@ export async function serve(home: string): Promise<never> {
     console.error(failure.message)
     process.exit(1)
   })
-  void daemon.stopRequested.then(() => stop('dsh-fusion stop'))
+  void daemon.stopRequested.then(stop)
   const { port, controlPort } = daemon.address
   // Whoever started us waits for this line, so no log level may hide it.
   log.child({}, { level: 'info' }).info({ port, controlPort, home }, 'serving')

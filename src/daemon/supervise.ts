@@ -1,9 +1,9 @@
 import { once } from 'node:events'
-import { rmSync } from 'node:fs'
+import { statSync } from 'node:fs'
 import { type AddressInfo, createServer, type Socket } from 'node:net'
 import { newSecret, sameSecret } from '../protocol/secrets.ts'
 import type { SupervisorStatus } from '../protocol/status.ts'
-import { replaceFile } from '../protocol/write-file.ts'
+import { AddressFile } from './address-file.ts'
 import { Supervisor } from './supervisor.ts'
 import { ANSWER_TIMEOUT_MS, STOP_SIGNALS, type SupervisorAddress, supervisorFile } from './supervisor-link.ts'
 
@@ -13,9 +13,10 @@ export async function supervise(home: string, foreground: boolean): Promise<Supe
   const token = newSecret()
 
   async function answer(socket: Socket, line: string): Promise<void> {
-    const [given, verb] = line.trim().split(' ')
+    const [given, verb, node, bin] = line.trim().split(' ')
     if (!sameSecret(given, token)) return void socket.destroy()
     socket.setTimeout(0)
+    if (node && bin && verb !== 'status') supervisor.offer([decodeURIComponent(node), decodeURIComponent(bin)])
     if (verb === 'start' || verb === 'restart' || verb === 'stop') await supervisor[verb]()
     const { restarts, failure } = supervisor
     const reply = JSON.stringify({ pid: process.pid, foreground, restarts, failure } satisfies SupervisorStatus)
@@ -30,11 +31,23 @@ export async function supervise(home: string, foreground: boolean): Promise<Supe
   })
   await once(server.listen(0, '127.0.0.1'), 'listening')
   const address: SupervisorAddress = { pid: process.pid, port: (server.address() as AddressInfo).port, token }
-  replaceFile(supervisorFile(home), JSON.stringify(address))
+  const file = new AddressFile(supervisorFile(home))
+  const folderId = (): bigint | undefined => statSync(home, { bigint: true, throwIfNoEntry: false })?.ino
+  const ours = folderId()
+  try {
+    file.publish(
+      address,
+      () => folderId() !== ours,
+      () => supervisor.stop(),
+    )
+  } catch (error) {
+    server.close()
+    throw error
+  }
 
   for (const signal of STOP_SIGNALS) process.on(signal, () => supervisor.stop())
   supervisor.once('stopped', () => {
-    rmSync(supervisorFile(home), { force: true })
+    file.withdraw()
     setImmediate(() => process.exit(0))
   })
   return supervisor

@@ -3,6 +3,7 @@ import { connect } from 'node:net'
 import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
 import type { Failure } from '../protocol/control.ts'
+import { THIS_INSTALLATION } from '../protocol/installation.ts'
 import type { SupervisorStatus } from '../protocol/status.ts'
 
 // Commands reach the supervisor over a loopback socket with a token, not by signals: a process id in a file may by now
@@ -43,7 +44,7 @@ export function findSupervisor(home: string): SupervisorAddress | undefined {
   }
 }
 
-/** Null if no supervisor of this state folder answers. */
+/** Null if no supervisor of this state folder answers. It is told our installation, in case its own is gone. */
 export async function askSupervisor(home: string, verb: Verb): Promise<SupervisorStatus | null> {
   const address = findSupervisor(home)
   if (!address) return null
@@ -51,7 +52,7 @@ export async function askSupervisor(home: string, verb: Verb): Promise<Superviso
   try {
     const signal = AbortSignal.timeout(verb === 'status' ? ANSWER_TIMEOUT_MS : START_TIMEOUT_MS + 2 * STOP_GRACE_MS)
     const socket = connect({ host: '127.0.0.1', port, signal })
-    socket.write(`${token} ${verb}\n`)
+    socket.write(`${token} ${verb} ${THIS_INSTALLATION.map(encodeURIComponent).join(' ')}\n`)
     const status: SupervisorStatus = JSON.parse(await text(socket))
     return status.pid === pid ? status : null
   } catch {

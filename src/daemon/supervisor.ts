@@ -1,10 +1,10 @@
 import { type ChildProcess, spawn } from 'node:child_process'
 import { EventEmitter, once } from 'node:events'
-import { rmSync, statSync } from 'node:fs'
-import { join } from 'node:path'
+import { statSync } from 'node:fs'
 import type { Failure } from '../protocol/control.ts'
-import { PACKAGE_ROOT } from '../protocol/package-info.ts'
+import { type Installation, installationFault, THIS_INSTALLATION } from '../protocol/installation.ts'
 import { addressFile, configFile, routesFile } from '../protocol/state-folder.ts'
+import { removeAddress } from './address-file.ts'
 import { appendLog } from './log-file.ts'
 import { type Outcome, START_TIMEOUT_MS, STOP_GRACE_MS } from './supervisor-link.ts'
 
@@ -19,6 +19,7 @@ export function backOffMs(failures: number): number {
 /** Keeps one `dsh-fusion serve` running. It signals nothing but its own child. */
 export class Supervisor extends EventEmitter<{ outcome: [Outcome]; stopped: [] }> {
   readonly #home: string
+  #installation = THIS_INSTALLATION
   #child: ChildProcess | undefined
   #servingSince: number | undefined
   #pause: NodeJS.Timeout | undefined
@@ -33,6 +34,11 @@ export class Supervisor extends EventEmitter<{ outcome: [Outcome]; stopped: [] }
     super()
     this.#home = home
     this.setMaxListeners(0)
+  }
+
+  /** A login service outlives upgrades of Node. Once its own is gone, daemons run from the one that a command offers. */
+  offer(installation: Installation): void {
+    if (installationFault(this.#installation)) this.#installation = installation
   }
 
   /** Resolves once the daemon serves or has failed to. */
@@ -67,7 +73,8 @@ export class Supervisor extends EventEmitter<{ outcome: [Outcome]; stopped: [] }
   #launch(): void {
     clearTimeout(this.#pause)
     const settings = this.#settingsStamp()
-    const child = spawn(process.execPath, [join(PACKAGE_ROOT, 'bin', 'dsh-fusion.mjs'), 'serve'], {
+    const [node, bin] = this.#installation
+    const child = spawn(node, [bin, 'serve'], {
       cwd: this.#home,
       env: { ...process.env, DSH_FUSION_HOME: this.#home },
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
@@ -95,9 +102,9 @@ export class Supervisor extends EventEmitter<{ outcome: [Outcome]; stopped: [] }
 
   #ended(code: number | null, cause: string | null, failure: Failure | null, settings: string): void {
     const served = this.#servingSince === undefined ? undefined : performance.now() - this.#servingSince
+    const pid = this.#child?.pid
     this.#child = this.#servingSince = undefined
-    // Only a daemon that served wrote the address. Any other belongs to the daemon that kept ours out.
-    if (served !== undefined && code !== 0) rmSync(addressFile(this.#home), { force: true })
+    removeAddress(addressFile(this.#home), (text) => JSON.parse(text).pid === pid)
     if (this.#next === 'restart') {
       this.#next = undefined
       this.#launch()
@@ -112,7 +119,8 @@ export class Supervisor extends EventEmitter<{ outcome: [Outcome]; stopped: [] }
     const how = cause ?? `exit code ${code}`
     if (failure?.code === 'bad_config') this.#awaitEdit(settings)
     else this.#retry(how, served)
-    this.#report(failure ?? { code: 'internal', message: `The daemon ended (${how}). See \`dsh-fusion logs\`.` })
+    const unexplained: Failure = { code: 'internal', message: `The daemon ended (${how}). See \`dsh-fusion logs\`.` }
+    this.#report(failure ?? installationFault(this.#installation)?.failure ?? unexplained)
   }
 
   #retry(how: string, served = 0): void {

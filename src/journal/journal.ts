@@ -1,22 +1,22 @@
-import { closeSync, openSync, statSync } from 'node:fs'
+import { closeSync, openSync, rmSync, statSync } from 'node:fs'
 import { DatabaseSync, type SQLInputValue, type StatementSync } from 'node:sqlite'
-import { FusionError, messageOf } from '../protocol/errors.ts'
+import { explainSqlite, JournalDamaged, JournalFull, newerFormat, requireWhole } from './faults.ts'
 import { MIGRATIONS } from './migrations.ts'
+import { refuseIfCut } from './truncation.ts'
 
-const SQLITE = { busy: 5, readOnly: 8, ioError: 10, corrupt: 11, full: 13, cannotOpen: 14, notADatabase: 26 }
+const IN_MEMORY = ':memory:'
 
-function damaged(path: string, how: string, options?: ErrorOptions): FusionError {
-  const fix =
-    'Stop the daemon and restore a backup, or move the file away to start empty; that forgets requests, logins and agents.'
-  return new FusionError('journal', `The journal ${path} is damaged (${how}). ${fix}`, options)
-}
-
-function prepareFile(path: string): void {
-  const found = statSync(path, { throwIfNoEntry: false })
-  // SQLite would take a file that was emptied for a new one, and delete its log.
-  if (found?.size === 0 && found.mtimeMs > found.birthtimeMs) throw damaged(path, 'it has been emptied')
-  // SQLite gives its side files the mode of this one.
-  closeSync(openSync(path, 'a', 0o600))
+function open(path: string): DatabaseSync {
+  try {
+    if (path !== IN_MEMORY) {
+      refuseIfCut(path)
+      // SQLite gives its side files the mode of this one.
+      closeSync(openSync(path, 'a', 0o600))
+    }
+    return new DatabaseSync(path)
+  } catch (error) {
+    throw explainSqlite(path, error)
+  }
 }
 
 /**
@@ -29,17 +29,46 @@ export class Journal {
   readonly #statements = new Map<string, StatementSync>()
   /** What to run once the open transaction commits. Unset outside a transaction. */
   #committed: (() => void)[] | undefined
+  /** Which file was opened, and how long it was when last seen. */
+  readonly #file: { ino: bigint; size: bigint } | undefined
+  #isCut = false
+  #damage: JournalDamaged | undefined
 
   constructor(path: string) {
     this.path = path
-    if (path !== ':memory:') prepareFile(path)
-    this.#db = new DatabaseSync(path)
+    this.#db = open(path)
+    this.#file = path === IN_MEMORY ? undefined : statSync(path, { bigint: true })
     try {
       this.#migrate()
     } catch (error) {
       this.#db.close()
+      // The next start would take an empty file for a journal that has lost its contents.
+      if (error instanceof JournalFull && statSync(path).size === 0) rmSync(path)
       throw error
     }
+  }
+
+  /** The size of the file once its log has been copied into it. */
+  get bytes(): number {
+    return this.value<number>('SELECT page_count * page_size FROM pragma_page_count, pragma_page_size') ?? 0
+  }
+
+  /** Whether the file has been deleted, moved or replaced since it was opened. */
+  get isGone(): boolean {
+    return this.#file?.ino !== this.#stat()?.ino
+  }
+
+  /** The damage that has come to light since it was opened. */
+  get damage(): JournalDamaged | undefined {
+    this.#noticeCut()
+    return this.#damage
+  }
+
+  /** Reads every page from the disk, and throws if one is damaged. */
+  verify(): void {
+    if (this.damage) throw this.damage
+    this.exec('PRAGMA shrink_memory')
+    this.#use('PRAGMA quick_check(1)', (statement) => requireWhole(this.path, statement.get()?.quick_check === 'ok'))
   }
 
   get inTransaction(): boolean {
@@ -61,12 +90,12 @@ export class Journal {
 
   /** Returns how many rows changed. */
   run(sql: string, ...values: SQLInputValue[]): number {
-    return this.#use(sql, (statement) => Number(statement.run(...values).changes))
+    return Number(this.#write(sql, values).changes)
   }
 
   /** Returns the new row's id. */
   insert(sql: string, ...values: SQLInputValue[]): number {
-    return this.#use(sql, (statement) => Number(statement.run(...values).lastInsertRowid))
+    return Number(this.#write(sql, values).lastInsertRowid)
   }
 
   /** Runs statements that take no values, such as pragmas. */
@@ -75,6 +104,18 @@ export class Journal {
       this.#db.exec(sql)
     } catch (error) {
       throw this.#explain(error)
+    }
+  }
+
+  /** Sets the pragmas for as long as `work` runs, which is synchronous. */
+  withPragmas<T>(pragmas: Record<string, string | number>, work: () => T): T {
+    const before = Object.keys(pragmas).map((name) => [name, this.value(`PRAGMA ${name}`)])
+    const set = (all: unknown[][]): void => this.exec(all.map(([name, value]) => `PRAGMA ${name} = ${value}`).join(';'))
+    set(Object.entries(pragmas))
+    try {
+      return work()
+    } finally {
+      set(before)
     }
   }
 
@@ -105,16 +146,16 @@ export class Journal {
   }
 
   close(): void {
-    if (this.#db.isOpen) this.#db.close()
+    if (!this.#db.isOpen) return
+    // Closing copies the log into the file, which would pad a cut one with zeros and hide the cut from the next start.
+    this.#noticeCut()
+    if (!this.#isCut) this.#db.close()
   }
 
   #migrate(): void {
     this.exec('PRAGMA locking_mode = EXCLUSIVE')
     const version = this.value<number>('PRAGMA user_version') ?? 0
-    if (version > MIGRATIONS.length) {
-      const versions = `format ${version}, and this dsh-fusion reads up to ${MIGRATIONS.length}`
-      throw new FusionError('journal', `The journal ${this.path} has ${versions}. Upgrade dsh-fusion to open it.`)
-    }
+    if (version > MIGRATIONS.length) throw newerFormat(this.path, version)
     // A step touches a row in each of many tables, and a commit writes whole pages, so small pages write least.
     this.exec(`PRAGMA page_size = 1024; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;
       PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 2097152`)
@@ -123,6 +164,34 @@ export class Journal {
         this.exec(`${sql}; PRAGMA user_version = ${version + index + 1}`)
       })
     })
+  }
+
+  #stat(): { ino: bigint; size: bigint } | undefined {
+    return this.#file && statSync(this.path, { bigint: true, throwIfNoEntry: false })
+  }
+
+  /** SQLite shortens the file only to the pages in use, and would go on from its cache if someone else cut it. */
+  #noticeCut(): void {
+    const [file, now] = [this.#file, this.#stat()]
+    if (!file || file.ino !== now?.ino || this.#isCut) return
+    const needed = (): number => {
+      try {
+        return this.bytes
+      } catch {
+        return Number.POSITIVE_INFINITY
+      }
+    }
+    this.#isCut = now.size < file.size && now.size < needed()
+    if (this.#isCut) this.#damage = new JournalDamaged(this.path, 'it has been cut short')
+    file.size = now.size
+  }
+
+  #write(sql: string, values: SQLInputValue[]): ReturnType<StatementSync['run']> {
+    if (!this.#committed) {
+      this.#noticeCut()
+      if (this.#isCut) throw this.#damage
+    }
+    return this.#use(sql, (statement) => statement.run(...values))
   }
 
   #use<T>(sql: string, use: (statement: StatementSync) => T): T {
@@ -139,28 +208,8 @@ export class Journal {
   }
 
   #explain(error: unknown): unknown {
-    const options = { cause: error }
-    switch (((error as { errcode?: number }).errcode ?? 0) & 0xff) {
-      case SQLITE.busy:
-        return new FusionError(
-          'conflict',
-          `Another daemon already uses ${this.path}. See \`dsh-fusion status\`, or end it with \`dsh-fusion stop\`.`,
-          options,
-        )
-      case SQLITE.full:
-      case SQLITE.ioError:
-      case SQLITE.readOnly:
-      case SQLITE.cannotOpen:
-        return new FusionError(
-          'journal',
-          `The journal ${this.path} cannot be written (${messageOf(error)}), so nothing was changed. Free space on its disk, check its permissions, and try again.`,
-          options,
-        )
-      case SQLITE.corrupt:
-      case SQLITE.notADatabase:
-        return damaged(this.path, messageOf(error), options)
-      default:
-        return error
-    }
+    const explained = explainSqlite(this.path, error)
+    if (explained instanceof JournalDamaged) this.#damage ??= explained
+    return explained
   }
 }

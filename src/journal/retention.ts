@@ -1,84 +1,138 @@
+import { EventEmitter } from 'node:events'
+import { setImmediate as letOthersIn } from 'node:timers/promises'
 import type { CoreConfig } from '../protocol/config.ts'
 import { FusionError } from '../protocol/errors.ts'
 import type { Journal } from './journal.ts'
 import type { Snapshots } from './snapshots.ts'
+import { type Steps, Sweep } from './sweep.ts'
 
 const DAY_MS = 86_400_000
 /** An outcome outlives its snapshot by this much, so that a plugin that is reattaching still gets it. */
 const OUTCOME_MS = 120_000
-/** Shares of the cap. The rest is room for the write-ahead log, which holds every page that a sweep wipes. */
+/** Shares of the cap. The rest is room for the write-ahead log, and for what arrives during a sweep. */
 const SWEEP_ABOVE = 0.65
 const SWEEP_DOWN_TO = 0.5
 
+interface RetentionEvents {
+  /** The disk has no room for a deletion. Space that a listener frees is used at once. */
+  full: []
+  /** A sweep has ended, well or not. */
+  swept: []
+}
+
 /** Keeps the journal within its retention time and size cap. It never touches an open request. */
-export class Retention {
+export class Retention extends EventEmitter<RetentionEvents> {
   readonly #journal: Journal
   readonly #snapshots: Snapshots
   readonly #limits: () => CoreConfig['journal']
   /** What the last sweep could not free, so that it is not tried again at every step. */
   #floor = 0
+  #lastSweep: Promise<unknown> = Promise.resolve()
+  /** Whether text may have outlived its request, as after a sweep that a crash or a full disk cut short. */
+  #hasLeftovers = true
+  #stopped = false
 
   constructor(journal: Journal, snapshots: Snapshots, limits: () => CoreConfig['journal']) {
+    super()
     this.#journal = journal
     this.#snapshots = snapshots
     this.#limits = limits
   }
 
   /** Drops the oldest snapshots until `bytes` more will fit. */
-  makeRoom(bytes: number, now: number): void {
-    const { maxMegabytes } = this.#limits()
-    const cap = maxMegabytes * 1024 * 1024
-    if (this.#used() + bytes <= Math.min(cap, Math.max(cap * SWEEP_ABOVE, this.#floor + cap / 20))) return
-    for (let dropped = 1; dropped > 0 && this.#used() + bytes > cap * SWEEP_DOWN_TO; ) {
-      this.#journal.transaction(() => {
-        dropped = this.#journal.run(
-          `UPDATE requests SET kept = 0 WHERE seq IN (
-             SELECT seq FROM requests WHERE kept AND ended_at IS NOT NULL ORDER BY seq
-             LIMIT 1 + (SELECT count(*) FROM requests WHERE kept) / 5)`,
-        )
-        this.#delete('NOT kept AND ended_at < ?', now - OUTCOME_MS)
-        this.#snapshots.collect()
-      })
-      this.#journal.exec('PRAGMA wal_checkpoint(TRUNCATE)')
-    }
-    this.#floor = this.#used()
-    if (this.#floor + bytes > cap) {
-      const fix = 'Raise journal.maxMegabytes in config.json.'
-      throw new FusionError('journal', `Work in progress fills the journal's ${maxMegabytes} MB. ${fix}`)
-    }
+  async makeRoom(bytes: number, now: number): Promise<void> {
+    if (!this.#fits(bytes)) await this.#run((sweep) => this.#dropOldest(sweep, bytes, now))
   }
 
   /** Deletes what is past the retention time. */
-  expire(now: number): void {
+  async expire(now: number): Promise<void> {
     const before = now - this.#limits().retentionDays * DAY_MS
+    const seqs = this.#select('ended_at < ?', Math.min(before, now - OUTCOME_MS))
+    if (seqs.size > 0 || this.#hasLeftovers) await this.#run((sweep) => this.#erase(sweep, seqs))
     this.#journal.run(
       `DELETE FROM conversations WHERE last_contact < ?
        AND id NOT IN (SELECT conversation FROM claims WHERE suspect_at IS NOT NULL)`,
       Math.min(before, now - DAY_MS),
     )
-    this.#erase('ended_at < ?', Math.min(before, now - OUTCOME_MS))
   }
 
-  /** Deletes every ended request but those in `spare`, and returns how many. */
-  purge(spare: string[]): number {
-    return this.#erase('ended_at IS NOT NULL AND id NOT IN (SELECT value FROM json_each(?))', JSON.stringify(spare))
+  /** Deletes every request that has ended by now. Resolves with how many, once their text is in none of the files. */
+  purge(): Promise<number> {
+    const seqs = this.#select('ended_at IS NOT NULL')
+    return this.#run((sweep) => this.#purge(sweep, seqs))
   }
 
-  #erase(where: string, value: number | string): number {
-    const deleted = this.#journal.transaction(() => {
-      const count = this.#delete(where, value)
-      if (count > 0) this.#snapshots.collect()
-      return count
+  /** A sweep under way fails at its next step. */
+  stop(): void {
+    this.#stopped = true
+  }
+
+  /** One sweep at a time, with other calls answered between its steps. */
+  #run<Result>(work: (sweep: Sweep) => Steps<Result>): Promise<Result> {
+    const result = this.#lastSweep.then(async () => {
+      const steps = work(new Sweep(this.#journal, () => this.emit('full')))
+      for (;;) {
+        if (this.#stopped) throw new FusionError('daemon_down', 'The daemon is stopping.')
+        const step = steps.next()
+        if (step.done) return step.value
+        await letOthersIn()
+      }
     })
-    if (deleted > 0) this.#journal.exec('PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)')
+    const end = (): void => {
+      this.#snapshots.forget()
+      if (!this.#stopped) this.emit('swept')
+    }
+    this.#lastSweep = result.then(end, end)
+    return result
+  }
+
+  *#purge(sweep: Sweep, seqs: Set<number>): Steps<number> {
+    const deleted = yield* this.#erase(sweep, seqs)
+    sweep.rewriteText()
+    yield* sweep.shrink()
+    return deleted
+  }
+
+  *#erase(sweep: Sweep, seqs: Set<number>): Steps<number> {
+    this.#hasLeftovers = true
+    const deleted = yield* sweep.deleteRequests(seqs)
+    yield* sweep.collect()
+    yield* sweep.shrink()
+    this.#hasLeftovers = false
     this.#floor = 0
     return deleted
   }
 
-  #delete(where: string, value: number | string): number {
-    const count = this.#journal.run(`DELETE FROM requests WHERE ${where}`, value)
-    if (count > 0) this.#journal.run('DELETE FROM claims WHERE request NOT IN (SELECT seq FROM requests)')
-    return count
+  *#dropOldest(sweep: Sweep, bytes: number, now: number): Steps {
+    // The sweep before this one may have made the room.
+    if (this.#fits(bytes)) return
+    this.#hasLeftovers = true
+    for (let dropped = 1; dropped > 0 && this.#used() + bytes > this.#cap * SWEEP_DOWN_TO; ) {
+      const oldestFifth = 'ORDER BY seq LIMIT 1 + (SELECT count(*) FROM requests WHERE kept) / 5'
+      dropped = yield* sweep.dropSnapshots(this.#select(`kept AND ended_at IS NOT NULL ${oldestFifth}`))
+      yield* sweep.deleteRequests(this.#select('NOT kept AND ended_at < ?', now - OUTCOME_MS))
+      yield* sweep.collect()
+      sweep.emptyLog()
+    }
+    this.#floor = this.#used()
+    if (this.#floor + bytes > this.#cap) {
+      const fix = 'Raise journal.maxMegabytes in config.json.'
+      throw new FusionError('journal', `Work in progress fills the journal's ${this.#limits().maxMegabytes} MB. ${fix}`)
+    }
+  }
+
+  #select(where: string, ...values: number[]): Set<number> {
+    const sql = `SELECT json_group_array(seq) FROM (SELECT seq FROM requests WHERE ${where})`
+    return new Set(JSON.parse(this.#journal.value<string>(sql, ...values) ?? '[]'))
+  }
+
+  #fits(bytes: number): boolean {
+    const cap = this.#cap
+    return this.#used() + bytes <= Math.min(cap, Math.max(cap * SWEEP_ABOVE, this.#floor + cap / 20))
+  }
+
+  get #cap(): number {
+    return this.#limits().maxMegabytes * 1024 * 1024
   }
 
   #used(): number {

@@ -139,19 +139,8 @@ export class Snapshots {
     return readImages(this.content(entry).attachment ?? '')
   }
 
-  /** Deletes the links and blocks that no kept request reaches. */
-  collect(): void {
-    this.#journal.run(
-      `DELETE FROM links WHERE hash NOT IN (
-         WITH RECURSIVE reached (hash) AS (
-           SELECT head FROM requests WHERE kept AND head IS NOT NULL
-           UNION SELECT parent FROM reached JOIN links USING (hash) WHERE parent IS NOT NULL)
-         SELECT hash FROM reached)`,
-    )
-    this.#journal.run(
-      `DELETE FROM blocks WHERE hash NOT IN (
-         SELECT block FROM links UNION SELECT system FROM requests WHERE kept UNION SELECT catalog FROM requests WHERE kept)`,
-    )
+  /** Drops the copies in memory, of which some may have been deleted from the journal. */
+  forget(): void {
     this.#contents.clear()
   }
 }

@@ -14,8 +14,8 @@ export interface Gateway {
   detail(id: string): RequestDetail
   snapshot(id: string): SnapshotView
   cancel(id: string): RequestView
-  /** Deletes every ended request with its snapshot, and returns how many. */
-  purge(): number
+  /** Deletes every ended request with its snapshot. Says how many, and how many stay because they had not ended. */
+  purge(): Promise<{ purged: number; kept: number }>
   /** Takes the Brain's claim back and turns its calls away, until the chat is started anew. */
   retire(brainId: string): void
   /** Records that the chat's turn has ended, so that its next call begins a new one. */

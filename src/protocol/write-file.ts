@@ -1,13 +1,17 @@
 import { randomUUID } from 'node:crypto'
-import { linkSync, renameSync, rmSync, writeFileSync } from 'node:fs'
+import { existsSync, linkSync, renameSync, rmSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { explainDisk } from './disk-fault.ts'
 
 function publish(path: string, text: string, move: (from: string, to: string) => void): void {
   const draft = `${path}.${randomUUID()}.tmp`
   try {
     writeFileSync(draft, text, { mode: 0o600, flush: true })
     move(draft, path)
+  } catch (error) {
+    throw explainDisk(error, path)
   } finally {
-    rmSync(draft, { force: true })
+    if (existsSync(draft)) rmSync(draft)
   }
 }
 
@@ -16,8 +20,18 @@ export function replaceFile(path: string, text: string): void {
   publish(path, text, renameSync)
 }
 
+/** Throws a `DiskFault` unless a small file can be written in `folder`. It leaves none behind. */
+export function requireWritable(folder: string): void {
+  try {
+    publish(join(folder, 'write-test'), 'x'.repeat(4096), () => {})
+  } catch (error) {
+    throw explainDisk((error as Error).cause ?? error, folder)
+  }
+}
+
 /** As `replaceFile`, but a file that exists is left alone, even one that another process makes at the same moment. */
 export function createFile(path: string, text: string): void {
+  if (existsSync(path)) return
   try {
     publish(path, text, linkSync)
   } catch (error) {

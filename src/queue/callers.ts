@@ -1,4 +1,4 @@
-import { DETACH_GRACE_MS } from '../protocol/control.ts'
+import { DETACH_GRACE_MS, type Outcome } from '../protocol/control.ts'
 import type { Queue } from './queue.ts'
 import type { Request } from './requests.ts'
 
@@ -8,6 +8,8 @@ export class Callers {
   readonly #listeners = new Map<number, Set<() => void>>()
   /** By request id, since when nobody has listened. */
   readonly #detached = new Map<string, number>()
+  /** By request id, the outcomes that a purge took from the journal while their callers were away. */
+  readonly #owed = new Map<string, Outcome>()
 
   constructor(queue: Queue) {
     this.#queue = queue
@@ -43,6 +45,21 @@ export class Callers {
   returning(now: number): string[] {
     for (const [id, since] of this.#detached) if (now - since > 2 * DETACH_GRACE_MS) this.#detached.delete(id)
     return [...this.#detached.keys()]
+  }
+
+  /** Call it before a purge. The outcomes stay in memory for as long as their callers may come back. */
+  holdOutcomes(): void {
+    const { clock, requests } = this.#queue
+    for (const id of this.returning(clock.now())) {
+      const outcome = requests.byId(id)?.outcome
+      if (!outcome) continue
+      this.#owed.set(id, outcome)
+      clock.after(2 * DETACH_GRACE_MS, () => this.#owed.delete(id))
+    }
+  }
+
+  heldOutcome(id: string): Outcome | undefined {
+    return this.#owed.get(id)
   }
 
   /** Nobody could reattach while the machine slept. */

@@ -64,7 +64,7 @@ export class Requests {
   }
 
   byPrefix(prefix: string): Request {
-    const [request, other] = this.#select('id >= ?1 AND id < ?1 || char(127) LIMIT 2', prefix)
+    const [request, other] = prefix ? this.#select('id >= ?1 AND id < ?1 || char(127) LIMIT 2', prefix) : []
     if (!request)
       throw new FusionError('not_found', `There is no request "${prefix}". See \`dsh-fusion requests list\`.`)
     if (other) throw new FusionError('bad_request', `Several requests begin with "${prefix}". Give more of the id.`)

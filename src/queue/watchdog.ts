@@ -161,7 +161,7 @@ export class Watchdog {
   #expire(): void {
     const { clock, retention } = this.#queue
     this.#cancelExpiry = clock.after(EXPIRE_MS, () => this.#expire())
-    this.#guarded(() => retention.expire(clock.now()))
+    retention.expire(clock.now()).catch((error) => this.#stopped || this.#onError(error))
   }
 
   /** A journal that cannot be written must not end the daemon: the work is tried again. */

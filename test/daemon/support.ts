@@ -23,8 +23,8 @@ export function isRunning(pid) {
 }
 
 /** Runs Node beside the test, until the test ends. */
-export function background(args, env = {}) {
-  const child = spawn(process.execPath, args, { env: { ...process.env, ...env } })
+export function background(args, env = {}, node = process.execPath) {
+  const child = spawn(node, args, { env: { ...process.env, ...env } })
   const exited = once(child, 'exit')
   let output = ''
   for (const stream of [child.stdout, child.stderr]) stream.on('data', (chunk) => (output += chunk))

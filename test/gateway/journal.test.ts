@@ -8,15 +8,12 @@ import { final, read, result, sessionOn, user } from '../support/asker.ts'
 import { startBrain } from '../support/brain.ts'
 import { startCore } from '../support/core.ts'
 import { BINDING_KEY, cli, makeHome, OWNER_PASSWORD, STATIC_TOKEN, serve, tempFolder } from '../support/daemon.ts'
+import { journalText } from '../support/disk.ts'
 
 const journalFiles = (home) =>
   readdirSync(home)
     .filter((name) => name.startsWith('journal'))
     .map((name) => join(home, name))
-const journalText = (home) =>
-  journalFiles(home)
-    .map((path) => readFileSync(path, 'latin1'))
-    .join()
 
 test('our secrets reach neither the journal nor a Brain, and the log holds no snapshot', async () => {
   const daemon = await serve()

@@ -3,11 +3,12 @@ import { once } from 'node:events'
 import { existsSync, readdirSync, statfsSync, statSync } from 'node:fs'
 import { createServer } from 'node:net'
 import { join } from 'node:path'
-import { journalDamaged, journalFault } from '../../daemon/journal-fault.ts'
+import { inspectInUse, inspectJournal } from '../../daemon/inspect-journal.ts'
 import type { Config } from '../../protocol/config-files.ts'
-import { callControl } from '../../protocol/control-client.ts'
+import { FusionError } from '../../protocol/errors.ts'
 import { configFile } from '../../protocol/state-folder.ts'
 import type { Status } from '../../protocol/status.ts'
+import { requireWritable } from '../../protocol/write-file.ts'
 import { isOurFile } from '../setup/purge.ts'
 import { type Check, fail, ok, skip, warn } from './check.ts'
 
@@ -28,18 +29,17 @@ export function checkPermissions(home: string): Check {
   return ok(id, `${home} is owner-only`)
 }
 
-/** A running daemon keeps the journal locked, so it has to read the pages itself. */
-async function faultInUse(home: string, path: string): Promise<ReturnType<typeof journalFault>> {
-  const { whole } = await callControl<{ whole: boolean }>('POST', '/v1/journal/check', { home })
-  return whole ? undefined : journalDamaged(path)
-}
-
 export async function checkJournal(home: string, running: boolean): Promise<Check> {
   const path = join(home, 'journal.sqlite')
+  // SQLite writes even to read, so on such a disk its errors would say nothing about the journal.
+  if (existsSync(home)) requireWritable(home)
   if (!existsSync(path)) return skip('journal', 'There is no journal yet')
-  const fault = running ? await faultInUse(home, path) : journalFault(path)
-  if (fault === 'locked') return skip('journal', 'A daemon has it open')
-  if (fault) return fail('journal', fault.message, fault.fix)
+  try {
+    await (running ? inspectInUse(home, path) : inspectJournal(path))
+  } catch (error) {
+    if (error instanceof FusionError && error.code === 'conflict') return skip('journal', 'A daemon has it open')
+    throw error
+  }
   const bytes = statSync(path).size + (statSync(`${path}-wal`, { throwIfNoEntry: false })?.size ?? 0)
   const { bavail, bsize } = statfsSync(home)
   const free = Math.floor((bavail * bsize) / MB)

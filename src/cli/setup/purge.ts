@@ -6,9 +6,9 @@ const OUR_FILES = [
   /^journal\.sqlite(-wal|-shm)?$/,
   /^daemon(\.\d+)?\.log$/,
   /^(config|lifecycle|app|clients)\.lock$/,
-  /^(agents-token|cloudflared\.yml|service\.mjs|service-task\.xml)$/,
+  /^(agents-token|disk-reserve|cloudflared\.yml|service\.mjs|service-task\.xml)$/,
   // What an interrupted command leaves.
-  /^(app\.new|codex-probe-\w{6})$/,
+  /^(app\.new|write-test|codex-probe-\w{6})$/,
 ]
 const DRAFT = /\.[0-9a-f-]{36}\.tmp$/
 

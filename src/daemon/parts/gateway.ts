@@ -9,6 +9,7 @@ import { viewBrain } from '../../brain/view.ts'
 import { createGateway } from '../../control/requests-gateway.ts'
 import { addRequestRoutes } from '../../control/requests-routes.ts'
 import type { PrepareBlocks } from '../../control/requests-upload.ts'
+import { Reserve } from '../../journal/reserve.ts'
 import type { Gateway } from '../../protocol/gateway.ts'
 import { LIMITS } from '../../protocol/limits.ts'
 import { Callers } from '../../queue/callers.ts'
@@ -44,10 +45,16 @@ export function wireGateway(daemon: Daemon, guard: onRequestAsyncHookHandler): G
     const level = ['queued', 'claimed', 'page'].includes(type) ? 'debug' : 'info'
     log[level]({ request: seq, brain, detail }, `request ${type}`)
   })
+  const reserve = new Reserve(journal.path)
+  queue.retention.on('full', () => reserve.release())
+  queue.retention.on('swept', () => reserve.keep())
+  // Later than the start's own writes, which need the space more.
+  daemon.onListening.push(() => void setImmediate(() => reserve.keep()))
   settings.on('change', () => watchdog.routesChanged())
   daemon.reporters.push(() => ({ ...gateway.overview(), problems: queue.fault ? [queue.fault] : [] }))
   daemon.onClose.push(() => {
     watchdog.stop()
+    queue.retention.stop()
     return counter.close()
   })
   return gateway

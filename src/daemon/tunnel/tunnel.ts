@@ -4,6 +4,7 @@ import { join } from 'node:path'
 import { createInterface } from 'node:readline'
 import type { AccessConfig, TunnelStatus } from '../../protocol/access.ts'
 import { messageOf } from '../../protocol/errors.ts'
+import { installationFault } from '../../protocol/installation.ts'
 import { PACKAGE_ROOT } from '../../protocol/package-info.ts'
 import type { Daemon } from '../daemon.ts'
 import { invocation, readLogLine } from './cloudflared.ts'
@@ -108,7 +109,7 @@ export class Tunnel {
     const error = /^spawn .* (ENOENT|EACCES)$/.test(cause)
       ? `The tunnel program "${config.command}" cannot be run. Install cloudflared, or set \`tunnel.command\` in config.json to its path.`
       : `cloudflared ended (${cause}) and will be started again. ${fix}`
-    this.#report('down', error)
+    this.#report('down', installationFault()?.message ?? error)
   }
 
   #report(state: TunnelStatus['state'], error: string | null): void {

@@ -1,0 +1,26 @@
+import { DatabaseSync } from 'node:sqlite'
+import { explainSqlite, newerFormat, requireWhole } from '../journal/faults.ts'
+import { MIGRATIONS } from '../journal/migrations.ts'
+import { refuseIfCut } from '../journal/truncation.ts'
+import { callControl } from '../protocol/control-client.ts'
+
+/** A running daemon keeps the journal locked, so it has to read the pages itself. */
+export async function inspectInUse(home: string, path: string): Promise<void> {
+  requireWhole(path, (await callControl<{ whole: boolean }>('POST', '/v1/journal/check', { home })).whole)
+}
+
+/** Reads a journal that no daemon has open, and throws what is wrong with it. A locked one is a `conflict`. */
+export function inspectJournal(path: string): void {
+  let db: DatabaseSync | undefined
+  try {
+    refuseIfCut(path)
+    db = new DatabaseSync(path, { readOnly: true })
+    const version = Number(db.prepare('PRAGMA user_version').get()?.user_version)
+    if (version > MIGRATIONS.length) throw newerFormat(path, version)
+    requireWhole(path, db.prepare('PRAGMA quick_check(1)').get()?.quick_check === 'ok')
+  } catch (error) {
+    throw explainSqlite(path, error)
+  } finally {
+    db?.close()
+  }
+}

@@ -1,0 +1,213 @@
+import { statSync } from 'node:fs'
+import { JournalFull } from './faults.ts'
+import type { Journal } from './journal.ts'
+import { freeBytes } from './reserve.ts'
+
+/** Work that pauses after each full step, so that whoever runs it can let other calls in. */
+export type Steps<Result = void> = Generator<void, Result>
+
+/** The most that one commit changes. That bounds how long the daemon is busy, and the space that the log needs. */
+const STEP = { rows: 500, bytes: 1024 * 1024, pages: 500 }
+const READ_ROWS = 2000
+
+/** `key` tells whether a row is still needed, and `bytes` is about what deleting it writes. */
+const TABLES = {
+  claims: { key: 'request', bytes: '0' },
+  requests: { key: 'seq', bytes: 'coalesce(octet_length(outcome), 0)' },
+  links: { key: 'hash', bytes: '0' },
+  blocks: { key: 'hash', bytes: 'octet_length(body) + coalesce(octet_length(attachment), 0)' },
+}
+
+interface Row<Key> {
+  id: number
+  key: Key
+  bytes: number
+}
+
+/** The links and blocks that kept requests reach. Requests go on arriving, so `catchUp` comes before each use. */
+class Reached {
+  readonly hashes = new Set<string>()
+  readonly #journal: Journal
+  readonly #heads: string[] = []
+  #seq = 0
+
+  constructor(journal: Journal) {
+    this.#journal = journal
+  }
+
+  *catchUp(): Steps {
+    for (let reads = 1; this.#followLink() || this.#takeRequest(); reads++) if (reads % READ_ROWS === 0) yield
+  }
+
+  #followLink(): boolean {
+    const hash = this.#heads.pop()
+    if (!hash) return false
+    const sql = 'SELECT parent, block FROM links WHERE hash = ?'
+    const link = !this.hashes.has(hash) && this.#journal.get<{ parent: string | null; block: string }>(sql, hash)
+    if (!link) return true
+    this.hashes.add(hash).add(link.block)
+    if (link.parent) this.#heads.push(link.parent)
+    return true
+  }
+
+  #takeRequest(): boolean {
+    const request = this.#journal.get<{ seq: number; system: string; catalog: string; head: string | null }>(
+      'SELECT seq, system, catalog, head FROM requests WHERE seq > ? AND kept ORDER BY seq LIMIT 1',
+      this.#seq,
+    )
+    if (!request) return false
+    this.#seq = request.seq
+    this.hashes.add(request.system).add(request.catalog)
+    if (request.head) this.#heads.push(request.head)
+    return true
+  }
+}
+
+/** One run of deletions, in small commits. The journal is whole after each, and may be used between them. */
+export class Sweep {
+  readonly #journal: Journal
+  readonly #onFull: () => void
+  /** How much of a `STEP` the disk has room for. It is below 1 once the disk has refused a step. */
+  #share = 1
+
+  constructor(journal: Journal, onFull: () => void) {
+    this.#journal = journal
+    this.#onFull = onFull
+  }
+
+  /** Returns how many were there. Claims go first, since a claim must have its request. */
+  *deleteRequests(seqs: Set<number>): Steps<number> {
+    if (seqs.size === 0) return 0
+    yield* this.#change<number>('claims', 'DELETE FROM claims', (seq) => seqs.has(seq))
+    return yield* this.#change<number>('requests', 'DELETE FROM requests', (seq) => seqs.has(seq))
+  }
+
+  /** Leaves the requests, and their snapshots to `collect`. */
+  *dropSnapshots(seqs: Set<number>): Steps<number> {
+    return yield* this.#change<number>('requests', 'UPDATE requests SET kept = 0', (seq) => seqs.has(seq))
+  }
+
+  /** Deletes the links and blocks that no kept request reaches. A link that is still there has its whole history. */
+  *collect(): Steps {
+    const reached = new Reached(this.#journal)
+    for (const table of ['links', 'blocks'] as const) {
+      yield* this.#change<string>(table, `DELETE FROM ${table}`, (hash) => !reached.hashes.has(hash), reached)
+    }
+  }
+
+  /**
+   * Writes the rows that hold text to fresh pages, in one commit. As SQLite moves rows between pages it leaves copies
+   * in their unused parts, which `secure_delete` never reaches.
+   */
+  rewriteText(): void {
+    const journal = this.#journal
+    const rewrite = (table: string): string => `CREATE TEMP TABLE staying AS SELECT * FROM ${table};
+      DELETE FROM ${table}; INSERT INTO ${table} SELECT * FROM staying; DROP TABLE staying;`
+    const commit = (): void => journal.transaction(() => journal.exec(rewrite('blocks') + rewrite('requests')))
+    journal.withPragmas({ foreign_keys: 'OFF', temp_store: 'MEMORY' }, () => {
+      while (!this.#hasRoomFor(commit));
+    })
+  }
+
+  /** Gives the free pages back to the disk. */
+  *shrink(): Steps {
+    yield* this.#dropFreePages()
+    this.emptyLog()
+  }
+
+  /** Until then the log holds what was deleted. */
+  emptyLog(): void {
+    while (!this.#hasRoomFor(() => this.#journal.exec('PRAGMA wal_checkpoint(TRUNCATE)')));
+  }
+
+  *#dropFreePages(): Steps {
+    const hasFree = (): boolean => this.#journal.value('PRAGMA freelist_count') !== 0
+    while (hasFree()) {
+      this.#commit(() => this.#journal.exec(`PRAGMA incremental_vacuum(${this.#scaled(STEP.pages)})`))
+      if (hasFree()) yield
+    }
+  }
+
+  /** Runs `sql` on the rows that `picks`, and returns how many. It starts at the newest, so at a history's end. */
+  *#change<Key>(
+    table: keyof typeof TABLES,
+    sql: string,
+    picks: (key: Key) => boolean,
+    reached?: Reached,
+  ): Steps<number> {
+    const { key, bytes } = TABLES[table]
+    const select = `SELECT rowid AS id, ${key} AS key, ${bytes} AS bytes FROM ${table} WHERE rowid < ? ORDER BY rowid DESC LIMIT ?`
+    let count = 0
+    for (let below = Number.MAX_SAFE_INTEGER; ; yield) {
+      if (this.#isCramped) yield* this.#dropFreePages()
+      if (reached) yield* reached.catchUp()
+      const rows = this.#journal.all<Row<Key>>(select, below, READ_ROWS)
+      const picked = rows.filter((row) => picks(row.key))
+      const ids = this.#fitting(picked)
+      if (ids.length > 0 && !this.#commit(() => this.#apply(sql, ids))) continue
+      count += ids.length
+      const next = ids.length < picked.length ? ids.at(-1) : rows[READ_ROWS - 1]?.id
+      if (next === undefined) return count
+      below = next
+    }
+  }
+
+  #fitting(rows: Row<unknown>[]): number[] {
+    const ids: number[] = []
+    let room = this.#scaled(STEP.bytes)
+    for (const { id, bytes } of rows.slice(0, this.#scaled(STEP.rows))) {
+      room -= bytes
+      if (room < 0 && ids.length > 0) break
+      ids.push(id)
+    }
+    return ids
+  }
+
+  #apply(sql: string, ids: number[]): void {
+    this.#journal.run(`${sql} WHERE rowid IN (SELECT value FROM json_each(?))`, JSON.stringify(ids))
+    if (this.#isCramped) this.#journal.exec('PRAGMA incremental_vacuum')
+  }
+
+  /**
+   * Overwriting a freed page costs its size in the log. A cramped disk has no room for that, so there `#apply` cuts
+   * the freed pages off the file in the same commit.
+   */
+  #commit(work: () => void): boolean {
+    const journal = this.#journal
+    const commit = (): void => journal.transaction(work)
+    if (!this.#isCramped) return this.#hasRoomFor(commit)
+    this.#reuseLog()
+    return journal.withPragmas({ secure_delete: 'FAST', wal_autocheckpoint: 0 }, () => this.#hasRoomFor(commit))
+  }
+
+  /** False if the disk refused the write, and another try, with a smaller step, may succeed. */
+  #hasRoomFor(write: () => void): boolean {
+    try {
+      write()
+      return true
+    } catch (error) {
+      if (!(error instanceof JournalFull) || this.#scaled(STEP.rows) === 1) throw error
+      this.#share /= 2
+      this.#onFull()
+      return false
+    }
+  }
+
+  /**
+   * After a checkpoint the log is written from its start again, in the space that it already has. One that cannot
+   * finish would only use up the space in which steps can delete the pages that do not fit.
+   */
+  #reuseLog(): void {
+    const journal = this.#journal
+    if (journal.bytes - statSync(journal.path).size > freeBytes(journal.path)) return
+    this.#hasRoomFor(() => journal.exec('PRAGMA wal_checkpoint'))
+  }
+
+  get #isCramped(): boolean {
+    return this.#share < 1
+  }
+
+  #scaled(most: number): number {
+    return Math.ceil(most * this.#share)
+  }
+}
