@@ -37,9 +37,7 @@ export class Core {
   }
 
   upload(upload: Upload): Promise<Request> {
-    return takeUpload(this.queue, upload, (blocks, maxTokens) =>
-      prepareBlocks(blocks, { secrets: [], count, maxTokens }),
-    )
+    return takeUpload(this.queue, upload, (blocks, options) => prepareBlocks(blocks, { ...options, count }))
   }
 
   call(call: ToolCall): Promise<Reply> {

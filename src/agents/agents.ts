@@ -3,6 +3,7 @@ import type { Journal } from '../journal/journal.ts'
 import type { AgentsProbe, AgentView, Permission, RunResult } from '../protocol/agents.ts'
 import { randomCode } from '../protocol/codes.ts'
 import { FusionError } from '../protocol/errors.ts'
+import { MARGIN, mask } from '../protocol/masking/masker.ts'
 import { Ceiling, realFolder, workspaceOf } from './ceiling.ts'
 import type { AgentReader, AgentsExtension, Caller } from './extension.ts'
 import { Host, type HostOptions } from './host.ts'
@@ -10,7 +11,7 @@ import { removeResults } from './results.ts'
 import type { SendMode } from './runner.ts'
 import { Runs } from './runs.ts'
 import { type Agent, type AgentFilter, AgentStore } from './store.ts'
-import { oneLine } from './text.ts'
+import { clip, oneLine } from './text.ts'
 import { describeSession, readSession } from './web-client.ts'
 import { WebRun } from './web-run.ts'
 
@@ -45,7 +46,7 @@ export class Agents implements AgentReader {
   readonly #ceiling: Ceiling
 
   constructor(options: AgentsOptions) {
-    const { home, dshHome, journal, clock, config, secrets } = options
+    const { home, dshHome, journal, clock, config } = options
     this.#options = options
     this.#ceiling = new Ceiling(config, home, dshHome)
     this.store = new AgentStore(journal, clock)
@@ -55,7 +56,7 @@ export class Agents implements AgentReader {
       store: this.store,
       extensions: this.extensions,
       maxRunning: () => config().maxRunning,
-      mask: (text) => secrets().reduce((masked, secret) => masked.replaceAll(secret, '[secret]'), text),
+      mask: (text, length) => this.#mask(text, length),
       execute: (assignment) => {
         const { webUrl, permission } = assignment.agent
         if (webUrl) return new WebRun(assignment, webUrl)
@@ -94,7 +95,7 @@ export class Agents implements AgentReader {
     const { effort = null, preset = null } = order
     const choices = await this.host.check({ provider, model, effort, preset, permission })
     const id = newId()
-    const name = oneLine(order.name ?? order.task, NAME_LENGTH)
+    const name = this.#name(order.name ?? order.task)
     const place = { cwd, workspace: workspaceOf(cwd, caller), webUrl: null, sessionId: `session-${randomUUID()}` }
     this.#options.journal.transaction(() => {
       this.store.add({ id, name, ...choices, ...place })
@@ -122,7 +123,7 @@ export class Agents implements AgentReader {
     this.#ceiling.check(caller, session.permission, cwd)
     const known = this.store.attachedTo(sessionId)
     const id = known?.id ?? newId()
-    const name = oneLine(title ?? sessionId, NAME_LENGTH)
+    const name = this.#name(title ?? sessionId)
     // DSH Web may have come back on another port.
     if (known) this.store.set(id, 'web_url', webUrl)
     else this.store.add({ ...session, id, name, cwd, workspace: cwd, webUrl, sessionId })
@@ -186,7 +187,7 @@ export class Agents implements AgentReader {
 
   rename(id: string, name: string): AgentView {
     const agent = this.store.find(id)
-    this.store.set(agent.id, 'name', oneLine(name, NAME_LENGTH))
+    this.store.set(agent.id, 'name', this.#name(name))
     return this.#changed(agent.id)
   }
 
@@ -229,6 +230,15 @@ export class Agents implements AgentReader {
     const [current] = this.runs.of(id)
     await this.runs.stop(id, how)
     if (current) await this.wait(id, current.run, STOP_MS)
+  }
+
+  /** Masks before the caller clips to `length`, so that no secret is cut past recognition, but not far beyond it. */
+  #mask(text: string, length = text.length): string {
+    return mask(clip(text, length + MARGIN), { secrets: this.#options.secrets(), credentials: true })
+  }
+
+  #name(text: string): string {
+    return oneLine(this.#mask(text, NAME_LENGTH), NAME_LENGTH)
   }
 
   #usable(id: string): Agent {

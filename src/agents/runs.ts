@@ -32,7 +32,8 @@ export interface RunsOptions {
   log: Logger
   extensions: AgentsExtension[]
   maxRunning(): number
-  mask(text: string): string
+  /** `length` is how much of the text will be kept. */
+  mask(text: string, length?: number): string
   execute(assignment: Assignment): Execution
 }
 
@@ -105,7 +106,7 @@ export class Runs extends EventEmitter<{ change: [agentId: string] }> {
     this.#despiteFailure(() => {
       for (const event of events) this.#addEvent(open.agentId, open.run, event)
     })
-    open.activity = oneLine(this.#options.mask(last.kind === 'command' ? `$ ${last.text}` : last.text), 120)
+    open.activity = oneLine(this.#options.mask(last.kind === 'command' ? `$ ${last.text}` : last.text, 120), 120)
     this.emit('change', open.agentId)
   }
 
@@ -183,7 +184,8 @@ export class Runs extends EventEmitter<{ change: [agentId: string] }> {
   }
 
   #addEvent(agentId: string, run: number, event: AgentEvent): void {
-    const text = clip(this.#options.mask(event.text), event.kind === 'command' || event.kind === 'file' ? 20_000 : 1000)
+    const length = event.kind === 'command' || event.kind === 'file' ? 20_000 : 1000
+    const text = clip(this.#options.mask(event.text, length), length)
     this.#options.store.addEvent(agentId, run, { ...event, text })
   }
 

@@ -11,6 +11,7 @@ import { keyOf } from '../queue/conversations.ts'
 import type { Queue } from '../queue/queue.ts'
 import type { Request } from '../queue/requests.ts'
 import { ID_LENGTH, readCursor } from './cursor.ts'
+import { maskProblems } from './masks.ts'
 import {
   acknowledgeByCursor,
   acknowledgeByNonce,
@@ -86,6 +87,8 @@ export class Brains {
     return this.#answer(nonce, chat, tokens, (request) => {
       const check = checkDecision(submission, { tools: this.#tools(request), finalOnly: request.purpose === 'one-off' })
       if (!check.ok) return check.problems
+      const masks = maskProblems(this.#queue.snapshots, request, check.decision)
+      if (masks.length > 0) return masks
       return { type: 'decided', decision: check.decision, usage: { inputTokens: request.tokens, outputTokens: tokens } }
     })
   }

@@ -1,7 +1,9 @@
 import { LIMITS } from '../protocol/limits.ts'
+import { type Masking, mask, maskInStretches, type Stretch } from '../protocol/masking/masker.ts'
 import type { Block } from '../protocol/snapshot.ts'
 import type { Label, StoredBlock } from '../protocol/stored-block.ts'
 import { renderCatalog } from './catalog.ts'
+import { maskLabel } from './masks.ts'
 
 export type CountTokens = (texts: string[]) => Promise<number[]>
 
@@ -9,7 +11,6 @@ export type CountTokens = (texts: string[]) => Promise<number[]>
 const PIECE_BYTES = 512
 /** Pieces counted at a time, so that a large snapshot takes turns with the others. */
 const BATCH = 128
-const MASK = '[dsh-fusion secret]'
 
 /** Cuts after the last line end that fits, or else between two characters. */
 function cut(body: Buffer): Buffer[] {
@@ -25,18 +26,31 @@ function cut(body: Buffer): Buffer[] {
   return pieces
 }
 
+/** An entry's text is masked only as `stretches` is read. */
 function render(
   block: Block,
-  mask: (text: string) => string,
-): { text: string; label: Label; attachment: string | null } {
-  if (block.type === 'system') return { text: mask(block.text), label: {}, attachment: null }
+  masking: Masking,
+): { stretches: Iterable<Stretch>; label: Label; attachment: string | null } {
+  if (block.type === 'system') return { stretches: maskInStretches(block.text, masking), label: {}, attachment: null }
   if (block.type === 'catalog') {
-    const attachment = JSON.stringify(block.tools, (_key, value) => (typeof value === 'string' ? mask(value) : value))
-    return { text: renderCatalog(JSON.parse(attachment)), label: {}, attachment }
+    const attachment = JSON.stringify(block.tools, (_key, value) =>
+      typeof value === 'string' ? mask(value, masking) : value,
+    )
+    const masked = attachment !== JSON.stringify(block.tools)
+    return { stretches: [{ text: renderCatalog(JSON.parse(attachment)), masked }], label: {}, attachment }
   }
   const { type: _, text, images = [], ...label } = block
-  if (images.length === 0) return { text: mask(text), label, attachment: null }
-  return { text: mask(text), label: { ...label, images: images.length }, attachment: JSON.stringify(images) }
+  const stretches = maskInStretches(text, masking)
+  if (images.length === 0) return { stretches, label, attachment: null }
+  return { stretches, label: { ...label, images: images.length }, attachment: JSON.stringify(images) }
+}
+
+/** A block whose `pieces` and `tokens` still grow, as its pieces are counted. */
+type Draft = Omit<StoredBlock, 'body' | 'bytes' | 'pieces'> & { body: Buffer[]; pieces: number[] }
+
+function finish({ body: parts, pieces, ...block }: Draft): StoredBlock {
+  const body = Buffer.concat(parts)
+  return { ...block, body, bytes: body.length, pieces: Uint16Array.from(pieces) }
 }
 
 /**
@@ -45,48 +59,40 @@ function render(
  */
 export async function prepareBlocks(
   blocks: Map<string, Block>,
-  { secrets, count, maxTokens }: { secrets: string[]; count: CountTokens; maxTokens: number },
+  { masking, count, maxTokens }: { masking: Masking; count: CountTokens; maxTokens: number },
 ): Promise<StoredBlock[] | undefined> {
-  // A secret is also looked for as a JSON file spells it. The longest go first, in case one holds another.
-  const spellings = [...new Set(secrets.flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1)]))]
-    .filter(Boolean)
-    .sort((a, b) => b.length - a.length)
-  const mask = (text: string): string => spellings.reduce((masked, secret) => masked.replaceAll(secret, MASK), text)
-
-  const stored: StoredBlock[] = []
-  let batch: { block: StoredBlock; index: number; piece: Buffer }[] = []
+  const drafts: Draft[] = []
+  let batch: { draft: Draft; piece: Buffer }[] = []
   let total = 0
   const measure = async (): Promise<void> => {
     const counts = await count(batch.map(({ piece }) => piece.toString()))
-    for (const [position, { block, index, piece }] of batch.entries()) {
+    for (const [position, { draft, piece }] of batch.entries()) {
       // Two pieces can take a token more together than apart.
       const tokens = (counts[position] as number) + 1
-      block.pieces.set([piece.length, tokens, piece.at(-1) === 0x0a ? 1 : 0], index * 3)
-      block.tokens += tokens
+      draft.pieces.push(piece.length, tokens, piece.at(-1) === 0x0a ? 1 : 0)
+      draft.tokens += tokens
       total += tokens
     }
     batch = []
   }
   for (const [hash, source] of blocks) {
-    const { text, label, attachment } = render(source, mask)
-    const body = Buffer.from(text)
-    const pieces = cut(body)
+    const { stretches, label, attachment } = render(source, masking)
     const tokens = (label.images ?? 0) * LIMITS.imageTokens
-    const block = {
-      hash,
-      label,
-      attachment,
-      body,
-      tokens,
-      bytes: body.length,
-      pieces: new Uint16Array(pieces.length * 3),
+    const draft: Draft = { hash, label, attachment, tokens, body: [], pieces: [] }
+    drafts.push(draft)
+    let masked = false
+    for (const stretch of stretches) {
+      // Other calls get a turn between stretches, even where masking leaves too little to fill a batch.
+      if (draft.body.length > 0) await measure()
+      masked ||= stretch.masked
+      for (const piece of cut(Buffer.from(stretch.text))) {
+        draft.body.push(piece)
+        if (batch.push({ draft, piece }) === BATCH) await measure()
+        if (total > maxTokens) return undefined
+      }
     }
-    stored.push(block)
-    for (const [index, piece] of pieces.entries()) {
-      if (batch.push({ block, index, piece }) === BATCH) await measure()
-      if (total > maxTokens) return undefined
-    }
+    Object.assign(label, maskLabel(source, masked))
   }
   if (batch.length > 0) await measure()
-  return stored
+  return drafts.map(finish)
 }

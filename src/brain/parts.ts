@@ -1,8 +1,10 @@
+import { hashOf } from '../protocol/block-keys.ts'
 import { codeOf } from '../protocol/codes.ts'
 import type { BlockInfo, Label } from '../protocol/stored-block.ts'
 import type { Queue } from '../queue/queue.ts'
 import type { Request } from '../queue/requests.ts'
 import type { Change, Delta } from './delta.ts'
+import { MASK_NOTE } from './masks.ts'
 import type { Base, PlanInputs } from './memory.ts'
 
 /** One marked line, and the text or image that it introduces. */
@@ -24,7 +26,7 @@ export function sessionName(conversation: string, session: string): string {
   return codeOf(`${conversation} ${session}`, 6)
 }
 
-const sharedName = (hash: string): string => codeOf(hash, 6)
+const sharedName = (key: string): string => codeOf(hashOf(key), 6)
 
 /** A name from DSH stays one word on one line. */
 const word = (name: string): string => name.replace(/[^\w.:/@-]/g, '_').slice(0, 100)
@@ -46,7 +48,7 @@ function ownPart({ own, numbers }: Base, hash: string): string | undefined {
 
 function entryParts({ number, block, replaces, action }: Change, base: Base | null): Part[] {
   const line = `#${number} ${replaces ? 'replaced: ' : ''}${describeEntry(block.label, action)}`
-  const own = base && ownPart(base, block.hash)
+  const own = base && ownPart(base, hashOf(block.hash))
   if (own) return [{ line: `${line}: ${own}` }]
   const images = Array.from({ length: block.label.images ?? 0 }, (_, index) => ({
     line: `#${number} image ${index + 1}, attached to this reply`,
@@ -75,7 +77,7 @@ export function partsOf(snapshots: Queue['snapshots'], request: Request, inputs:
     const name = `${kind} ${sharedName(hash)}`
     return inputs.send.includes(hash) ? [{ line: name, name, text: snapshots.info(hash) }] : []
   }
-  return [
+  const parts: Part[] = [
     ...(inputs.send.length > 0 && delta.full ? [{ line: `key: ${LEGEND}` }] : []),
     { line: opening(request, inputs, delta) },
     ...shared('system prompt', request.system),
@@ -83,6 +85,7 @@ export function partsOf(snapshots: Queue['snapshots'], request: Request, inputs:
     ...delta.withdrawn.map(([from, to]) => ({ line: `#${from}${to > from ? ` to #${to}` : ''} withdrawn` })),
     ...delta.changes.flatMap((change) => entryParts(change, delta.full ? null : inputs.from)),
   ]
+  return parts.some(({ text }) => text?.label.mask === 'secret') ? [...parts, { line: `note: ${MASK_NOTE}` }] : parts
 }
 
 export function closing({ purpose }: Request, name: string): string {

@@ -34,7 +34,7 @@ function streamEvents({ queue, callers }: Parts, request: Request, reply: Fastif
   const report = (isHeartbeat: boolean): void => {
     try {
       const current = queue.requests.bySeq(request.seq)
-      const event: RequestEvent = current.outcome ?? { type: 'waiting', ...waitingOf(queue, current) }
+      const event: RequestEvent = queue.outcomes.forCaller(current) ?? { type: 'waiting', ...waitingOf(queue, current) }
       const line = `${JSON.stringify(event)}\n`
       if (current.outcome) {
         stop(true)
@@ -68,8 +68,8 @@ export function addRequestRoutes(app: FastifyInstance, parts: Parts): void {
   const { queue, gateway, prepare } = parts
   app.post('/v1/requests', { bodyLimit: LIMITS.snapshotBytes }, async ({ body }, reply) => {
     // A cancel that overtakes its upload finds no request, and a Brain would spend minutes on one that nobody awaits.
-    const prepareUnlessGone: PrepareBlocks = async (blocks, maxTokens) => {
-      const prepared = await prepare(blocks, maxTokens)
+    const prepareUnlessGone: PrepareBlocks = async (blocks, options) => {
+      const prepared = await prepare(blocks, options)
       if (reply.raw.destroyed) throw new FusionError('cancelled', 'The caller left during its upload.')
       return prepared
     }

@@ -1,7 +1,8 @@
 import { LRUCache } from 'lru-cache'
 import { z } from 'zod'
+import { linkKey } from '../protocol/block-keys.ts'
 import { FusionError } from '../protocol/errors.ts'
-import { hashLink, type Image, imageSchema, type Tool, toolSchema } from '../protocol/snapshot.ts'
+import { type Image, imageSchema, type Tool, toolSchema } from '../protocol/snapshot.ts'
 import { type BlockInfo, labelSchema, type StoredBlock } from '../protocol/stored-block.ts'
 import type { Journal } from './journal.ts'
 import { jsonColumn } from './json-column.ts'
@@ -85,7 +86,7 @@ export class Snapshots {
     for (const block of parts.append) {
       add(block)
       const parent = head
-      head = hashLink(parent, block)
+      head = linkKey(parent, block)
       const sql = 'INSERT OR IGNORE INTO links VALUES (?, ?, ?, ?, ?, ?)'
       this.#journal.run(sql, head, parent, block, ++size.entries, size.tokens, size.bytes)
     }

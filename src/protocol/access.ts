@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { unmaskedString } from './mask.ts'
 
 export const BRAIN_PATH = '/brain-mcp'
 /** The one OAuth scope: the use of `/brain-mcp`. */
@@ -38,7 +39,7 @@ export const accessConfigShape = {
   tunnel: z
     .strictObject({
       kind: z.enum(['none', 'quick', 'named']).default('none').describe('The Cloudflare tunnel that the daemon runs.'),
-      token: z.string().trim().min(16).optional().describe("A named tunnel's token, from Cloudflare's dashboard."),
+      token: unmaskedString.min(16).optional().describe("A named tunnel's token, from Cloudflare's dashboard."),
       command: z.string().trim().min(1).default('cloudflared').describe('The name or path of cloudflared.'),
     })
     .refine(({ kind, token }) => kind !== 'named' || token, { path: ['token'], error: 'is needed by a named tunnel' })

@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import { normalizeCode } from './codes.ts'
+import { unmaskedString } from './mask.ts'
 
 /** Pass to `.meta()` for a key that a running daemon cannot apply. It keeps the old value and asks for a restart. */
 export const NEEDS_RESTART = { needsRestart: true }
@@ -7,9 +8,7 @@ export const NEEDS_RESTART = { needsRestart: true }
 const PLACEHOLDER = /change[-_ ]?me|replace[-_ ]?(me|with)|placeholder|^your[-_ ].*[-_ ]here$|^<.*>$|^\$\{.*\}$/i
 const NEW_SECRET = 'Use 16 or more random characters, such as the output of `openssl rand -hex 16`'
 
-const secret = z
-  .string()
-  .trim()
+const secret = unmaskedString
   .min(16, { error: `is too short. ${NEW_SECRET}`, abort: true })
   .refine((value) => !PLACEHOLDER.test(value), { error: `is a placeholder. ${NEW_SECRET}`, abort: true })
 const seconds = (fallback: number): z.ZodDefault<z.ZodNumber> => z.number().positive().max(604_800).default(fallback)
@@ -55,6 +54,10 @@ export const routeSchema = z.strictObject({
   pageBytes: z.int().min(2000).max(200_000).default(28_000).describe('The largest reply, in UTF-8 bytes.'),
   recall: z.boolean().default(false).describe('Whether a chat remembers tool results from its earlier turns.'),
   delivery: z.enum(['delta', 'full']).default('delta').describe('`full` sends the whole snapshot at every step.'),
+  maskCredentials: z
+    .boolean()
+    .default(true)
+    .describe('Whether private keys, API tokens and passwords in URLs are masked.'),
 })
 
 /** A route as model-bindings.json spells it. */

@@ -51,7 +51,8 @@ export class Callers {
   holdOutcomes(): void {
     const { clock, requests } = this.#queue
     for (const id of this.returning(clock.now())) {
-      const outcome = requests.byId(id)?.outcome
+      const request = requests.byId(id)
+      const outcome = request && this.#queue.outcomes.forCaller(request)
       if (!outcome) continue
       this.#owed.set(id, outcome)
       clock.after(2 * DETACH_GRACE_MS, () => this.#owed.delete(id))

@@ -8,12 +8,14 @@ import type { CoreConfig, Route } from '../protocol/config.ts'
 import type { Failure, Outcome, Upload } from '../protocol/control.ts'
 import { FusionError } from '../protocol/errors.ts'
 import { LIMITS } from '../protocol/limits.ts'
+import type { Masking } from '../protocol/masking/masker.ts'
 import type { TimelineEvent } from '../protocol/overview.ts'
 import type { StoredBlock } from '../protocol/stored-block.ts'
 import { admit, overflow, tokenLimit } from './admission.ts'
 import { type Claim, Claims } from './claims.ts'
 import { brainId, type Conversation, Conversations } from './conversations.ts'
 import { match } from './match.ts'
+import { Outcomes } from './outcomes.ts'
 import { type Poller, type PollResult, Polls } from './polls.ts'
 import { type Request, Requests } from './requests.ts'
 import { PAUSE_MS } from './waiting.ts'
@@ -24,6 +26,8 @@ export interface QueueOptions {
   random: Random
   /** Read at each use, so that edits apply at once. */
   settings: { config: Pick<CoreConfig, 'timeouts' | 'journal'>; routes: Route[] }
+  /** The daemon's own secrets. */
+  secrets?: () => string[]
 }
 
 const FAULT_MS = 30_000
@@ -61,12 +65,15 @@ export class Queue extends EventEmitter<QueueEvents> {
   readonly claims: Claims
   readonly conversations: Conversations
   readonly polls: Polls
+  readonly outcomes = new Outcomes()
   readonly #journal: Journal
+  readonly #secrets: () => string[]
   #fault: { message: string; at: number } | undefined
 
-  constructor({ journal, clock, random, settings }: QueueOptions) {
+  constructor({ journal, clock, random, settings, secrets = () => [] }: QueueOptions) {
     super()
     this.#journal = journal
+    this.#secrets = secrets
     this.clock = clock
     this.random = random
     this.settings = settings
@@ -85,6 +92,10 @@ export class Queue extends EventEmitter<QueueEvents> {
 
   route(id: string): Route | undefined {
     return this.settings.routes.find((route) => route.id === id)
+  }
+
+  masking(route: Route | undefined): Masking {
+    return { secrets: this.#secrets(), credentials: route?.maskCredentials ?? true }
   }
 
   transaction<T>(work: () => T): T {
@@ -254,10 +265,11 @@ export class Queue extends EventEmitter<QueueEvents> {
     if (claim) this.claims.update({ ...claim, state: 'lost', suspectAt: null })
   }
 
-  #end({ seq }: Request, outcome: Outcome, conversation: string | null): void {
+  #end({ seq, route }: Request, outcome: Outcome, conversation: string | null): void {
     const detail = outcome.type === 'decided' ? outcome.decision.kind : outcome.failure.code
     const state = detail === 'cancelled' || detail === 'abandoned' ? 'cancelled' : outcome.type
-    this.requests.markEnded(seq, state, outcome, this.clock.now())
+    const masked = this.outcomes.forJournal(seq, outcome, this.masking(this.route(route)))
+    this.requests.markEnded(seq, state, masked, this.clock.now())
     this.#record(seq, state, conversation, detail)
   }
 

@@ -3,6 +3,7 @@ import type { Callers } from './callers.ts'
 import { keyOf } from './conversations.ts'
 import type { Queue } from './queue.ts'
 import type { Request } from './requests.ts'
+import { recallUnmasked } from './unmasked.ts'
 import { startHint } from './waiting.ts'
 
 /** While requests are open a pass runs at least this often, so a much longer gap means that the machine slept. */
@@ -56,6 +57,7 @@ export class Watchdog {
           queue.release(conversation)
           queue.conversations.delete(conversation.id)
         }
+        recallUnmasked(queue)
       }),
     )
     this.#passBy(queue.clock.now())

@@ -115,3 +115,14 @@ test.each([
   writeFileSync(file(home), example.replaceAll('CHANGE-ME-', ''))
   expect(() => read(home)).not.toThrow()
 })
+
+test.each([
+  ['ownerPassword', (mask) => ({ config: { ownerPassword: mask } })],
+  ['staticToken', (mask) => ({ config: { staticToken: `before-${mask}` } })],
+  ['tunnel.token', (mask) => ({ config: { tunnel: { token: mask } } })],
+  ['routes[0].bindingKey', (mask) => ({ routes: [{ bindingKey: mask }] })],
+])('a mask is refused as %s', (key, files) => {
+  const home = makeHome(files('[dsh-fusion secret]'))
+  const message = refusal(() => [readConfig(home), readRoutes(home)])
+  expect(message).toContain(`${key} holds [dsh-fusion secret], the mask that a model is shown in place of a secret`)
+})

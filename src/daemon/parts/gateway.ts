@@ -23,13 +23,13 @@ export type { Gateway }
 export function wireGateway(daemon: Daemon, guard: onRequestAsyncHookHandler): Gateway {
   const { journal, clock, settings, log } = daemon
   const onError = (error: unknown): void => log.error({ err: error }, 'the queue could not do its work')
-  const queue = new Queue({ journal, clock, settings, random: randomBytes })
+  const secrets = (): string[] => daemon.secrets.flatMap((list) => list())
+  const queue = new Queue({ journal, clock, settings, secrets, random: randomBytes })
   const callers = new Callers(queue)
   const watchdog = new Watchdog(queue, callers, onError)
   const counter = new TokenCounter()
   const gateway = createGateway(queue, callers, { viewBrain, describeEntry })
-  const prepare: PrepareBlocks = (blocks, maxTokens) =>
-    prepareBlocks(blocks, { secrets: daemon.secrets.flatMap((list) => list()), count: counter.count, maxTokens })
+  const prepare: PrepareBlocks = (blocks, options) => prepareBlocks(blocks, { ...options, count: counter.count })
   addRequestRoutes(daemon.controlApp, { queue, callers, gateway, prepare })
 
   const endpoint = createEndpoint(new Brains(queue), onError)

@@ -1,0 +1,41 @@
+import { LRUCache } from 'lru-cache'
+import type { Outcome } from '../protocol/control.ts'
+import { LIMITS } from '../protocol/limits.ts'
+import { type Masking, mask } from '../protocol/masking/masker.ts'
+import type { Request } from './requests.ts'
+
+/** Long enough for a DSH that has lost its connection to attach again. */
+const HELD_MS = 120_000
+
+function wordsOf(outcome: Outcome): string {
+  return outcome.type === 'failed' ? outcome.failure.message : (outcome.decision.text ?? '')
+}
+
+function withWords(outcome: Outcome, words: string): Outcome {
+  return outcome.type === 'failed'
+    ? { ...outcome, failure: { ...outcome.failure, message: words } }
+    : { ...outcome, decision: { ...outcome.decision, text: words } }
+}
+
+/**
+ * A Brain's words are journaled masked, and held in memory as it wrote them, for DSH.
+ * Its actions are journaled as they are: DSH must run exactly those, also after a restart.
+ */
+export class Outcomes {
+  readonly #words = new LRUCache<number, string>({ max: LIMITS.openRequests, ttl: HELD_MS, ttlAutopurge: true })
+
+  forJournal(seq: number, outcome: Outcome, masking: Masking): Outcome {
+    const words = wordsOf(outcome)
+    const masked = mask(words, masking)
+    // An earlier outcome of this request may have failed to commit.
+    this.#words.delete(seq)
+    if (masked === words) return outcome
+    this.#words.set(seq, words)
+    return withWords(outcome, masked)
+  }
+
+  forCaller({ seq, outcome }: Request): Outcome | null {
+    const words = this.#words.get(seq)
+    return outcome && words ? withWords(outcome, words) : outcome
+  }
+}
