@@ -69,8 +69,9 @@ export class World {
     this.tries(() =>
       this.journal.transaction(() => {
         this.journal.run('UPDATE requests SET kept = 0 WHERE ended_at IS NOT NULL')
-        Array.from(new Sweep(this.journal, () => {}).collect())
-        this.core.queue.snapshots.forget()
+        const { snapshots } = this.core.queue
+        Array.from(new Sweep(this.journal, () => {}).collect((hash) => snapshots.isHeld(hash)))
+        snapshots.forget()
       }),
     )
   }

@@ -189,8 +189,7 @@ export class Brains {
   }
 
   #tools({ catalog }: Request): Tool[] {
-    const tools: Tool[] =
-      this.#catalogs.get(catalog) ?? JSON.parse(this.#queue.snapshots.content(catalog).attachment ?? '[]')
+    const tools = this.#catalogs.get(catalog) ?? this.#queue.snapshots.tools(catalog)
     this.#catalogs.set(catalog, tools)
     return tools
   }

@@ -42,7 +42,8 @@ function render(
   const { type: _, text, images = [], ...label } = block
   const stretches = maskInStretches(text, masking)
   if (images.length === 0) return { stretches, label, attachment: null }
-  return { stretches, label: { ...label, images: images.length }, attachment: JSON.stringify(images) }
+  const imageSizes = images.map(({ data }) => data.length)
+  return { stretches, label: { ...label, images: images.length, imageSizes }, attachment: JSON.stringify(images) }
 }
 
 /** A block whose `pieces` and `tokens` still grow, as its pieces are counted. */

@@ -23,15 +23,19 @@ export interface Page {
   tokens: number
 }
 
-/** Splits parts into pages that fit both limits. It reads only the sizes that were measured when a block was stored. */
+/** Splits parts into pages that fit both limits and the one on images. It reads only the sizes that were measured when a block was stored. */
 export function layOut(parts: Part[], pageBytes: number, pageTokens: number): Page[] {
   const room = { bytes: pageBytes - RESERVED.bytes, tokens: pageTokens - RESERVED.tokens }
   const pages: Page[] = []
   let start: Place = { part: 0, piece: 0, offset: 0 }
   while (start.part < parts.length) {
-    let [at, bytes, tokens] = [start, 0, 0]
+    let [at, bytes, tokens, imageBytes] = [start, 0, 0, 0]
     let lineEnd = { at, bytes, tokens }
     for (let part = parts[at.part]; part; part = parts[at.part]) {
+      if (part.image) {
+        if (imageBytes > 0 && imageBytes + part.image.bytes > LIMITS.pageImageBytes) break
+        imageBytes += part.image.bytes
+      }
       const pieces = part.text?.pieces ?? []
       const [pieceBytes = 0, pieceTokens = 0, endsLine = 1] = pieces.slice(at.piece * 3, at.piece * 3 + 3)
       // Our lines are ASCII, and no token is shorter than a byte.

@@ -1,5 +1,6 @@
 import { hashOf } from '../protocol/block-keys.ts'
 import { codeOf } from '../protocol/codes.ts'
+import { LIMITS } from '../protocol/limits.ts'
 import type { BlockInfo, Label } from '../protocol/stored-block.ts'
 import type { Queue } from '../queue/queue.ts'
 import type { Request } from '../queue/requests.ts'
@@ -13,7 +14,8 @@ export interface Part {
   /** What the line says when the text goes on from an earlier page. */
   name?: string
   text?: BlockInfo
-  image?: { block: string; index: number }
+  /** `bytes` is its size in base64. */
+  image?: { block: string; index: number; bytes: number }
 }
 
 const LEGEND =
@@ -52,7 +54,8 @@ function entryParts({ number, block, replaces, action }: Change, base: Base | nu
   if (own) return [{ line: `${line}: ${own}` }]
   const images = Array.from({ length: block.label.images ?? 0 }, (_, index) => ({
     line: `#${number} image ${index + 1}, attached to this reply`,
-    image: { block: block.hash, index },
+    // One of unknown size shares its reply with no other.
+    image: { block: block.hash, index, bytes: block.label.imageSizes?.[index] ?? LIMITS.pageImageBytes },
   }))
   return [{ line, name: `#${number}`, text: block }, ...images]
 }

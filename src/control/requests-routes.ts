@@ -1,13 +1,14 @@
 import type { FastifyInstance, FastifyReply } from 'fastify'
 import { z } from 'zod'
-import { HEARTBEAT_MS, type RequestEvent, uploadSchema } from '../protocol/control.ts'
-import { FusionError } from '../protocol/errors.ts'
+import { HEARTBEAT_MS, type RequestEvent } from '../protocol/control.ts'
 import type { Gateway } from '../protocol/gateway.ts'
 import { LIMITS } from '../protocol/limits.ts'
+import { NDJSON } from '../protocol/lines.ts'
 import type { Callers } from '../queue/callers.ts'
 import type { Queue } from '../queue/queue.ts'
 import type { Request } from '../queue/requests.ts'
 import { waitingOf } from '../queue/waiting.ts'
+import { callerLeft, readUpload } from './requests-body.ts'
 import { type PrepareBlocks, takeUpload } from './requests-upload.ts'
 
 const filterSchema = z.object({
@@ -15,8 +16,6 @@ const filterSchema = z.object({
   route: z.string().optional(),
   state: z.enum(['queued', 'claimed', 'decided', 'failed', 'cancelled']).optional(),
 })
-
-const NDJSON = 'application/x-ndjson'
 
 type ById = { Params: { id: string } }
 
@@ -66,16 +65,19 @@ function sendHeldOutcome({ callers }: Parts, id: string, reply: FastifyReply): b
 
 export function addRequestRoutes(app: FastifyInstance, parts: Parts): void {
   const { queue, gateway, prepare } = parts
+  app.addContentTypeParser(NDJSON, (_request, body, done) => done(null, body))
   app.post('/v1/requests', { bodyLimit: LIMITS.snapshotBytes }, async ({ body }, reply) => {
     // A cancel that overtakes its upload finds no request, and a Brain would spend minutes on one that nobody awaits.
     const prepareUnlessGone: PrepareBlocks = async (blocks, options) => {
       const prepared = await prepare(blocks, options)
-      if (reply.raw.destroyed) throw new FusionError('cancelled', 'The caller left during its upload.')
+      if (reply.raw.destroyed) throw callerLeft()
       return prepared
     }
-    const upload = uploadSchema.parse(body)
-    if (sendHeldOutcome(parts, upload.id, reply)) return reply
-    streamEvents(parts, await takeUpload(queue, upload, prepareUnlessGone), reply)
+    await readUpload(body, async (upload, blockParts) => {
+      if (sendHeldOutcome(parts, upload.id, reply)) return
+      streamEvents(parts, await takeUpload(queue, upload, prepareUnlessGone, blockParts), reply)
+    })
+    return reply
   })
   app.get<ById>('/v1/requests/:id/events', ({ params }, reply) => {
     if (!sendHeldOutcome(parts, params.id, reply)) streamEvents(parts, queue.requests.byPrefix(params.id), reply)

@@ -21,28 +21,61 @@ function withKeys(upload: Upload, route: Route): Upload {
   return { ...upload, system: key(system), catalog: key(catalog), base: base && key(base), append: append.map(key) }
 }
 
-/** Journals an upload as a request, unless its id already names one. */
-export async function takeUpload(queue: Queue, sent: Upload, prepare: PrepareBlocks): Promise<Request> {
+/** The blocks of a large upload, a few at a time. */
+export type BlockParts = AsyncIterable<Block[]>
+
+/** Gives a function that measures the blocks of one upload that the journal lacks, and makes room for them. */
+function intakeFor(
+  queue: Queue,
+  route: Route,
+  upload: Upload,
+  named: Set<string>,
+  prepare: PrepareBlocks,
+): (offered: Block[]) => Promise<StoredBlock[]> {
+  let tokensLeft = tokenLimit(route, upload)
+  return async (offered) => {
+    const lacking = offered
+      .map((block): [string, Block] => [blockKey(hashBlock(block), route), block])
+      .filter(([key]) => named.has(key) && !queue.snapshots.has(key))
+    const blocks = await prepare(new Map(lacking), { maxTokens: tokensLeft, masking: queue.masking(route) })
+    for (const { tokens } of blocks ?? []) tokensLeft -= tokens
+    if (!blocks || tokensLeft < 0) throw overflow(route, upload)
+    const bytes = blocks.reduce((sum, block) => sum + block.bytes + (block.attachment?.length ?? 0), 0)
+    await queue.retention.makeRoom(bytes, queue.clock.now())
+    return blocks
+  }
+}
+
+/**
+ * Journals an upload as a request, unless its id already names one. Each of `parts` is written before the next is read,
+ * so memory holds one. The upload's own blocks are committed with the request.
+ */
+export async function takeUpload(
+  queue: Queue,
+  sent: Upload,
+  prepare: PrepareBlocks,
+  parts?: BlockParts,
+): Promise<Request> {
   const known = queue.requests.byId(sent.id)
   if (known) return known
   const route = admit(queue, sent)
   const upload = withKeys(sent, route)
   const named = new Set([upload.system, upload.catalog, ...upload.append])
-  const offered = upload.blocks
-    .map((block): [string, Block] => [blockKey(hashBlock(block), route), block])
-    .filter(([hash]) => named.has(hash))
-  const blocks: StoredBlock[] = []
-  // Retention can drop a block while others are being measured, or to make room for them, so look again after each.
-  for (;;) {
-    const bytes = blocks.reduce((sum, block) => sum + block.bytes + (block.attachment?.length ?? 0), 0)
-    await queue.retention.makeRoom(bytes, queue.clock.now())
-    const lacking = new Map(offered.filter(([hash]) => named.has(hash) && !queue.snapshots.has(hash)))
-    if (lacking.size === 0) return queue.enqueue(upload, blocks)
-    const prepared = await prepare(lacking, { maxTokens: tokenLimit(route, upload), masking: queue.masking(route) })
-    if (!prepared) throw overflow(route, upload)
-    for (const block of prepared) {
-      blocks.push(block)
-      named.delete(block.hash)
+  const take = intakeFor(queue, route, upload, named, prepare)
+  const release = queue.snapshots.hold(named)
+  let written = 0
+  try {
+    for await (const part of parts ?? []) {
+      const blocks = await take(part)
+      queue.transaction(() => queue.snapshots.addBlocks(blocks))
+      written += blocks.length
     }
+    return queue.enqueue(upload, await take(upload.blocks))
+  } catch (error) {
+    // The sweep starts once this call has let go of the parts.
+    if (written > 0) queue.retention.dropLeftovers(error)
+    throw error
+  } finally {
+    release()
   }
 }

@@ -1,5 +1,6 @@
 import { LIMITS } from '../protocol/limits.ts'
-import type { Entry, Image } from '../protocol/snapshot.ts'
+import { pack } from '../protocol/pack.ts'
+import type { Entry } from '../protocol/snapshot.ts'
 import type { ImageBlock } from './images.ts'
 import type { ContentBlock } from './types.ts'
 
@@ -29,22 +30,10 @@ function blockContent(block: ContentBlock, loadImage: LoadImage): Content | Prom
  * outweigh the largest single one go on in further entries, which have no text.
  */
 export async function contentsOf(blocks: readonly ContentBlock[], loadImage: LoadImage): Promise<Content[]> {
-  const texts: string[] = []
-  const groups: Image[][] = []
-  let room = 0
-  for (const block of blocks) {
-    const { text, images = [] } = await blockContent(block, loadImage)
-    if (text) texts.push(text)
-    for (const image of images) {
-      const bytes = Buffer.byteLength(image.data, 'base64')
-      if (bytes >= room) {
-        groups.push([])
-        room = LIMITS.imageBytes
-      }
-      groups.at(-1)?.push(image)
-      room -= bytes
-    }
-  }
-  const text = texts.join('\n')
+  const parts: Content[] = []
+  for (const block of blocks) parts.push(await blockContent(block, loadImage))
+  const text = parts.flatMap((part) => part.text || []).join('\n')
+  const all = parts.flatMap((part) => part.images ?? [])
+  const groups = pack(all, LIMITS.imageBytes, ({ data }) => Buffer.byteLength(data, 'base64'))
   return groups.length > 0 ? groups.map((images, index) => ({ text: index === 0 ? text : '', images })) : [{ text }]
 }

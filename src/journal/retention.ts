@@ -2,6 +2,7 @@ import { EventEmitter } from 'node:events'
 import { setImmediate as letOthersIn } from 'node:timers/promises'
 import type { CoreConfig } from '../protocol/config.ts'
 import { FusionError } from '../protocol/errors.ts'
+import { JournalFull } from './faults.ts'
 import type { Journal } from './journal.ts'
 import type { Snapshots } from './snapshots.ts'
 import { type Steps, Sweep } from './sweep.ts'
@@ -62,6 +63,14 @@ export class Retention extends EventEmitter<RetentionEvents> {
     return this.#run((sweep) => this.#purge(sweep, seqs))
   }
 
+  /** Starts to delete the parts of an upload that failed with `cause`. What stays goes with the next purge or expiry. */
+  dropLeftovers(cause: unknown): void {
+    this.#hasLeftovers = true
+    // A sweep would use up the space that a full disk keeps for a purge.
+    if (cause instanceof JournalFull) return
+    this.#run((sweep) => this.#erase(sweep, new Set())).catch(() => {})
+  }
+
   /** A sweep under way fails at its next step. */
   stop(): void {
     this.#stopped = true
@@ -96,7 +105,7 @@ export class Retention extends EventEmitter<RetentionEvents> {
   *#erase(sweep: Sweep, seqs: Set<number>): Steps<number> {
     this.#hasLeftovers = true
     const deleted = yield* sweep.deleteRequests(seqs)
-    yield* sweep.collect()
+    yield* sweep.collect((hash) => this.#snapshots.isHeld(hash))
     yield* sweep.shrink()
     this.#hasLeftovers = false
     this.#floor = 0
@@ -111,7 +120,7 @@ export class Retention extends EventEmitter<RetentionEvents> {
       const oldestFifth = 'ORDER BY seq LIMIT 1 + (SELECT count(*) FROM requests WHERE kept) / 5'
       dropped = yield* sweep.dropSnapshots(this.#select(`kept AND ended_at IS NOT NULL ${oldestFifth}`))
       yield* sweep.deleteRequests(this.#select('NOT kept AND ended_at < ?', now - OUTCOME_MS))
-      yield* sweep.collect()
+      yield* sweep.collect((hash) => this.#snapshots.isHeld(hash))
       sweep.emptyLog()
     }
     this.#floor = this.#used()

@@ -57,6 +57,9 @@ export class Snapshots {
     ttlAutopurge: true,
   })
 
+  /** For each upload under way, the blocks that it names. */
+  readonly #held = new Set<ReadonlySet<string>>()
+
   constructor(journal: Journal) {
     this.#journal = journal
   }
@@ -65,15 +68,30 @@ export class Snapshots {
     return this.#journal.get('SELECT 1 FROM blocks WHERE hash = ?', hash) !== undefined
   }
 
+  /** Keeps sweeps off blocks that no request reaches yet, until the function returned is called. */
+  hold(hashes: ReadonlySet<string>): () => void {
+    this.#held.add(hashes)
+    return () => this.#held.delete(hashes)
+  }
+
+  isHeld(hash: string): boolean {
+    for (const hashes of this.#held) if (hashes.has(hash)) return true
+    return false
+  }
+
+  addBlocks(blocks: StoredBlock[]): void {
+    for (const { hash, tokens, bytes, label, pieces, body, attachment } of blocks) {
+      const sql = 'INSERT OR IGNORE INTO blocks VALUES (?, ?, ?, ?, ?, ?, ?)'
+      this.#journal.run(sql, hash, tokens, bytes, JSON.stringify(label), pieces, body, attachment)
+    }
+  }
+
   /** Writes only the blocks and links that are new. Call it in a transaction. */
   store(
     parts: { system: string; catalog: string; base: string | null; append: string[] },
     blocks: StoredBlock[],
   ): Snapshot {
-    for (const { hash, tokens, bytes, label, pieces, body, attachment } of blocks) {
-      const sql = 'INSERT OR IGNORE INTO blocks VALUES (?, ?, ?, ?, ?, ?, ?)'
-      this.#journal.run(sql, hash, tokens, bytes, JSON.stringify(label), pieces, body, attachment)
-    }
+    this.addBlocks(blocks)
     let head = parts.base
     const size = this.sizeOf(head)
     if (!size) throw missing()

@@ -87,11 +87,12 @@ export class Sweep {
     return yield* this.#change<number>('requests', 'UPDATE requests SET kept = 0', (seq) => seqs.has(seq))
   }
 
-  /** Deletes the links and blocks that no kept request reaches. A link that is still there has its whole history. */
-  *collect(): Steps {
+  /** Deletes the links and blocks that no kept request reaches and no upload holds. A link that is still there has its whole history. */
+  *collect(isHeld: (hash: string) => boolean): Steps {
     const reached = new Reached(this.#journal)
+    const isUnused = (hash: string): boolean => !reached.hashes.has(hash) && !isHeld(hash)
     for (const table of ['links', 'blocks'] as const) {
-      yield* this.#change<string>(table, `DELETE FROM ${table}`, (hash) => !reached.hashes.has(hash), reached)
+      yield* this.#change<string>(table, `DELETE FROM ${table}`, isUnused, reached)
     }
   }
 

@@ -3,6 +3,7 @@ import type { IncomingMessage } from 'node:http'
 import { json } from 'node:stream/consumers'
 import type { Failure } from './control.ts'
 import { FusionError } from './errors.ts'
+import { NDJSON, toJsonLines } from './lines.ts'
 import { callLoopback } from './loopback.ts'
 import { VERSION } from './package-info.ts'
 import { addressFile, type DaemonAddress, stateFolder } from './state-folder.ts'
@@ -14,6 +15,8 @@ const STABLE_CALLS = ['/v1/status', '/v1/stop']
 
 export interface CallOptions {
   body?: unknown
+  /** In place of `body`: values that are sent a line each, as fast as the daemon takes them. */
+  lines?: unknown[]
   signal?: AbortSignal
   home?: string
 }
@@ -54,16 +57,16 @@ export function blameVersions(error: FusionError, home: string): FusionError {
 
 /** Calls the control API and returns the reply unread, for streams. Throws the daemon's error as a `FusionError`. */
 export async function openControl(method: string, path: string, options: CallOptions = {}): Promise<IncomingMessage> {
-  const { body, signal, home = stateFolder() } = options
+  const { body, lines, signal, home = stateFolder() } = options
   const daemon = findDaemon(home)
   if (daemon.protocol !== CONTROL_PROTOCOL && !STABLE_CALLS.includes(path)) throw versionMismatch(daemon)
   const { controlPort: port, controlToken } = daemon
+  const content = lines ? toJsonLines(lines) : JSON.stringify(body)
   const headers = {
     authorization: `Bearer ${controlToken}`,
-    ...(body === undefined ? {} : { 'content-type': 'application/json' }),
+    ...(content && { 'content-type': lines ? NDJSON : 'application/json' }),
   }
-  const text = body === undefined ? undefined : JSON.stringify(body)
-  const reply = await callLoopback({ port, method, path, headers, signal }, text).catch((error) => {
+  const reply = await callLoopback({ port, method, path, headers, signal }, content).catch((error) => {
     throw signal?.aborted ? error : daemonDown(home, error)
   })
   if (reply.statusCode === 200) return reply

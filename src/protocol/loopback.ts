@@ -1,4 +1,5 @@
 import type { IncomingMessage, RequestOptions } from 'node:http'
+import type { Readable } from 'node:stream'
 
 // An import would read every lazy export of the module, and so load all of undici at the start of each command.
 const { Agent, request } = process.getBuiltinModule('node:http')
@@ -7,10 +8,13 @@ const { Agent, request } = process.getBuiltinModule('node:http')
 const agent = new Agent({ keepAlive: true, timeout: 5000 })
 
 /** Calls a port of this machine, never through a proxy. The reply is unread, and may take any time. */
-export function callLoopback(options: RequestOptions & { port: number }, body?: string): Promise<IncomingMessage> {
+export function callLoopback(
+  options: RequestOptions & { port: number },
+  body?: string | Readable,
+): Promise<IncomingMessage> {
   return new Promise((resolve, reject) => {
-    request({ ...options, host: '127.0.0.1', agent }, resolve)
-      .on('error', reject)
-      .end(body)
+    const call = request({ ...options, host: '127.0.0.1', agent }, resolve).on('error', reject)
+    if (typeof body === 'object') body.on('error', (error) => call.destroy(error)).pipe(call)
+    else call.end(body)
   })
 }

@@ -2,12 +2,12 @@ import { randomUUID } from 'node:crypto'
 import { setTimeout as delay } from 'node:timers/promises'
 import { LRUCache } from 'lru-cache'
 import { type Failure, HEARTBEAT_MS, type RequestEvent, requestEventSchema, type Upload } from './control.ts'
-import { callControl, openControl } from './control-client.ts'
+import { type CallOptions, callControl, openControl } from './control-client.ts'
 import { FusionError } from './errors.ts'
 import { LIMITS } from './limits.ts'
 import { jsonLines } from './lines.ts'
 import { stateFolder } from './state-folder.ts'
-import { type Contents, planUpload, type Uploaded, weigh } from './upload.ts'
+import { type Contents, inParts, planUpload, type Uploaded, weigh } from './upload.ts'
 
 export interface Ask extends Contents, Pick<Upload, 'modelId' | 'reasoningEffort' | 'session' | 'purpose' | 'probe'> {}
 
@@ -40,6 +40,12 @@ function readEvent(line: string): RequestEvent {
   if (data) return data
   const fix = 'Run `dsh-fusion setup`, then restart DSH.'
   throw new FusionError('version_mismatch', `The daemon and the DSH plugin are different versions. ${fix}`)
+}
+
+/** A step is one small message. A large upload is a line with no blocks, and then a line for each part. */
+function asBody(upload: Upload): CallOptions {
+  const isSmall = weigh(upload.blocks).all <= LIMITS.partBytes
+  return isSmall ? { body: upload } : { lines: [{ ...upload, blocks: [] }, ...inParts(upload.blocks)] }
 }
 
 /** The caller's side of a request: it uploads what is new, outlasts a restart of the daemon, and cancels on abort. */
@@ -95,8 +101,8 @@ export class RequestClient {
     const { system, catalog, entries, ...fields } = ask
     const before = call.whole ? undefined : this.#uploaded.get(ask.session)
     const upload = call.committed ? undefined : planUpload({ system, catalog, entries }, before)
-    const weight = upload ? weigh(upload.parts) : 0
-    if (weight > LIMITS.snapshotBytes * 0.9) {
+    const weight = weigh(upload?.parts.blocks ?? [])
+    if (weight.text > LIMITS.snapshotBytes) {
       throw new FusionError(
         'context_overflow',
         'The snapshot is too large to send. Compact the session, or start a new one.',
@@ -112,12 +118,15 @@ export class RequestClient {
       abort()
     }
     // No heartbeat comes while a large upload is being measured.
-    let silence = setTimeout(giveUp, (SILENCE_MS + weight / 200) * (1 + call.silences))
+    let silence = setTimeout(giveUp, (SILENCE_MS + weight.all / 200) * (1 + call.silences))
     signal?.addEventListener('abort', abort)
     try {
       const options = { home: this.#home, signal: connection.signal }
       const reply = upload
-        ? await openControl('POST', '/v1/requests', { ...options, body: { id: call.id, ...fields, ...upload.parts } })
+        ? await openControl('POST', '/v1/requests', {
+            ...options,
+            ...asBody({ id: call.id, ...fields, ...upload.parts }),
+          })
         : await openControl('GET', `/v1/requests/${call.id}/events`, options)
       if (upload && ask.purpose === 'step') this.#uploaded.set(ask.session, upload.uploaded)
       Object.assign(call, { committed: true, misses: 0, silences: 0 })
@@ -139,6 +148,8 @@ export class RequestClient {
         else reply.destroy()
       }
     } finally {
+      // The daemon can refuse an upload while parts of it are still to be sent.
+      if (!call.committed) abort()
       clearTimeout(silence)
       signal?.removeEventListener('abort', abort)
     }

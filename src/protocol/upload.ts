@@ -1,4 +1,6 @@
 import type { Upload } from './control.ts'
+import { LIMITS } from './limits.ts'
+import { pack } from './pack.ts'
 import { type Block, type Entry, hashBlock, hashLink } from './snapshot.ts'
 
 /** A snapshot as its caller has it. Pass the same objects from step to step, and none is hashed twice. */
@@ -45,11 +47,17 @@ export function planUpload(contents: Contents, before?: Uploaded): { parts: Uplo
   return { parts: { system, catalog, base, append, blocks }, uploaded: { system, catalog, entries, links } }
 }
 
-/** A lower bound on the size of an upload. */
-export function weigh({ blocks }: UploadParts): number {
-  const weights = blocks.flatMap((block) => [
-    block.type === 'catalog' ? 0 : Buffer.byteLength(block.text),
-    ...((block.type === 'entry' && block.images) || []).map(({ data }) => data.length),
-  ])
-  return weights.reduce((sum, weight) => sum + weight, 0)
+/** A lower bound on the bytes that blocks take in an upload. */
+export function weigh(blocks: Block[]): { text: number; all: number } {
+  let [text, images] = [0, 0]
+  for (const block of blocks) {
+    if (block.type !== 'catalog') text += Buffer.byteLength(block.text)
+    if (block.type === 'entry') for (const { data } of block.images ?? []) images += data.length
+  }
+  return { text, all: text + images }
+}
+
+/** Groups blocks so that neither side handles much more than `LIMITS.partBytes`, or one block, at a time. */
+export function inParts(blocks: Block[]): Block[][] {
+  return pack(blocks, LIMITS.partBytes, (block) => weigh([block]).all)
 }
