@@ -5,8 +5,8 @@ import { fileURLToPath } from 'node:url'
 import { build } from 'esbuild'
 
 // From dist, which tsc has just written: the build also runs on Node 20, which cannot import TypeScript.
-const { VERSION } = await import(new URL('../dist/protocol/package-info.js', import.meta.url).href)
-const { wakeMessage } = await import(new URL('../dist/protocol/prompts.js', import.meta.url).href)
+const { VERSION } = await import(new URL('../dist/base/package-info.js', import.meta.url).href)
+const { wakeMessage } = await import(new URL('../dist/contract/prompts.js', import.meta.url).href)
 
 const root = fileURLToPath(new URL('..', import.meta.url))
 
@@ -30,7 +30,7 @@ async function bundle(from, to, { entries, copies, ...options }) {
   for (const file of copies) copyFileSync(join(root, from, file), join(root, to, basename(file)))
 }
 
-await bundle('src/control/web', 'dist/control/web', {
+await bundle('src/dashboard/page', 'dist/dashboard/page', {
   entries: ['main.tsx', 'main.css'],
   copies: ['index.html', 'icon.svg'],
   format: 'esm',

@@ -1,5 +1,5 @@
 import { parseArgs } from 'node:util'
-import { runChaos } from './stress/chaos.ts'
+import { runChaos } from '../test/kit/stress/chaos.ts'
 
 const { values } = parseArgs({
   options: { kills: { type: 'string', default: '200' }, seed: { type: 'string', default: '1' } },

@@ -3,10 +3,10 @@ import assert from 'node:assert/strict'
 import { once } from 'node:events'
 import { connect } from 'node:net'
 import { setTimeout as delay } from 'node:timers/promises'
-import { WAIT } from './brain/scripted-brain.ts'
-import { spawnDaemon, writeHome } from './daemon-process.ts'
-import { inScratchFolder, journalBytes, residentMegabytes, SECRETS } from './scratch.ts'
-import { Workload } from './stress/workload.ts'
+import { WAIT } from '../test/kit/brain/scripted-brain.ts'
+import { spawnDaemon, writeHome } from '../test/kit/daemon-process.ts'
+import { inScratchFolder, journalBytes, residentMegabytes, SECRETS } from '../test/kit/scratch.ts'
+import { Workload } from '../test/kit/stress/workload.ts'
 
 const [SESSIONS, STEPS, CLIENTS, CAP_MB] = [100, 100, 5000, 32]
 /** The vanishing clients have a route of their own: each claim that one took would cost a session its stall time. */

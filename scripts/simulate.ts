@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import { parseArgs } from 'node:util'
-import { inScratchFolder } from './scratch.ts'
-import { runSchedule } from './simulation/schedule.ts'
+import { inScratchFolder } from '../test/kit/scratch.ts'
+import { runSchedule } from '../test/kit/simulation/schedule.ts'
 
 const { values } = parseArgs({
   options: { schedules: { type: 'string', default: '10000' }, seed: { type: 'string', default: '1' } },

@@ -1,4 +1,4 @@
-import { ORDER_MS, type PageState, type Turn, type WakeOrder } from '../../src/protocol/wake.ts'
+import { ORDER_MS, type PageState, type Turn, type WakeOrder } from '../../src/contract/wake.ts'
 import type { TabReport } from './messages.ts'
 import { look, type Sight, send, until } from './page.ts'
 import { chatIdOf } from './selectors.ts'

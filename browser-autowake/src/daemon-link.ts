@@ -1,5 +1,5 @@
-import { call, follow } from '../../src/control/web/client.ts'
-import type { ChatReport, WakeState } from '../../src/protocol/wake.ts'
+import type { ChatReport, WakeState } from '../../src/contract/wake.ts'
+import { call, follow } from '../../src/dashboard/page/client.ts'
 
 export interface Credentials {
   port: number

@@ -1,4 +1,4 @@
-import type { ChatStatus, PageState, Turn, WakeState } from '../../src/protocol/wake.ts'
+import type { ChatStatus, PageState, Turn, WakeState } from '../../src/contract/wake.ts'
 
 // What the three parts of the extension tell each other, over ports named `tab` and `popup`.
 

@@ -1,6 +1,6 @@
 import { type JSX, render } from 'preact'
-import { ChatFix, ChatPill, Pill, Prose } from '../../src/control/web/pill.tsx'
-import { WAKE_RISK } from '../../src/protocol/wake.ts'
+import { WAKE_RISK } from '../../src/contract/wake.ts'
+import { ChatFix, ChatPill, Pill, Prose } from '../../src/dashboard/page/pill.tsx'
 import type { ChatRow, Command, PopupView } from './messages.ts'
 
 let port: chrome.runtime.Port

@@ -1,5 +1,5 @@
-import { messageOf } from '../../src/protocol/errors.ts'
-import { type ChatReport, chatName, LAUNCH_FILE, MAX_CHATS, wakeProblems } from '../../src/protocol/wake.ts'
+import { messageOf } from '../../src/base/errors.ts'
+import { type ChatReport, chatName, LAUNCH_FILE, MAX_CHATS, wakeProblems } from '../../src/contract/wake.ts'
 import { type Credentials, DaemonLink } from './daemon-link.ts'
 import type { ChatRow, Command, PopupView, TabReport } from './messages.ts'
 

@@ -2,10 +2,10 @@
 import { spawnSync } from 'node:child_process'
 import { join } from 'node:path'
 import { styleText } from 'node:util'
-import type { HeldSnapshot, Submission } from '../brain/decoder.ts'
-import { act, final, read, shell } from '../dsh/decisions.ts'
-import { runTasks } from '../dsh/run-tasks.ts'
-import { inScratchFolder } from '../scratch.ts'
+import type { HeldSnapshot, Submission } from '../../test/kit/brain/decoder.ts'
+import { act, final, read, shell } from '../../test/kit/dsh/decisions.ts'
+import { runTasks } from '../../test/kit/dsh/run-tasks.ts'
+import { inScratchFolder } from '../../test/kit/scratch.ts'
 
 const TASK = '`node check.mjs` fails. Find out why and fix it.'
 const FIX = { file_path: 'cart.mjs', old_string: 'item.price,', new_string: 'item.price * item.quantity,' }

@@ -4,9 +4,9 @@ import type { Command } from 'commander'
 import type { z } from 'zod'
 import { agentTools } from '../../src/agents/tools.ts'
 import { createProgram } from '../../src/cli/program.ts'
-import { routeSchema } from '../../src/protocol/config.ts'
-import { configSchema } from '../../src/protocol/config-files.ts'
-import { type KeyInfo, keyName, listKeys } from '../../src/protocol/schema-errors.ts'
+import { configSchema } from '../../src/config/config-files.ts'
+import { routeSchema } from '../../src/config/core.ts'
+import { type KeyInfo, keyName, listKeys } from '../../src/config/schema-errors.ts'
 
 const code = (text: unknown): string => `\`${text}\``
 const sentence = (text: string): string => text.replace(/^[a-z]/, (first) => first.toUpperCase()).replace(/\.?$/, '.')

@@ -1,5 +1,5 @@
 import type { z } from 'zod'
-import type { AgentView, RunResult } from '../protocol/agents.ts'
+import type { AgentView, RunResult } from '../contract/agents.ts'
 
 /** Who made a call. The CLI has neither `_meta` nor a Codex. */
 export interface Caller {

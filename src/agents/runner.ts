@@ -1,5 +1,5 @@
-import type { AgentEvent, Permission } from '../protocol/agents.ts'
-import type { Ending } from './dsh-log.ts'
+import type { AgentEvent, Permission } from '../contract/agents.ts'
+import type { Ending } from './hosts/dsh-log.ts'
 import type { Agent } from './store.ts'
 
 export type SendMode = 'queue' | 'steer'

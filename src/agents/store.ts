@@ -1,7 +1,7 @@
+import type { Clock } from '../base/clock.ts'
+import { FusionError } from '../base/errors.ts'
+import type { AgentEvent, AgentStatus, AgentView, RunResult } from '../contract/agents.ts'
 import type { Journal } from '../journal/journal.ts'
-import type { AgentEvent, AgentStatus, AgentView, RunResult } from '../protocol/agents.ts'
-import type { Clock } from '../protocol/clock.ts'
-import { FusionError } from '../protocol/errors.ts'
 import { readEvent, readResult } from './stored.ts'
 import { clip } from './text.ts'
 

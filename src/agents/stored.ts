@@ -1,8 +1,8 @@
 // The JSON in the agents' tables. A damaged value reads as a report of the damage, since the daemon's start, the
 // agent's later runs and its parent's other results all read past it.
 import { z } from 'zod'
+import { type AgentEvent, EVENT_KINDS, OUTCOMES, type RunResult } from '../contract/agents.ts'
 import { jsonColumn } from '../journal/json-column.ts'
-import { type AgentEvent, EVENT_KINDS, OUTCOMES, type RunResult } from '../protocol/agents.ts'
 
 const exitCode = z.number().nullable()
 

@@ -1,6 +1,6 @@
 import type { FastifyReply, FastifyRequest } from 'fastify'
 import { errors, type InteractionResults, type Provider } from 'oidc-provider'
-import { sameSecret } from '../protocol/secrets.ts'
+import { sameSecret } from '../base/secrets.ts'
 import { OWNER } from './adapter.ts'
 import type { AuthContext } from './context.ts'
 import { consentPage, type Ending, endedPage, PAGE_HEADERS } from './pages.ts'

@@ -1,5 +1,5 @@
 import type { Logger } from 'pino'
-import type { AccessConfig } from '../protocol/access.ts'
+import type { AccessConfig } from '../config/access.ts'
 import type { AuthStore } from './store.ts'
 import type { Values } from './values.ts'
 

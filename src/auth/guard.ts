@@ -1,7 +1,8 @@
 import type { ServerResponse } from 'node:http'
 import type { FastifyReply, FastifyRequest } from 'fastify'
-import { BRAIN_PATH, BRAIN_SCOPE, RESOURCE_METADATA_PATH } from '../protocol/access.ts'
-import { bearerToken, sameSecret } from '../protocol/secrets.ts'
+import { bearerToken, sameSecret } from '../base/secrets.ts'
+import { BRAIN_PATH } from '../config/access.ts'
+import { BRAIN_SCOPE, RESOURCE_METADATA_PATH } from '../contract/access.ts'
 import type { AuthContext } from './context.ts'
 import { refuse } from './listener.ts'
 

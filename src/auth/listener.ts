@@ -1,5 +1,6 @@
 import type { FastifyInstance, FastifyReply } from 'fastify'
-import { BRAIN_PATH, isLoopback } from '../protocol/access.ts'
+import { isLoopback } from '../base/loopback.ts'
+import { BRAIN_PATH } from '../config/access.ts'
 import type { AuthContext } from './context.ts'
 import { errorPage, PAGE_HEADERS } from './pages.ts'
 import { LOGIN_ROUTES } from './paths.ts'

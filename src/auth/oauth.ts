@@ -1,5 +1,6 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify'
-import { BRAIN_PATH, BRAIN_SCOPE, RESOURCE_METADATA_PATH } from '../protocol/access.ts'
+import { BRAIN_PATH } from '../config/access.ts'
+import { BRAIN_SCOPE, RESOURCE_METADATA_PATH } from '../contract/access.ts'
 import type { AuthContext } from './context.ts'
 import { refuse } from './listener.ts'
 import { CONSENT_ROUTE, PATHS, RESUME_ROUTE } from './paths.ts'

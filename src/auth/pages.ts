@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto'
-import { isLoopback } from '../protocol/access.ts'
+import { isLoopback } from '../base/loopback.ts'
 
 const STYLE = `
 :root { color-scheme: light dark; --page: #f4f5f7; --card: #fff; --text: #16181d; --soft: #596070; --line: #d9dce3;

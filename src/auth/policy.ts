@@ -1,4 +1,5 @@
-import { type AccessConfig, BRAIN_PATH, isLoopback } from '../protocol/access.ts'
+import { isLoopback } from '../base/loopback.ts'
+import { type AccessConfig, BRAIN_PATH } from '../config/access.ts'
 
 type OAuthConfig = AccessConfig['oauth']
 

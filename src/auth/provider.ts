@@ -1,5 +1,6 @@
 import Provider, { type ClientAuthMethod, type Configuration, type ErrorOut, errors, type JWK } from 'oidc-provider'
-import { BRAIN_PATH, BRAIN_SCOPE } from '../protocol/access.ts'
+import { BRAIN_PATH } from '../config/access.ts'
+import { BRAIN_SCOPE } from '../contract/access.ts'
 import { adapterFor } from './adapter.ts'
 import { clientRules, fetchDocument, GRANT_TYPES, REDIRECT_RULE, restrictClients } from './clients.ts'
 import type { AuthContext } from './context.ts'

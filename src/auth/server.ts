@@ -1,6 +1,6 @@
 import type { FastifyReply, FastifyRequest } from 'fastify'
 import type { JWK, Provider } from 'oidc-provider'
-import { newSecret } from '../protocol/secrets.ts'
+import { newSecret } from '../base/secrets.ts'
 import { askConsent } from './consent.ts'
 import type { AuthContext } from './context.ts'
 import { refuse } from './listener.ts'

@@ -1,11 +1,11 @@
 import { hash } from 'node:crypto'
 import { EventEmitter } from 'node:events'
 import { z } from 'zod'
+import type { Clock } from '../base/clock.ts'
+import { randomCode } from '../base/codes.ts'
+import type { GrantView } from '../contract/access.ts'
 import type { Journal } from '../journal/journal.ts'
 import { jsonColumn } from '../journal/json-column.ts'
-import type { GrantView } from '../protocol/access.ts'
-import type { Clock } from '../protocol/clock.ts'
-import { randomCode } from '../protocol/codes.ts'
 
 const MINUTE = 60_000
 const DAY = 24 * 60 * MINUTE

@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http'
 import type { FastifyRequest } from 'fastify'
 import { LRUCache } from 'lru-cache'
 import { RateLimiterMemory, type RateLimiterRes } from 'rate-limiter-flexible'
-import { codeOf, normalizeCode } from '../protocol/codes.ts'
+import { codeOf, normalizeCode } from '../base/codes.ts'
 import { LOGIN_ROUTES, PATHS } from './paths.ts'
 
 const UNLOCK_MS = 10 * 60_000

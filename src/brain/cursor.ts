@@ -1,4 +1,4 @@
-import { codeOf, codeToNumber, normalizeCode, numberToCode } from '../protocol/codes.ts'
+import { codeOf, codeToNumber, normalizeCode, numberToCode } from '../base/codes.ts'
 import type { Brain } from './memory.ts'
 
 /** A cursor is a conversation's id, a position, and a check that keeps a typo from naming another position. */

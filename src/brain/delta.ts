@@ -1,4 +1,4 @@
-import type { BlockInfo } from '../protocol/stored-block.ts'
+import type { BlockInfo } from '../journal/stored-block.ts'
 import type { Queue } from '../queue/queue.ts'
 import type { Base } from './memory.ts'
 import { addNumbers, countNumbers, listNumbers, type Numbers, numberAt } from './numbers.ts'

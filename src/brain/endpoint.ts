@@ -8,12 +8,12 @@ import {
   Server,
   type Tool,
 } from '@modelcontextprotocol/server'
-import { messageAsMeant } from '../protocol/lenient.ts'
-import { LIMITS } from '../protocol/limits.ts'
-import { answerInJson } from '../protocol/mcp-json.ts'
-import { withinNesting } from '../protocol/nesting.ts'
-import { VERSION } from '../protocol/package-info.ts'
-import { digest } from '../protocol/snapshot.ts'
+import { digest } from '../base/codes.ts'
+import { answerInJson } from '../base/mcp-json.ts'
+import { VERSION } from '../base/package-info.ts'
+import { LIMITS } from '../config/limits.ts'
+import { messageAsMeant } from '../contract/lenient.ts'
+import { withinNesting } from '../contract/nesting.ts'
 import type { Brains } from './brains.ts'
 import { callTool, FAIL, SUBMIT, TOOLS, WAIT } from './tools.ts'
 

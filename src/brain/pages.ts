@@ -1,6 +1,6 @@
-import { codeOf } from '../protocol/codes.ts'
-import { LIMITS } from '../protocol/limits.ts'
-import type { Image } from '../protocol/snapshot.ts'
+import { codeOf } from '../base/codes.ts'
+import { LIMITS } from '../config/limits.ts'
+import type { Image } from '../contract/snapshot.ts'
 import type { Queue } from '../queue/queue.ts'
 import type { Part } from './parts.ts'
 

@@ -1,11 +1,11 @@
-import { hashOf } from '../protocol/block-keys.ts'
-import { codeOf } from '../protocol/codes.ts'
-import { LIMITS } from '../protocol/limits.ts'
-import type { BlockInfo, Label } from '../protocol/stored-block.ts'
+import { codeOf } from '../base/codes.ts'
+import { LIMITS } from '../config/limits.ts'
+import { MASK_NOTE } from '../gateway/masks.ts'
+import { hashOf } from '../journal/block-keys.ts'
+import type { BlockInfo, Label } from '../journal/stored-block.ts'
 import type { Queue } from '../queue/queue.ts'
 import type { Request } from '../queue/requests.ts'
 import type { Change, Delta } from './delta.ts'
-import { MASK_NOTE } from './masks.ts'
 import type { Base, PlanInputs } from './memory.ts'
 
 /** One marked line, and the text or image that it introduces. */

@@ -1,4 +1,4 @@
-import type { Entry } from '../protocol/snapshot.ts'
+import type { Entry } from '../contract/snapshot.ts'
 
 export type ErrorCode = 'bad_arguments' | 'wrong_key' | 'unknown_cursor' | 'retired' | 'journal' | 'internal'
 

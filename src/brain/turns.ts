@@ -1,4 +1,4 @@
-import type { Timeouts } from '../protocol/config.ts'
+import type { Timeouts } from '../config/core.ts'
 import { OVERTIME_MS, PAUSE_MS, QUIET_MS } from '../queue/waiting.ts'
 import type { Brain } from './memory.ts'
 

@@ -1,4 +1,4 @@
-import type { BrainView } from '../protocol/overview.ts'
+import type { BrainView } from '../contract/overview.ts'
 import { brainId, type Conversation } from '../queue/conversations.ts'
 import type { Queue } from '../queue/queue.ts'
 import { QUIET_MS } from '../queue/waiting.ts'

@@ -1,4 +1,4 @@
-import type { Route } from '../protocol/config.ts'
+import type { Route } from '../config/core.ts'
 import type { Candidate } from '../queue/match.ts'
 import type { Queue } from '../queue/queue.ts'
 import { cursorAt } from './cursor.ts'

@@ -1,9 +1,9 @@
+import { FusionError } from '../base/errors.ts'
+import { newSecret } from '../base/secrets.ts'
+import { configFile, stateFolder } from '../config/state-folder.ts'
+import type { GrantView } from '../contract/access.ts'
+import { callControl } from '../contract/control-client.ts'
 import { printable } from '../daemon/log-file.ts'
-import type { GrantView } from '../protocol/access.ts'
-import { callControl } from '../protocol/control-client.ts'
-import { FusionError } from '../protocol/errors.ts'
-import { newSecret } from '../protocol/secrets.ts'
-import { configFile, stateFolder } from '../protocol/state-folder.ts'
 
 function time(at: number | null): string {
   return at === null ? 'never' : new Date(at).toLocaleString('sv').slice(0, -3)

@@ -1,5 +1,5 @@
-import { explainDisk } from '../protocol/disk-fault.ts'
-import { FusionError } from '../protocol/errors.ts'
+import { explainDisk } from '../base/disk-fault.ts'
+import { FusionError } from '../base/errors.ts'
 import { createProgram } from './program.ts'
 
 // Some Node versions call node:sqlite experimental at each start, which is nothing that a user can act on.

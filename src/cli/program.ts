@@ -1,5 +1,5 @@
 import { Command } from 'commander'
-import { VERSION } from '../protocol/package-info.ts'
+import { VERSION } from '../base/package-info.ts'
 import { addAccessCommands } from './commands/access.ts'
 import { addAgentCommands } from './commands/agents.ts'
 import { addCodexCommands } from './commands/codex.ts'

@@ -1,8 +1,8 @@
+import { readRoutes } from '../config/config-files.ts'
+import { findRoute } from '../config/find-route.ts'
+import { stateFolder } from '../config/state-folder.ts'
+import { startMessage, wakeMessage } from '../contract/prompts.ts'
 import { prepareHome } from '../daemon/first-start.ts'
-import { readRoutes } from '../protocol/config-files.ts'
-import { findRoute } from '../protocol/find-route.ts'
-import { startMessage, wakeMessage } from '../protocol/prompts.ts'
-import { stateFolder } from '../protocol/state-folder.ts'
 
 export function printPrompt(route: string | undefined, { wake }: { wake?: boolean }): void {
   prepareHome(stateFolder())

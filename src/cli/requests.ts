@@ -1,7 +1,7 @@
+import { FusionError } from '../base/errors.ts'
+import { callControl } from '../contract/control-client.ts'
+import type { RequestDetail, RequestView, SnapshotView } from '../contract/overview.ts'
 import { printable } from '../daemon/log-file.ts'
-import { callControl } from '../protocol/control-client.ts'
-import { FusionError } from '../protocol/errors.ts'
-import type { RequestDetail, RequestView, SnapshotView } from '../protocol/overview.ts'
 
 function pathOf(id: string): string {
   if (!id.trim()) throw new FusionError('bad_request', 'The id is empty. Give one from `dsh-fusion requests list`.')

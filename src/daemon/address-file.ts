@@ -1,5 +1,5 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs'
-import { createFile, replaceFile } from '../protocol/write-file.ts'
+import { createFile, replaceFile } from '../base/write-file.ts'
 
 /** Soon enough that a `start` right after the folder was deleted finds the ports free. */
 const LOOK_MS = 250

@@ -1,7 +1,7 @@
 // Which DSH hosts agents. It is not always the user's own, which the plugin is installed into.
 import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { FusionError } from '../protocol/errors.ts'
+import { FusionError } from '../base/errors.ts'
 import { CAN_HOST, DSH_MISSING, type Dsh, dshHome, dshIn, findDsh, privateDshFolder } from './find-dsh.ts'
 
 export interface AgentDsh extends Dsh {

@@ -1,9 +1,9 @@
 import type { FastifyInstance } from 'fastify'
 import type { Logger } from 'pino'
+import type { Clock } from '../base/clock.ts'
+import type { DaemonAddress } from '../config/state-folder.ts'
+import type { Status } from '../contract/status.ts'
 import type { Journal } from '../journal/journal.ts'
-import type { Clock } from '../protocol/clock.ts'
-import type { DaemonAddress } from '../protocol/state-folder.ts'
-import type { Status } from '../protocol/status.ts'
 import type { Settings } from './settings.ts'
 
 /** What each part in `parts/` is given to wire itself into. */

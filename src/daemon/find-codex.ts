@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import which from 'which'
-import { FusionError } from '../protocol/errors.ts'
+import { FusionError } from '../base/errors.ts'
 
 export const CODEX_PACKAGE = '@openai/codex'
 

@@ -2,7 +2,7 @@ import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { dirname, join, resolve } from 'node:path'
 import which from 'which'
-import { FusionError } from '../protocol/errors.ts'
+import { FusionError } from '../base/errors.ts'
 
 export const DSH_PACKAGE = '@deepseek-ai/dsh'
 export const TESTED_DSH = '0.1.0-rc.8'

@@ -1,10 +1,10 @@
 import { chmodSync, existsSync, mkdirSync, statSync } from 'node:fs'
-import { randomCode } from '../protocol/codes.ts'
-import { DiskFault, explainDisk } from '../protocol/disk-fault.ts'
-import { FusionError, messageOf } from '../protocol/errors.ts'
-import { newSecret } from '../protocol/secrets.ts'
-import { configFile, routesFile } from '../protocol/state-folder.ts'
-import { createFile } from '../protocol/write-file.ts'
+import { randomCode } from '../base/codes.ts'
+import { DiskFault, explainDisk } from '../base/disk-fault.ts'
+import { FusionError, messageOf } from '../base/errors.ts'
+import { newSecret } from '../base/secrets.ts'
+import { createFile } from '../base/write-file.ts'
+import { configFile, routesFile } from '../config/state-folder.ts'
 
 const STICKY = 0o1000
 

@@ -1,8 +1,8 @@
 import { DatabaseSync } from 'node:sqlite'
+import { callControl } from '../contract/control-client.ts'
 import { explainSqlite, newerFormat, requireWhole } from '../journal/faults.ts'
 import { MIGRATIONS } from '../journal/migrations.ts'
 import { refuseIfCut } from '../journal/truncation.ts'
-import { callControl } from '../protocol/control-client.ts'
 
 /** A running daemon keeps the journal locked, so it has to read the pages itself. */
 export async function inspectInUse(home: string, path: string): Promise<void> {

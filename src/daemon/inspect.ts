@@ -1,8 +1,8 @@
-import { callControl, findDaemon } from '../protocol/control-client.ts'
-import { FusionError, messageOf } from '../protocol/errors.ts'
-import { VERSION } from '../protocol/package-info.ts'
-import { stateFolder } from '../protocol/state-folder.ts'
-import type { Status, StatusReport } from '../protocol/status.ts'
+import { FusionError, messageOf } from '../base/errors.ts'
+import { VERSION } from '../base/package-info.ts'
+import { stateFolder } from '../config/state-folder.ts'
+import { callControl, findDaemon } from '../contract/control-client.ts'
+import type { Status, StatusReport } from '../contract/status.ts'
 import { ANSWER_TIMEOUT_MS, askSupervisor } from './supervisor-link.ts'
 
 /** Null if no daemon runs for `home`. Throws `timeout` if one holds its port but does not answer. */

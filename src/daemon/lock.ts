@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { DiskFault, explainDisk } from '../protocol/disk-fault.ts'
-import { FusionError, messageOf } from '../protocol/errors.ts'
+import { DiskFault, explainDisk } from '../base/disk-fault.ts'
+import { FusionError, messageOf } from '../base/errors.ts'
 
 const RETRY_MS = 50
 const TRIES = 1200

@@ -2,9 +2,9 @@ import { readFileSync } from 'node:fs'
 import { connect } from 'node:net'
 import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
-import type { Failure } from '../protocol/control.ts'
-import { THIS_INSTALLATION } from '../protocol/installation.ts'
-import type { SupervisorStatus } from '../protocol/status.ts'
+import type { Failure } from '../base/errors.ts'
+import { THIS_INSTALLATION } from '../base/installation.ts'
+import type { SupervisorStatus } from '../contract/status.ts'
 
 // Commands reach the supervisor over a loopback socket with a token, not by signals: a process id in a file may by now
 // be another program's, and Windows has no signal that asks a process to stop.

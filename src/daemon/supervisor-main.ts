@@ -1,6 +1,6 @@
 // The background process of `dsh-fusion start`. It imports no library, to stay small.
-import { FusionError } from '../protocol/errors.ts'
-import { stateFolder } from '../protocol/state-folder.ts'
+import { FusionError } from '../base/errors.ts'
+import { stateFolder } from '../config/state-folder.ts'
 import { supervise } from './supervise.ts'
 import type { Outcome } from './supervisor-link.ts'
 

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
-import type { Failure, FailureCode } from '../protocol/control.ts'
-import type { Action, Decision } from '../protocol/decision.ts'
+import type { Failure, FailureCode } from '../base/errors.ts'
+import type { Action, Decision } from '../contract/decision.ts'
 import type { Chunk, ToolCallBlock } from './types.ts'
 
 /** The failures that DSH acts on. The rest keep their own names, which DSH shows and never retries. */

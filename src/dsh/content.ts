@@ -1,6 +1,6 @@
-import { LIMITS } from '../protocol/limits.ts'
-import { pack } from '../protocol/pack.ts'
-import type { Entry } from '../protocol/snapshot.ts'
+import { LIMITS } from '../config/limits.ts'
+import { pack } from '../contract/pack.ts'
+import type { Entry } from '../contract/snapshot.ts'
 import type { ImageBlock } from './images.ts'
 import type { ContentBlock } from './types.ts'
 

@@ -1,7 +1,7 @@
 // Which of a session's images a snapshot carries. DSH prices an image at a few dozen tokens and never drops one, so
 // left alone they would outgrow the window, the journal or the compaction that should cure both.
-import { LIMITS } from '../protocol/limits.ts'
-import { imageSchema } from '../protocol/snapshot.ts'
+import { LIMITS } from '../config/limits.ts'
+import { imageSchema } from '../contract/snapshot.ts'
 import type { ContentBlock } from './types.ts'
 
 export type ImageBlock = Extract<ContentBlock, { type: 'image' }>

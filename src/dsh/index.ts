@@ -1,4 +1,4 @@
-import { stateFolder } from '../protocol/state-folder.ts'
+import { stateFolder } from '../config/state-folder.ts'
 import type { Provider } from './provider.ts'
 import type { Chunk, ImageRef, ModelCall, ModelInfo, PluginContext } from './types.ts'
 

@@ -1,7 +1,8 @@
-import type { Route } from '../protocol/config.ts'
-import { readConfig, readRoutes } from '../protocol/config-files.ts'
-import { FusionError } from '../protocol/errors.ts'
-import { routesFile } from '../protocol/state-folder.ts'
+import { FusionError } from '../base/errors.ts'
+import { readConfig, readRoutes } from '../config/config-files.ts'
+import type { Route } from '../config/core.ts'
+import { routesFile } from '../config/state-folder.ts'
+import { blameVersions } from '../contract/control-client.ts'
 import { type ImageRoom, imageRoom } from './images.ts'
 import type { ModelInfo } from './types.ts'
 
@@ -60,7 +61,7 @@ export class Models {
       this.#lastGood = readRoutes(this.#home)
     } catch (error) {
       // The daemon also keeps its last good routes, and reports the bad edit.
-      if (!this.#lastGood) throw error
+      if (!this.#lastGood) throw error instanceof FusionError ? blameVersions(error, this.#home) : error
     }
     return this.#lastGood
   }

@@ -1,4 +1,4 @@
-import type { RequestEvent } from '../protocol/control.ts'
+import type { RequestEvent } from '../contract/request.ts'
 import type { Chunk } from './types.ts'
 
 type Waiting = Extract<RequestEvent, { type: 'waiting' }>

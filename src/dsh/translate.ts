@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache'
-import { LIMITS } from '../protocol/limits.ts'
-import type { Block, Entry } from '../protocol/snapshot.ts'
+import { LIMITS } from '../config/limits.ts'
+import type { Block, Entry } from '../contract/snapshot.ts'
 import { contentsOf, type LoadImage } from './content.ts'
 import { type ImageBlock, type ImageRoom, imagesIn, leftOut } from './images.ts'
 import type { ImageRef, Message, ModelCall, ToolResult } from './types.ts'

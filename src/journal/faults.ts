@@ -1,5 +1,5 @@
-import { explainDisk } from '../protocol/disk-fault.ts'
-import { FusionError, messageOf } from '../protocol/errors.ts'
+import { explainDisk } from '../base/disk-fault.ts'
+import { FusionError, messageOf } from '../base/errors.ts'
 import { MIGRATIONS } from './migrations.ts'
 
 const SQLITE = { busy: 5, readOnly: 8, ioError: 10, corrupt: 11, full: 13, cannotOpen: 14, notADatabase: 26 }

@@ -1,5 +1,5 @@
 import type { z } from 'zod'
-import { FusionError } from '../protocol/errors.ts'
+import { FusionError } from '../base/errors.ts'
 
 /**
  * Gives the value as it was stored, with any keys that the schema does not name. A damaged one throws, unless

@@ -1,8 +1,7 @@
-import type { Clock } from '../protocol/clock.ts'
-import { randomCode } from '../protocol/codes.ts'
-import type { Pass, PassStore } from '../protocol/dashboard.ts'
-import { newSecret } from '../protocol/secrets.ts'
-import { digest } from '../protocol/snapshot.ts'
+import type { Clock } from '../base/clock.ts'
+import { digest, randomCode } from '../base/codes.ts'
+import { newSecret } from '../base/secrets.ts'
+import type { Pass, PassStore } from '../contract/dashboard.ts'
 import type { Journal } from './journal.ts'
 
 /** A pairing lasts until it is removed, since a headless browser has nobody to renew it. */

@@ -1,11 +1,11 @@
 import { LRUCache } from 'lru-cache'
 import { z } from 'zod'
-import { linkKey } from '../protocol/block-keys.ts'
-import { FusionError } from '../protocol/errors.ts'
-import { type Image, imageSchema, type Tool, toolSchema } from '../protocol/snapshot.ts'
-import { type BlockInfo, labelSchema, type StoredBlock } from '../protocol/stored-block.ts'
+import { FusionError } from '../base/errors.ts'
+import { type Image, imageSchema, type Tool, toolSchema } from '../contract/snapshot.ts'
+import { linkKey } from './block-keys.ts'
 import type { Journal } from './journal.ts'
 import { jsonColumn } from './json-column.ts'
+import { type BlockInfo, labelSchema, type StoredBlock } from './stored-block.ts'
 
 export interface Size {
   entries: number

@@ -1,5 +1,5 @@
 import { closeSync, fstatSync, openSync, readSync, statSync } from 'node:fs'
-import { FusionError } from '../protocol/errors.ts'
+import { FusionError } from '../base/errors.ts'
 import { JournalDamaged } from './faults.ts'
 
 // The layouts are those of https://www.sqlite.org/fileformat2.html.

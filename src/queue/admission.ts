@@ -1,8 +1,8 @@
-import type { Route } from '../protocol/config.ts'
-import type { Upload } from '../protocol/control.ts'
-import { FusionError } from '../protocol/errors.ts'
-import { findRoute } from '../protocol/find-route.ts'
-import { LIMITS } from '../protocol/limits.ts'
+import { FusionError } from '../base/errors.ts'
+import type { Route } from '../config/core.ts'
+import { findRoute } from '../config/find-route.ts'
+import { LIMITS } from '../config/limits.ts'
+import type { Upload } from '../contract/request.ts'
 import type { Queue } from './queue.ts'
 
 /** The refusals that need no look at the snapshot. Returns the upload's route. */

@@ -1,4 +1,4 @@
-import { DETACH_GRACE_MS, type Outcome } from '../protocol/control.ts'
+import { DETACH_GRACE_MS, type Outcome } from '../contract/request.ts'
 import type { Queue } from './queue.ts'
 import type { Request } from './requests.ts'
 

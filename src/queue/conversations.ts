@@ -1,8 +1,7 @@
+import { codeOf, digest } from '../base/codes.ts'
+import type { Route } from '../config/core.ts'
+import { LIMITS } from '../config/limits.ts'
 import type { Journal } from '../journal/journal.ts'
-import { codeOf } from '../protocol/codes.ts'
-import type { Route } from '../protocol/config.ts'
-import { LIMITS } from '../protocol/limits.ts'
-import { digest } from '../protocol/snapshot.ts'
 
 export interface Conversation {
   /** Part of each of its cursors. Users see `brainId` instead. */

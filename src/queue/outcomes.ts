@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache'
-import type { Outcome } from '../protocol/control.ts'
-import { LIMITS } from '../protocol/limits.ts'
-import { type Masking, mask } from '../protocol/masking/masker.ts'
+import { LIMITS } from '../config/limits.ts'
+import type { Outcome } from '../contract/request.ts'
+import { type Masking, mask } from '../gateway/masking/masker.ts'
 import type { Request } from './requests.ts'
 
 /** Long enough for a DSH that has lost its connection to attach again. */

@@ -1,4 +1,4 @@
-import type { Clock } from '../protocol/clock.ts'
+import type { Clock } from '../base/clock.ts'
 import type { Candidate } from './match.ts'
 
 /** `ended`: by a newer call of the same conversation, a closed connection, or the user. */

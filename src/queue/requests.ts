@@ -1,11 +1,11 @@
 import { z } from 'zod'
+import { FusionError } from '../base/errors.ts'
+import type { RequestFilter } from '../contract/gateway.ts'
+import type { RequestView, TimelineEvent, Totals } from '../contract/overview.ts'
+import { type Outcome, requestEventSchema, type Upload, uploadSchema } from '../contract/request.ts'
 import type { Journal } from '../journal/journal.ts'
 import { jsonColumn } from '../journal/json-column.ts'
 import type { Snapshot } from '../journal/snapshots.ts'
-import { type Outcome, requestEventSchema, type Upload, uploadSchema } from '../protocol/control.ts'
-import { FusionError } from '../protocol/errors.ts'
-import type { RequestFilter } from '../protocol/gateway.ts'
-import type { RequestView, TimelineEvent, Totals } from '../protocol/overview.ts'
 
 export interface Request extends Snapshot {
   /** The order of arrival. */

@@ -1,5 +1,5 @@
-import { hidesCredentials } from '../protocol/block-keys.ts'
-import { mask } from '../protocol/masking/masker.ts'
+import { mask } from '../gateway/masking/masker.ts'
+import { hidesCredentials } from '../journal/block-keys.ts'
 import type { Queue } from './queue.ts'
 
 /**

@@ -1,4 +1,4 @@
-import type { WaitReason } from '../protocol/control.ts'
+import type { WaitReason } from '../contract/request.ts'
 import type { Queue } from './queue.ts'
 import type { Request } from './requests.ts'
 

@@ -1,4 +1,4 @@
-import type { Failure } from '../protocol/control.ts'
+import type { Failure } from '../base/errors.ts'
 import type { Callers } from './callers.ts'
 import { keyOf } from './conversations.ts'
 import type { Queue } from './queue.ts'

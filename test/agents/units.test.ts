@@ -1,6 +1,6 @@
 import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { LogReader } from '../../src/agents/dsh-log.ts'
+import { LogReader } from '../../src/agents/hosts/dsh-log.ts'
 import { shortResult } from '../../src/agents/results.ts'
 import { tighten } from '../../src/dsh/host/sandbox.ts'
 import { tempFolder } from '../support/daemon.ts'

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { webUrlSchema } from '../../src/protocol/agents.ts'
+import { webUrlSchema } from '../../src/config/agents.ts'
 import { serveAgents } from '../support/agents.ts'
 import { newPage } from '../support/browser.ts'
 import { bash, never } from '../support/deepseek.ts'

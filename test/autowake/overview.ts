@@ -1,5 +1,5 @@
 import { EventEmitter } from 'node:events'
-import { FakeClock } from '../../scripts/simulation/clock.ts'
+import { FakeClock } from '../kit/simulation/clock.ts'
 
 /** A one-route overview that a test edits by hand, for rules that take hours of a fake clock to show. */
 export function editableOverview() {

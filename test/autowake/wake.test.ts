@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { wakeMessage } from '../../src/protocol/prompts.ts'
+import { wakeMessage } from '../../src/contract/prompts.ts'
 import { card, headline, openDashboard, restart } from '../dashboard/support.ts'
 import { final, sessionOn } from '../support/asker.ts'
 import { tempFolder } from '../support/daemon.ts'

@@ -1,9 +1,9 @@
 import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { matchBrains } from '../../src/control/wake/match-brains.ts'
-import { Waker } from '../../src/control/wake/waker.ts'
-import { ChatLinks } from '../../src/journal/chat-links.ts'
 import { Journal } from '../../src/journal/journal.ts'
+import { ChatLinks } from '../../src/wake/chat-links.ts'
+import { matchBrains } from '../../src/wake/match-brains.ts'
+import { Waker } from '../../src/wake/waker.ts'
 import { editableOverview } from './overview.ts'
 
 /** Each name is a resting chat, already matched with the Brain of that name in capitals. */

@@ -1,7 +1,7 @@
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { expect, test } from 'vitest'
-import { lendKeys } from '../../src/agents/own-home.ts'
+import { lendKeys } from '../../src/agents/hosts/own-home.ts'
 import { findAgentDsh, privateDshHome } from '../../src/daemon/agent-dsh.ts'
 import { findDsh, privateDshFolder } from '../../src/daemon/find-dsh.ts'
 import { posixTest } from '../setup/user.ts'

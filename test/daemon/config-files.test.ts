@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs'
 import { describe, expect, test } from 'vitest'
-import { readConfig, readRoutes } from '../../src/protocol/config-files.ts'
-import { configFile, routesFile } from '../../src/protocol/state-folder.ts'
+import { readConfig, readRoutes } from '../../src/config/config-files.ts'
+import { configFile, routesFile } from '../../src/config/state-folder.ts'
 import { BINDING_KEY, makeHome, OWNER_PASSWORD, STATIC_TOKEN, tempFolder } from '../support/daemon.ts'
 
 const SECRETS = `"ownerPassword": "${OWNER_PASSWORD}", "staticToken": "${STATIC_TOKEN}"`

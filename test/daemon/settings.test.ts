@@ -14,9 +14,9 @@ import {
 import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { expect, onTestFinished, test } from 'vitest'
+import { readConfig, readRoutes } from '../../src/config/config-files.ts'
+import { configFile, routesFile } from '../../src/config/state-folder.ts'
 import { editConfig, editRoutes, Settings } from '../../src/daemon/settings.ts'
-import { readConfig, readRoutes } from '../../src/protocol/config-files.ts'
-import { configFile, routesFile } from '../../src/protocol/state-folder.ts'
 import { makeHome, OWNER_PASSWORD, STATIC_TOKEN, serve, tempFolder } from '../support/daemon.ts'
 
 const SETTINGS = new URL('../../dist/daemon/settings.js', import.meta.url)

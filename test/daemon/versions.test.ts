@@ -3,8 +3,8 @@ import { satisfies } from 'semver'
 import { expect, test } from 'vitest'
 import { isSupported } from '../../bin/node-version.mjs'
 import { engines } from '../../package.json'
-import { readRoutes } from '../../src/protocol/config-files.ts'
-import { addressFile } from '../../src/protocol/state-folder.ts'
+import { readRoutes } from '../../src/config/config-files.ts'
+import { addressFile } from '../../src/config/state-folder.ts'
 import { cli, makeHome, serve } from '../support/daemon.ts'
 
 const ADVICE = /daemon is dsh-fusion 9\.0\.0.*dsh-fusion restart.*dsh-fusion setup/

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { headlineOf } from '../../src/control/web/headline.ts'
+import { headlineOf } from '../../src/dashboard/page/headline.ts'
 
 const tunnel = { state: 'down' }
 const open = [{ route: 'r', waiting: { reason: 'resting', message: 'Wake it.' } }]

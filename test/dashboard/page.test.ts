@@ -1,6 +1,6 @@
 import { createServer } from 'node:http'
 import { expect, test } from 'vitest'
-import { startMessage, wakeMessage } from '../../src/protocol/prompts.ts'
+import { startMessage, wakeMessage } from '../../src/contract/prompts.ts'
 import { listen, newClient } from '../access/support.ts'
 import { serveAgents } from '../support/agents.ts'
 import { final, sessionOn, user } from '../support/asker.ts'

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest'
-import { FakeClock } from '../../scripts/simulation/clock.ts'
-import { OneTimeCodes } from '../../src/control/one-time-codes.ts'
+import { OneTimeCodes } from '../../src/base/one-time-codes.ts'
 import { Journal } from '../../src/journal/journal.ts'
 import { Passes } from '../../src/journal/passes.ts'
+import { FakeClock } from '../kit/simulation/clock.ts'
 import { sessionOn, user } from '../support/asker.ts'
 import { serve } from '../support/daemon.ts'
 

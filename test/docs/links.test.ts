@@ -1,7 +1,7 @@
 import { existsSync, globSync, readFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { expect, test } from 'vitest'
-import { PACKAGE_ROOT } from '../../src/protocol/package-info.ts'
+import { PACKAGE_ROOT } from '../../src/base/package-info.ts'
 
 const PAGES = globSync(['*.md', '{docs,skills,brain-prompts,browser-autowake}/**/*.md'], { cwd: PACKAGE_ROOT })
 

@@ -1,7 +1,7 @@
 import * as fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { WAIT } from '../../src/brain/tools.ts'
-import { checkDecision } from '../../src/protocol/check-decision.ts'
+import { checkDecision } from '../../src/contract/check-decision.ts'
 import { final, read, sessionOn, TOOLS } from '../support/asker.ts'
 import { chatWith } from '../support/brain.ts'
 import { BINDING_KEY, makeHome, serve } from '../support/daemon.ts'

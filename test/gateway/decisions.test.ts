@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { checkDecision } from '../../src/protocol/check-decision.ts'
+import { checkDecision } from '../../src/contract/check-decision.ts'
 import { final, read, TOOLS } from '../support/asker.ts'
 import { startCore } from '../support/core.ts'
 

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, statSync, truncateSync, writeFileSync } from
 import { dirname, join } from 'node:path'
 import { DatabaseSync } from 'node:sqlite'
 import { expect, test } from 'vitest'
-import { journalBytes } from '../../scripts/scratch.ts'
+import { journalBytes } from '../kit/scratch.ts'
 import { final, read, result, sessionOn, user } from '../support/asker.ts'
 import { startBrain } from '../support/brain.ts'
 import { startCore } from '../support/core.ts'

@@ -1,6 +1,6 @@
 import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { renderCatalog } from '../../src/brain/catalog.ts'
+import { renderCatalog } from '../../src/gateway/catalog.ts'
 import { final, result, user } from '../support/asker.ts'
 import { startCore } from '../support/core.ts'
 

@@ -1,6 +1,6 @@
 import { expect, test, vi } from 'vitest'
-import { FusionError } from '../../src/protocol/errors.ts'
-import { LIMITS } from '../../src/protocol/limits.ts'
+import { FusionError } from '../../src/base/errors.ts'
+import { LIMITS } from '../../src/config/limits.ts'
 import { final, read, result, user } from '../support/asker.ts'
 import { startCore } from '../support/core.ts'
 

@@ -1,11 +1,11 @@
 import { join } from 'node:path'
 import { afterEach, expect, test, vi } from 'vitest'
-import { runSchedule } from '../../scripts/simulation/schedule.ts'
 import { Deliveries } from '../../src/brain/deliveries.ts'
 import { Journal } from '../../src/journal/journal.ts'
 import { Claims } from '../../src/queue/claims.ts'
 import { Queue } from '../../src/queue/queue.ts'
 import { Requests } from '../../src/queue/requests.ts'
+import { runSchedule } from '../kit/simulation/schedule.ts'
 import { tempFolder } from '../support/daemon.ts'
 
 afterEach(() => vi.restoreAllMocks())

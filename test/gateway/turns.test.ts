@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { wakeMessage } from '../../src/protocol/prompts.ts'
+import { wakeMessage } from '../../src/contract/prompts.ts'
 import { final, read, result, user } from '../support/asker.ts'
 import { startCore } from '../support/core.ts'
 

@@ -2,8 +2,8 @@ import { createHash, generateKeyPairSync } from 'node:crypto'
 import { globSync, readFileSync } from 'node:fs'
 import { rootCertificates } from 'node:tls'
 import { describe, expect, test } from 'vitest'
-import { maskInStretches, mask as maskWith } from '../../src/protocol/masking/masker.ts'
-import { PACKAGE_ROOT } from '../../src/protocol/package-info.ts'
+import { PACKAGE_ROOT } from '../../src/base/package-info.ts'
+import { maskInStretches, mask as maskWith } from '../../src/gateway/masking/masker.ts'
 import { bodyOf, DEEPSEEK_KEY, drawn, MASK, privateKey } from '../support/credentials.ts'
 
 const ON = { secrets: [], credentials: true }

@@ -4,8 +4,8 @@ import { basename, join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { promisify } from 'node:util'
 import { expect, onTestFinished, test } from 'vitest'
-import { findDaemon } from '../../src/protocol/control-client.ts'
-import { PACKAGE_ROOT } from '../../src/protocol/package-info.ts'
+import { PACKAGE_ROOT } from '../../src/base/package-info.ts'
+import { findDaemon } from '../../src/contract/control-client.ts'
 import { startBrain } from '../support/brain.ts'
 import { BINDING_KEY, makeHome, tempFolder } from '../support/daemon.ts'
 import { headless } from '../support/dsh.ts'
@@ -22,7 +22,7 @@ test('the tarball holds what runs, and no tests or sources', async () => {
     'bin/dsh-fusion.mjs',
     'dist/cli/main.js',
     'dist/dsh/index.js',
-    'dist/control/web/index.html',
+    'dist/dashboard/page/index.html',
     'dist/browser-autowake/manifest.json',
     'cordis.patch.yml',
     'brain-prompts/start.md',

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { longRun, PAGE, tokensOf } from '../../scripts/dsh/long-run.ts'
+import { longRun, PAGE, tokensOf } from '../kit/dsh/long-run.ts'
 import { tempFolder } from '../support/daemon.ts'
 
 function expectWithinLimits(replies) {

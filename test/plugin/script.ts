@@ -1,7 +1,7 @@
 import { expect } from 'vitest'
 import { startBrain } from '../support/brain.ts'
 
-export { act, final, read, shell } from '../../scripts/dsh/decisions.ts'
+export { act, final, read, shell } from '../kit/dsh/decisions.ts'
 
 export const textsOf = ({ entries }, role) => entries.flatMap((entry) => (entry.role === role ? entry.text : []))
 

@@ -1,11 +1,11 @@
 import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
+import { entriesOf } from '../../src/contract/decision.ts'
+import { blockSchema } from '../../src/contract/snapshot.ts'
 import { decisionChunks } from '../../src/dsh/chunks.ts'
 import { imageRoom, imagesIn, leftOut } from '../../src/dsh/images.ts'
 import { titleOf } from '../../src/dsh/title.ts'
 import { Translator } from '../../src/dsh/translate.ts'
-import { entriesOf } from '../../src/protocol/decision.ts'
-import { blockSchema } from '../../src/protocol/snapshot.ts'
 
 const text = (text) => ({ type: 'text', text })
 const message = (role, content, rest = {}) => Object.freeze({ role, content, ...rest })

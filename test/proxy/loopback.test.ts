@@ -1,7 +1,7 @@
 import { Client } from '@modelcontextprotocol/sdk/client/index.js'
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js'
 import { expect, onTestFinished, test } from 'vitest'
-import { exemptLoopback } from '../../src/protocol/proxy.ts'
+import { exemptLoopback } from '../../src/base/proxy.ts'
 import { serveAgents } from '../support/agents.ts'
 import { BIN, cli, makeHome, serve, tempFolder } from '../support/daemon.ts'
 import { headless, startWeb } from '../support/dsh.ts'

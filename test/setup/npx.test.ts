@@ -1,7 +1,7 @@
 import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect } from 'vitest'
-import { PACKAGE_ROOT } from '../../src/protocol/package-info.ts'
+import { PACKAGE_ROOT } from '../../src/base/package-info.ts'
 import { startBrain } from '../support/brain.ts'
 import { newUser, systemdTest } from './user.ts'
 

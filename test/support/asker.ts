@@ -1,5 +1,5 @@
-import { entriesOf } from '../../src/protocol/decision.ts'
-import { RequestClient } from '../../src/protocol/request-client.ts'
+import { entriesOf } from '../../src/contract/decision.ts'
+import { RequestClient } from '../../src/contract/request-client.ts'
 
 const path = { type: 'string', description: 'A file.' }
 export const TOOLS = [

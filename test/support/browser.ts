@@ -1,5 +1,5 @@
 import { onTestFinished } from 'vitest'
-import { launchChromium } from '../../scripts/stand-in/browser.ts'
+import { launchChromium } from '../kit/chatgpt-page/browser.ts'
 
 /** `launchChromium`, as a Playwright context that is closed when the test ends. */
 export async function launchBrowser(options = {}) {

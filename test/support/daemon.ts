@@ -3,7 +3,7 @@ import { mkdtempSync, realpathSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { onTestFinished } from 'vitest'
-import { BIN, spawnDaemon, writeHome } from '../../scripts/daemon-process.ts'
+import { BIN, spawnDaemon, writeHome } from '../kit/daemon-process.ts'
 
 export { BIN }
 export const STATIC_TOKEN = 'static-token-of-the-tests'

@@ -1,5 +1,5 @@
 import { onTestFinished } from 'vitest'
-import { serveDeepSeek } from '../../scripts/dsh/deepseek.ts'
+import { serveDeepSeek } from '../kit/dsh/deepseek.ts'
 
 /** A scripted DeepSeek API until the test ends. See `ModelCall` and `ModelReply`. */
 export async function mockDeepSeek(script) {

@@ -1,8 +1,8 @@
 import { onTestFinished } from 'vitest'
-import { callWeb, isolateDsh, spawnHeadless, spawnWeb, webUrl } from '../../scripts/dsh/launch.ts'
+import { callWeb, isolateDsh, spawnHeadless, spawnWeb, webUrl } from '../kit/dsh/launch.ts'
 import { tempFolder } from './daemon.ts'
 
-export { DSH_BIN, DSH_MODULES, fusionRows, PLUGIN } from '../../scripts/dsh/launch.ts'
+export { DSH_BIN, DSH_MODULES, fusionRows, PLUGIN } from '../kit/dsh/launch.ts'
 
 /** The variables of a fresh DSH home with the network rows off and `rows` applied to every profile. */
 export function dshEnv(rows = []) {

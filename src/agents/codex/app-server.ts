@@ -4,7 +4,7 @@ import { connect } from 'node:net'
 import { join } from 'node:path'
 import { Duplex } from 'node:stream'
 import type { WebSocket } from 'ws'
-import { VERSION } from '../../protocol/package-info.ts'
+import { VERSION } from '../../base/package-info.ts'
 
 const TIMEOUT_MS = 15_000
 

@@ -1,6 +1,6 @@
 import type { Logger } from 'pino'
-import type { Clock } from '../../protocol/clock.ts'
-import { messageOf } from '../../protocol/errors.ts'
+import type { Clock } from '../../base/clock.ts'
+import { messageOf } from '../../base/errors.ts'
 import type { AgentReader } from '../extension.ts'
 import { type AppServer, Refusal } from './app-server.ts'
 import { Connections } from './connections.ts'

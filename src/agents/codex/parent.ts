@@ -1,6 +1,6 @@
 import { isAbsolute } from 'node:path'
 import { z } from 'zod'
-import { defaultCodexHome } from '../../protocol/codex-home.ts'
+import { defaultCodexHome } from '../../config/codex-home.ts'
 import type { Caller } from '../extension.ts'
 
 /** The Codex thread behind a tool call. */

@@ -1,4 +1,4 @@
-import type { RunResult } from '../../protocol/agents.ts'
+import type { RunResult } from '../../contract/agents.ts'
 import type { AppServer } from './app-server.ts'
 import type { Completion } from './store.ts'
 import { COMPLETION_TOOL, findItem, type Item, SETTLE_MS, type Thread } from './thread.ts'

@@ -1,5 +1,5 @@
+import type { Clock } from '../../base/clock.ts'
 import type { Journal } from '../../journal/journal.ts'
-import type { Clock } from '../../protocol/clock.ts'
 import type { Parent } from './parent.ts'
 import type { Thread } from './thread.ts'
 

@@ -1,6 +1,6 @@
 import { join } from 'node:path'
 import which from 'which'
-import { FusionError } from '../../protocol/errors.ts'
+import { FusionError } from '../../base/errors.ts'
 
 /** Google Chrome comes last everywhere: since version 137 it ignores `--load-extension`. */
 function candidates(): string[] {

@@ -2,8 +2,8 @@ import { chmodSync, existsSync, lstatSync, mkdirSync, readFileSync, realpathSync
 import { dirname, join } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
 import { TomlError } from 'smol-toml'
-import { FusionError, messageOf } from '../../protocol/errors.ts'
-import { replaceFile } from '../../protocol/write-file.ts'
+import { FusionError, messageOf } from '../../base/errors.ts'
+import { replaceFile } from '../../base/write-file.ts'
 import { type Entry, SERVER_NAME, TRANSPORT_KEYS } from './entry.ts'
 import { isTable, parseToml, removeTable, setKeys, type Table, tableAt } from './toml-edit.ts'
 

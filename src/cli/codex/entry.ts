@@ -1,7 +1,7 @@
 // How an MCP client's config names our server.
 import { existsSync } from 'node:fs'
-import { FusionError } from '../../protocol/errors.ts'
-import { PROXY_VARIABLES } from '../../protocol/proxy.ts'
+import { FusionError } from '../../base/errors.ts'
+import { PROXY_VARIABLES } from '../../base/proxy.ts'
 import type { Install } from '../setup/lasting.ts'
 
 export const SERVER_NAME = 'dsh'

@@ -2,9 +2,9 @@ import { once } from 'node:events'
 import { constants } from 'node:os'
 import { delimiter, join } from 'node:path'
 import { spawn } from 'cross-spawn'
+import { FusionError, messageOf } from '../../base/errors.ts'
 import { requireCodex } from '../../daemon/find-codex.ts'
 import { DSH_MISSING, findDsh } from '../../daemon/find-dsh.ts'
-import { FusionError, messageOf } from '../../protocol/errors.ts'
 import { privatePnpmFolder } from './private-copies.ts'
 
 async function launch([program = '', ...args]: string[]): Promise<void> {

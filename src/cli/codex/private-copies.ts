@@ -2,10 +2,10 @@
 import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { minVersion } from 'semver'
+import { PACKAGE_ROOT } from '../../base/package-info.ts'
 import { CODEX_PACKAGE, privateCodexFolder } from '../../daemon/find-codex.ts'
 import { privateDshFolder, TESTED_DSH } from '../../daemon/find-dsh.ts'
 import { prepareHome } from '../../daemon/first-start.ts'
-import { PACKAGE_ROOT } from '../../protocol/package-info.ts'
 import type { Guide } from '../setup/guide.ts'
 import { runOrFail } from '../setup/run.ts'
 

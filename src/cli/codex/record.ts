@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
-import { FusionError } from '../../protocol/errors.ts'
-import { replaceFile } from '../../protocol/write-file.ts'
+import { FusionError } from '../../base/errors.ts'
+import { replaceFile } from '../../base/write-file.ts'
 
 /** What set-up has changed outside the state folder, so that `uninstall` finds it from any shell. */
 export interface ClientRecord {

@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto'
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmdirSync, rmSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import { FusionError, messageOf } from '../../protocol/errors.ts'
-import { PACKAGE_ROOT } from '../../protocol/package-info.ts'
+import { FusionError, messageOf } from '../../base/errors.ts'
+import { PACKAGE_ROOT } from '../../base/package-info.ts'
 
 export const SKILL_NAME = 'delegate-to-dsh'
 

@@ -1,5 +1,5 @@
 import type { Command } from 'commander'
-import { stateFolder } from '../../protocol/state-folder.ts'
+import { stateFolder } from '../../config/state-folder.ts'
 
 /** Every argument, `--help` included, belongs to the program that it runs. */
 function launcher(program: Command, name: string, title: string): Command {

@@ -7,7 +7,7 @@ export function addDashboardCommands(program: Command): void {
     .description('open the dashboard, signed in by a one-time link')
     .option('--print', 'only print the link')
     .action(async ({ print }: { print?: boolean }) => {
-      const { callControl } = await import('../../protocol/control-client.ts')
+      const { callControl } = await import('../../contract/control-client.ts')
       const { url } = await callControl<{ url: string }>('POST', '/v1/dashboard/link')
       console.log(url)
       if (print) return

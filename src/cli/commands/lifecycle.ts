@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander'
+import { stateFolder } from '../../config/state-folder.ts'
 import type { Started } from '../../daemon/lifecycle.ts'
-import { stateFolder } from '../../protocol/state-folder.ts'
 import type { LogOptions } from '../lifecycle/logs.ts'
 
 /** As init scripts have it. */

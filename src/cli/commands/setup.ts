@@ -1,5 +1,5 @@
 import { Argument, type Command, InvalidArgumentError, Option } from 'commander'
-import { stateFolder } from '../../protocol/state-folder.ts'
+import { stateFolder } from '../../config/state-folder.ts'
 import type { SetupOptions } from '../setup/setup.ts'
 
 interface ProbeFlags {

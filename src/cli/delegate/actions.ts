@@ -1,8 +1,8 @@
 import { resolve } from 'node:path'
 import { text } from 'node:stream/consumers'
-import type { AgentEvent, RunResult } from '../../protocol/agents.ts'
-import { resultAsText } from '../../protocol/agents-text.ts'
-import { callControl } from '../../protocol/control-client.ts'
+import type { AgentEvent, RunResult } from '../../contract/agents.ts'
+import { resultAsText } from '../../contract/agents-text.ts'
+import { callControl } from '../../contract/control-client.ts'
 import { refuseInsideAgent } from './outside.ts'
 
 /** A command's flags, which are named as the tools' arguments are. */

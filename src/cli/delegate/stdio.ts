@@ -1,12 +1,12 @@
 // Relays MCP between standard input and output and the daemon's endpoint. It knows no tool, so it never goes stale.
 import { randomUUID } from 'node:crypto'
 import { text } from 'node:stream/consumers'
-import { AGENTS_MCP_PATH, agentsToken } from '../../protocol/agents.ts'
-import { findDaemon } from '../../protocol/control-client.ts'
-import { messageOf } from '../../protocol/errors.ts'
-import { jsonLines } from '../../protocol/lines.ts'
-import { callLoopback } from '../../protocol/loopback.ts'
-import { stateFolder } from '../../protocol/state-folder.ts'
+import { messageOf } from '../../base/errors.ts'
+import { jsonLines } from '../../base/lines.ts'
+import { callLoopback } from '../../base/loopback.ts'
+import { stateFolder } from '../../config/state-folder.ts'
+import { AGENTS_MCP_PATH, agentsToken } from '../../contract/agents.ts'
+import { findDaemon } from '../../contract/control-client.ts'
 import { refuseInsideAgent } from './outside.ts'
 
 interface Message {

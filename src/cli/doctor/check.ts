@@ -1,4 +1,4 @@
-import { messageOf } from '../../protocol/errors.ts'
+import { messageOf } from '../../base/errors.ts'
 
 /** One line of `dsh-fusion doctor`. It holds no secret. Only `fail` makes the exit code 1. */
 export type Check = { id: string; message: string } & (

@@ -7,11 +7,12 @@ import { Client } from '@modelcontextprotocol/sdk/client/index.js'
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js'
 import Fastify, { type FastifyInstance } from 'fastify'
 import { z } from 'zod'
-import { BRAIN_PATH, BRAIN_SCOPE, DOCTOR_CLIENT, type GrantView } from '../../protocol/access.ts'
-import { callControl, findDaemon } from '../../protocol/control-client.ts'
-import { FusionError, messageOf } from '../../protocol/errors.ts'
-import { fetch } from '../../protocol/fetch.ts'
-import { VERSION } from '../../protocol/package-info.ts'
+import { FusionError, messageOf } from '../../base/errors.ts'
+import { fetch } from '../../base/fetch.ts'
+import { VERSION } from '../../base/package-info.ts'
+import { BRAIN_PATH } from '../../config/access.ts'
+import { BRAIN_SCOPE, DOCTOR_CLIENT, type GrantView } from '../../contract/access.ts'
+import { callControl, findDaemon } from '../../contract/control-client.ts'
 
 const TIMEOUT_MS = 20_000
 const MAX_REDIRECTS = 5

@@ -1,7 +1,7 @@
-import { BRAIN_PATH } from '../../protocol/access.ts'
-import { messageOf } from '../../protocol/errors.ts'
-import { fetch } from '../../protocol/fetch.ts'
-import type { Status } from '../../protocol/status.ts'
+import { messageOf } from '../../base/errors.ts'
+import { fetch } from '../../base/fetch.ts'
+import { BRAIN_PATH } from '../../config/access.ts'
+import type { Status } from '../../contract/status.ts'
 import { type Check, fail, ok } from './check.ts'
 
 interface Reply {

@@ -1,4 +1,4 @@
-import type { RouteView } from '../../protocol/overview.ts'
+import type { RouteView } from '../../contract/overview.ts'
 import { type Check, ok, warn } from './check.ts'
 
 /** Why a chat may read requests and never answer: polling is a read tool, and submitting is a write tool. */

@@ -1,6 +1,6 @@
+import type { RouteView } from '../../contract/overview.ts'
+import type { Status, StatusReport } from '../../contract/status.ts'
 import { printable } from '../../daemon/log-file.ts'
-import type { RouteView } from '../../protocol/overview.ts'
-import type { Status, StatusReport } from '../../protocol/status.ts'
 
 const MAX_ROWS = 10
 

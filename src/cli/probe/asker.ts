@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto'
-import type { Route } from '../../protocol/config.ts'
-import type { Upload, WaitReason } from '../../protocol/control.ts'
-import { callControl } from '../../protocol/control-client.ts'
-import { FusionError } from '../../protocol/errors.ts'
-import type { BrainView, Overview, RequestDetail, RequestView } from '../../protocol/overview.ts'
-import { RequestClient } from '../../protocol/request-client.ts'
-import type { Block, Entry } from '../../protocol/snapshot.ts'
+import { FusionError } from '../../base/errors.ts'
+import type { Route } from '../../config/core.ts'
+import { callControl } from '../../contract/control-client.ts'
+import type { BrainView, Overview, RequestDetail, RequestView } from '../../contract/overview.ts'
+import type { Upload, WaitReason } from '../../contract/request.ts'
+import { RequestClient } from '../../contract/request-client.ts'
+import type { Block, Entry } from '../../contract/snapshot.ts'
 
 const SYSTEM: Block = {
   type: 'system',

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { Route, RouteInput } from '../../protocol/config.ts'
-import { FusionError } from '../../protocol/errors.ts'
+import { FusionError } from '../../base/errors.ts'
+import type { Route, RouteInput } from '../../config/core.ts'
 import { type Answer, type Asker, type AskOptions, isAwake } from './asker.ts'
 import { imageQuestion, Ledger, markerQuestion, pageTokens, type Question } from './questions.ts'
 

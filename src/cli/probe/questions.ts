@@ -1,8 +1,8 @@
 // What the probe asks, and how it reads the answers. Every answer is a random code, so none can be guessed.
 import { randomInt } from 'node:crypto'
-import { randomCode } from '../../protocol/codes.ts'
-import { LIMITS } from '../../protocol/limits.ts'
-import type { Entry } from '../../protocol/snapshot.ts'
+import { randomCode } from '../../base/codes.ts'
+import { LIMITS } from '../../config/limits.ts'
+import type { Entry } from '../../contract/snapshot.ts'
 import { COLOURS, type Colour, drawSquares } from './picture.ts'
 
 export interface Question<Finding> {

@@ -1,4 +1,4 @@
-import { FusionError } from '../../protocol/errors.ts'
+import { FusionError } from '../../base/errors.ts'
 
 export interface ServiceSpec {
   name: string

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto'
 import { homedir, userInfo } from 'node:os'
 import { join } from 'node:path'
-import { FusionError } from '../../protocol/errors.ts'
+import { FusionError } from '../../base/errors.ts'
 import { launchdPlist, type ServiceSpec, scheduledTask, systemdUnit } from './definitions.ts'
 
 export type CommandLine = [program: string, ...args: string[]]

@@ -1,5 +1,5 @@
 import * as clack from '@clack/prompts'
-import { FusionError } from '../../protocol/errors.ts'
+import { FusionError } from '../../base/errors.ts'
 
 export interface Choice<Value> {
   value: Value

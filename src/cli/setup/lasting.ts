@@ -12,10 +12,10 @@ import {
 import { readdir, rename, writeFile } from 'node:fs/promises'
 import { dirname, join, relative, resolve } from 'node:path'
 import which from 'which'
+import { FusionError, messageOf } from '../../base/errors.ts'
+import { PACKAGE_ROOT, VERSION } from '../../base/package-info.ts'
 import { prepareHome } from '../../daemon/first-start.ts'
 import { withLock } from '../../daemon/lock.ts'
-import { FusionError, messageOf } from '../../protocol/errors.ts'
-import { PACKAGE_ROOT, VERSION } from '../../protocol/package-info.ts'
 import { removeTree } from './purge.ts'
 
 /** A dsh-fusion that will still be there tomorrow. Run it as `node bin …`. */

@@ -2,9 +2,9 @@ import { chmodSync, existsSync, readFileSync, realpathSync, statSync } from 'nod
 import { join } from 'node:path'
 import { parseDocument } from 'yaml'
 import { z } from 'zod'
+import { replaceFile } from '../../base/write-file.ts'
+import { parseJsonFile, parseJsonText, readTextFile } from '../../config/json-file.ts'
 import { dshHome } from '../../daemon/find-dsh.ts'
-import { parseJsonFile, parseJsonText, readTextFile } from '../../protocol/json-file.ts'
-import { replaceFile } from '../../protocol/write-file.ts'
 
 export const PLUGIN = 'dsh-fusion'
 export const PROFILES = ['web', 'headless'] as const

@@ -1,5 +1,5 @@
 import { spawn } from 'cross-spawn'
-import { FusionError } from '../../protocol/errors.ts'
+import { FusionError } from '../../base/errors.ts'
 
 export interface RunOptions {
   /** Added to this process's variables. */

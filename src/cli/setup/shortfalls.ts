@@ -1,4 +1,4 @@
-import { FusionError } from '../../protocol/errors.ts'
+import { FusionError } from '../../base/errors.ts'
 import type { Guide } from './guide.ts'
 
 /** Lets the other steps of a command run after one has failed, and fails the command at its end. */

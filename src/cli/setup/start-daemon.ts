@@ -1,7 +1,7 @@
+import { VERSION } from '../../base/package-info.ts'
+import { callControl } from '../../contract/control-client.ts'
+import type { Status } from '../../contract/status.ts'
 import { daemonStatus } from '../../daemon/inspect.ts'
-import { callControl } from '../../protocol/control-client.ts'
-import { VERSION } from '../../protocol/package-info.ts'
-import type { Status } from '../../protocol/status.ts'
 import type { Install } from './lasting.ts'
 import { runOrFail } from './run.ts'
 

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
+import { HOST_PROFILE } from '../../contract/agents.ts'
 import { stopDaemon } from '../../daemon/lifecycle.ts'
-import { HOST_PROFILE } from '../../protocol/agents.ts'
 import { uninstallClients } from '../codex/index.ts'
 import { uninstallService } from '../service/service.ts'
 import type { Guide } from './guide.ts'

@@ -7,11 +7,12 @@ import { protectListener } from '../../auth/listener.ts'
 import { OAuth } from '../../auth/oauth.ts'
 import { AuthStore, digest } from '../../auth/store.ts'
 import { Values } from '../../auth/values.ts'
-import { BRAIN_PATH, DOCTOR_CLIENT, type GrantView } from '../../protocol/access.ts'
-import { FusionError } from '../../protocol/errors.ts'
-import type { Status } from '../../protocol/status.ts'
+import { FusionError } from '../../base/errors.ts'
+import { BRAIN_PATH } from '../../config/access.ts'
+import { DOCTOR_CLIENT, type GrantView } from '../../contract/access.ts'
+import type { Status } from '../../contract/status.ts'
+import { PublicAddress } from '../../tunnel/public-address.ts'
 import type { Daemon } from '../daemon.ts'
-import { PublicAddress } from '../tunnel/public-address.ts'
 
 export interface Access {
   /** The hook that guards `/brain-mcp`. */

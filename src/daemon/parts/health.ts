@@ -1,4 +1,4 @@
-import { installationFault } from '../../protocol/installation.ts'
+import { installationFault } from '../../base/installation.ts'
 import type { Daemon } from '../daemon.ts'
 
 /** What can go wrong under a daemon that is running: its journal, its Node and its package. */

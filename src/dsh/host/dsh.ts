@@ -4,8 +4,8 @@ import { existsSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { basename, dirname } from 'node:path'
 import { pathToFileURL } from 'node:url'
-import type { AgentChoices, LogEvent, RunOrder } from '../../protocol/agents-host.ts'
-import { messageOf } from '../../protocol/errors.ts'
+import { messageOf } from '../../base/errors.ts'
+import type { AgentChoices, LogEvent, RunOrder } from '../../contract/agents-host.ts'
 import type { AgentSetup, LiveAgent, ToolUse } from './types.ts'
 
 /** DSH's types change with its version and are no dependency of ours, so `connect` checks its shape at run time. */

@@ -1,8 +1,8 @@
 // The plugin that makes one DSH process the host of all agents. The daemon starts that process and drives it over IPC.
 import { setGlobalDispatcher } from 'undici'
-import type { Confinement, HostCall, HostConfig, HostMessage, HostMethods } from '../../protocol/agents-host.ts'
-import { messageOf } from '../../protocol/errors.ts'
-import { dispatcher } from '../../protocol/fetch.ts'
+import { messageOf } from '../../base/errors.ts'
+import { dispatcher } from '../../base/fetch.ts'
+import type { Confinement, HostCall, HostConfig, HostMessage, HostMethods } from '../../contract/agents-host.ts'
 import { Dsh } from './dsh.ts'
 import { startReaper } from './reaper.ts'
 import { Run } from './run.ts'

@@ -1,5 +1,5 @@
 import { setTimeout as delay, setImmediate as nextTurnOfLoop } from 'node:timers/promises'
-import type { HostNotice, LogEvent, RunOrder } from '../../protocol/agents-host.ts'
+import type { HostNotice, LogEvent, RunOrder } from '../../contract/agents-host.ts'
 import type { Dsh } from './dsh.ts'
 import { withholds } from './tool-guard.ts'
 import type { LiveAgent } from './types.ts'

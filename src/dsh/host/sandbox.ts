@@ -1,8 +1,8 @@
 // DSH's sandbox only limits writes. These additions keep a command from the tokens and sockets that would give it more.
 import { existsSync, readdirSync, statSync } from 'node:fs'
 import { join } from 'node:path'
-import type { Confinement } from '../../protocol/agents-host.ts'
-import { isWithin } from '../../protocol/paths.ts'
+import { isWithin } from '../../base/paths.ts'
+import type { Confinement } from '../../contract/agents-host.ts'
 
 /** In a container root often works in a folder that another user owns. These let it, and open no mount. */
 const FILE_CAPABILITIES = ['CAP_CHOWN', 'CAP_DAC_OVERRIDE', 'CAP_FOWNER']

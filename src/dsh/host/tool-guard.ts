@@ -1,8 +1,8 @@
 // DSH's file tools and script tools run in DSH's own process, which no sandbox confines.
 import { tmpdir } from 'node:os'
 import { isAbsolute, resolve } from 'node:path'
-import type { Permission } from '../../protocol/agents.ts'
-import { isWithin, realPath } from '../../protocol/paths.ts'
+import { isWithin, realPath } from '../../base/paths.ts'
+import type { Permission } from '../../contract/agents.ts'
 import type { ToolUse } from './types.ts'
 
 const RUNS_MODEL_CODE = /^(workflow|run_code|cordis_.*)$/

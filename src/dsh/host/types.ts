@@ -1,5 +1,5 @@
 // DSH as the rest of the host sees it, whatever its version.
-import type { Permission } from '../../protocol/agents.ts'
+import type { Permission } from '../../contract/agents.ts'
 
 export interface ToolUse {
   name: string

@@ -1,0 +1,106 @@
+import { type ChildProcess, spawn } from 'node:child_process'
+import type { Clock } from '../../base/clock.ts'
+import { FusionError } from '../../base/errors.ts'
+import type { HostMessage, HostMethods, HostNotice } from '../../contract/agents-host.ts'
+
+const BOOT_MS = 90_000
+const EXIT_MS = 3000
+const KEPT_OUTPUT = 1500
+const FIX = 'Check your DSH config, then run `dsh-fusion doctor`.'
+
+export interface HostLaunch {
+  bin: string
+  version: string
+  args: string[]
+  cwd: string
+  env: NodeJS.ProcessEnv
+}
+
+/** The host ended while a call was open. */
+export class HostGone extends FusionError {}
+
+/** One life of the DSH process that hosts agents. */
+export class HostProcess {
+  readonly pid: number | undefined
+  /** Rejects with what to tell the user, if this DSH cannot host agents. */
+  readonly ready: Promise<void>
+  readonly exited: Promise<void>
+  readonly #child: ChildProcess
+  readonly #clock: Clock
+  readonly #calls = new Map<number, PromiseWithResolvers<unknown>>()
+  #lastCall = 0
+  #gone: HostGone | undefined
+  /** The end of what DSH printed. */
+  output = ''
+
+  constructor({ bin, version, args, cwd, env }: HostLaunch, clock: Clock, onNotice: (notice: HostNotice) => void) {
+    const child = spawn(process.execPath, [bin, ...args], {
+      cwd,
+      env,
+      stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
+      windowsHide: true,
+    })
+    this.#child = child
+    this.#clock = clock
+    this.pid = child.pid
+    const ready = Promise.withResolvers<void>()
+    const exited = Promise.withResolvers<void>()
+    this.ready = ready.promise
+    this.exited = exited.promise
+    const unusable = (reason: string): void => {
+      ready.reject(new FusionError('version_mismatch', `DSH ${version} (${bin}) cannot host agents: ${reason}\n${FIX}`))
+      child.kill('SIGKILL')
+    }
+    const booted = clock.after(BOOT_MS, () => unusable(`it did not boot in ${BOOT_MS / 1000} s.`))
+    this.ready.then(booted, booted)
+
+    child.stderr?.setEncoding('utf8').on('data', (chunk) => {
+      this.output = (this.output + chunk).slice(-KEPT_OUTPUT * 10)
+    })
+    child.on('message', (message: HostMessage) => {
+      if (message.type === 'ready') ready.resolve()
+      else if (message.type === 'unsupported') unusable(`${message.reason}.`)
+      else if (message.type !== 'reply') onNotice(message)
+      else if (message.error === undefined) this.#calls.get(message.id)?.resolve(message.value)
+      else this.#calls.get(message.id)?.reject(new FusionError('bad_request', message.error))
+    })
+    const end = (how: string): void => {
+      const said = this.output
+        .replaceAll(/^\s+at .*\n?/gm, '')
+        .trim()
+        .slice(0, KEPT_OUTPUT)
+      this.#gone = new HostGone('daemon_down', `DSH ended (${how}). Try again; it is started anew.`)
+      unusable(`it ended while booting (${how}). ${said}`)
+      exited.resolve()
+      for (const call of this.#calls.values()) call.reject(this.#gone)
+    }
+    child.on('error', (error) => child.pid === undefined && end(error.message))
+    // What it printed last may still be in the pipe.
+    child.on('exit', (code, signal) => setImmediate(end, signal ?? `exit code ${code}`))
+  }
+
+  async call<Method extends keyof HostMethods>(
+    method: Method,
+    input: Parameters<HostMethods[Method]>[0],
+  ): Promise<Awaited<ReturnType<HostMethods[Method]>>> {
+    await this.ready
+    if (this.#gone) throw this.#gone
+    const id = ++this.#lastCall
+    const reply = Promise.withResolvers<unknown>()
+    this.#calls.set(id, reply)
+    // A failed send is followed by the exit, which fails the call.
+    this.#child.send({ id, method, input }, () => {})
+    return (await reply.promise.finally(() => this.#calls.delete(id))) as never
+  }
+
+  async stop(): Promise<void> {
+    if (this.#child.connected) this.#child.disconnect()
+    const cancel = this.#clock.after(EXIT_MS, () => this.kill())
+    await this.exited
+    cancel()
+  }
+
+  kill(): void {
+    this.#child.kill('SIGKILL')
+  }
+}

@@ -1,0 +1,203 @@
+import { hash } from 'node:crypto'
+import { rmSync } from 'node:fs'
+import type { Logger } from 'pino'
+import type { Clock } from '../../base/clock.ts'
+import { installationFault } from '../../base/installation.ts'
+import type { AgentsConfig } from '../../config/agents.ts'
+import {
+  AGENT_MARKER,
+  type AgentChoices,
+  type Confinement,
+  type HostNotice,
+  type RunOrder,
+} from '../../contract/agents-host.ts'
+import type { Assignment, Execution } from '../runner.ts'
+import { killAgentProcesses, markFor } from './agent-processes.ts'
+import { type Ending, LogReader } from './dsh-log.ts'
+import { HostGone, HostProcess } from './host-process.ts'
+import { writeHostProfile } from './host-profile.ts'
+import { listUnderWorkspace } from './web-client.ts'
+
+/** A host that takes this long to answer has stopped working. */
+const ANSWER_MS = 15_000
+
+export interface HostOptions {
+  home: string
+  dshHome: string
+  clock: Clock
+  log: Logger
+  config(): AgentsConfig
+  secrets(): string[]
+  confinement(): Confinement
+  /** Throws when there is none that may host agents. With `ownHome` it keeps out of `dshHome`. */
+  findDsh(): { bin: string; version: string; ownHome?: string }
+}
+
+/** Keeps one DSH process for all agents: started on demand, started anew after a crash, and ended when unused. */
+export class Host {
+  readonly #options: HostOptions
+  readonly #mark: number
+  readonly #listeners = new Map<string, (notice: HostNotice) => void>()
+  readonly #listed = new Set<string>()
+  #process: HostProcess | undefined
+  #ownHome: string | undefined
+  #stopped: Promise<void> = Promise.resolve()
+  #uses = 0
+  #cancelIdle: () => void = () => {}
+  #closed = false
+  /** Whether an agent's command may be running. */
+  inhabited = false
+
+  constructor(options: HostOptions) {
+    this.#options = options
+    this.#mark = markFor(options.home)
+  }
+
+  get pid(): number | null {
+    return this.#process?.pid ?? null
+  }
+
+  check(choices: AgentChoices): Promise<AgentChoices> {
+    return this.#use((host) => host.call('check', choices))
+  }
+
+  hasKey(provider: string): Promise<boolean> {
+    return this.#use((host) => host.call('hasKey', { provider }))
+  }
+
+  run({ agent, run, task, record, saved }: Assignment): Execution {
+    const { sessionId, name, cwd, workspace, provider, model, effort, preset, permission } = agent
+    const order: RunOrder = {
+      ...{ sessionId, name, cwd, provider, model, effort, preset, permission, task },
+      parent: { sessionId: `session-agents-${hash('sha256', workspace).slice(0, 24)}`, cwd: workspace },
+      saved: agent.savedRun > 0 ? 'yes' : run > 1 ? 'maybe' : 'no',
+      remindSeconds: this.#options.config().remindSeconds,
+      confinement: this.#options.confinement(),
+    }
+    const reader = new LogReader()
+    this.#listeners.set(sessionId, (notice) => {
+      if (notice.type === 'log') record(reader.read(notice.event, notice.child))
+      else if (notice.type === 'waiting') record([{ kind: 'waiting', text: notice.reason }])
+      else {
+        saved()
+        this.#showInWeb(order.parent)
+      }
+    })
+    const started = Promise.withResolvers<HostProcess | undefined>()
+    const ended = this.#use((host) => {
+      const reply = host.call('run', order)
+      started.resolve(host)
+      return reply
+    })
+      .then(
+        ({ stopped }): Ending => (stopped ? { status: 'interrupted' } : reader.ending()),
+        (error): Ending => {
+          if (error instanceof HostGone) return { status: 'interrupted', crashed: true }
+          throw error
+        },
+      )
+      .finally(() => {
+        started.resolve(undefined)
+        this.#listeners.delete(sessionId)
+      })
+    const interrupt = async (): Promise<void> => {
+      const host = await started.promise
+      // A host that fails ends the run too.
+      await host?.ready.then(() => this.#promptly(host, host.call('interrupt', { sessionId }))).catch(() => {})
+    }
+    const steer = async (text: string): Promise<boolean> =>
+      (await (await started.promise)?.call('steer', { sessionId, text })) ?? false
+    return { ended, steer, interrupt, leave: interrupt }
+  }
+
+  /** Ends DSH now, unless it has work. Returns whether it is down. */
+  async stopIfUnused(): Promise<boolean> {
+    if (this.#uses > 0) return false
+    await this.#stop()
+    return true
+  }
+
+  /** Ends the commands that outlived a host. */
+  killLeftovers(): void {
+    this.inhabited = killAgentProcesses(this.#mark)
+  }
+
+  close(): Promise<void> {
+    this.#closed = true
+    return this.#stop()
+  }
+
+  #stop(): Promise<void> {
+    this.#cancelIdle()
+    if (this.#process) this.#stopped = this.#process.stop()
+    this.#process = undefined
+    return this.#stopped
+  }
+
+  async #use<Value>(work: (host: HostProcess) => Promise<Value>): Promise<Value> {
+    this.#uses++
+    this.#cancelIdle()
+    try {
+      const fault = !this.#process && installationFault()
+      if (fault) throw fault
+      const { lendKeys } = await import('./own-home.ts')
+      // Two hosts must not have one conversation open.
+      await this.#stopped
+      if (this.#closed) throw new HostGone('daemon_down', 'The daemon is stopping.')
+      const dsh = this.#process ? undefined : this.#options.findDsh()
+      if (dsh) this.#ownHome = dsh.ownHome
+      // DSH watches the file, so a key that the user has changed reaches a running host.
+      const lent = this.#ownHome && lendKeys(this.#options.dshHome, this.#ownHome)
+      this.#process ??= this.#spawn(dsh, lent)
+      return await work(this.#process)
+    } finally {
+      const { clock, config } = this.#options
+      if (--this.#uses === 0 && this.#process) {
+        this.#cancelIdle = clock.after(config().idleSeconds * 1000, () => this.#stop())
+      }
+    }
+  }
+
+  #spawn({ bin, version } = this.#options.findDsh(), lentKeys?: string): HostProcess {
+    const { home, clock, log } = this.#options
+    const dshHome = this.#ownHome ?? this.#options.dshHome
+    const secrets = this.#options.secrets()
+    const inherited = Object.entries(process.env).filter(
+      ([name, value]) => !/^(DSH_FUSION_|TUNNEL_)/i.test(name) && !secrets.some((secret) => value?.includes(secret)),
+    )
+    const env = {
+      ...Object.fromEntries(inherited),
+      DSH_HOME: dshHome,
+      DSH_FUSION_HOME: home,
+      DSH_PERMISSION_MODE: 'read-only',
+      [AGENT_MARKER]: home,
+    }
+    const launch = { bin, version, env, ...writeHostProfile(home, dshHome, this.#mark) }
+    const host = new HostProcess(launch, clock, (notice) => this.#listeners.get(notice.sessionId)?.(notice))
+    log.info({ hostPid: host.pid, dsh: version }, 'started the agent host')
+    this.inhabited = true
+    host.exited.then(() => {
+      this.killLeftovers()
+      if (lentKeys) rmSync(lentKeys, { force: true })
+      if (this.#process !== host) return
+      this.#process = undefined
+      this.#cancelIdle()
+      log.warn({ hostPid: host.pid }, 'the agent host ended by itself')
+    })
+    // The next call must not get a host that is on its way out.
+    host.ready.catch(() => (this.#process === host ? this.#stop() : undefined))
+    return host
+  }
+
+  #promptly(host: HostProcess, reply: Promise<void>): Promise<void> {
+    return reply.finally(this.#options.clock.after(ANSWER_MS, () => host.kill()))
+  }
+
+  #showInWeb({ sessionId, cwd }: RunOrder['parent']): void {
+    const { webUrl } = this.#options.config()
+    if (!webUrl || this.#ownHome || this.#listed.has(sessionId)) return
+    this.#listed.add(sessionId)
+    // DSH Web may well be closed. The next run tries again.
+    listUnderWorkspace(webUrl, sessionId, cwd).catch(() => this.#listed.delete(sessionId))
+  }
+}

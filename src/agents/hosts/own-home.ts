@@ -1,0 +1,49 @@
+// A private DSH with a home of its own takes the user's API keys, and nothing else, from their DSH home.
+import { existsSync, mkdirSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { parseEnv } from 'node:util'
+import { parseDocument } from 'yaml'
+import { FusionError } from '../../base/errors.ts'
+import { replaceFile } from '../../base/write-file.ts'
+
+const PROVIDER = 'llm-deepseek'
+const CONFIG_FILES = ['settings.yaml', 'cordis.patch.yml', join('profiles', 'web', 'cordis.patch.yml')]
+
+const readText = (file: string): string => (existsSync(file) ? new TextDecoder().decode(readFileSync(file)) : '')
+
+// biome-ignore lint/suspicious/noExplicitAny: the layout is that of a DSH version that we do not know
+function readYaml(file: string): any {
+  const document = parseDocument(readText(file))
+  if (document.errors.length === 0) return document.toJS() ?? {}
+  // The parser's message quotes the line, which may be a key.
+  const line = document.errors[0]?.linePos?.[0].line
+  throw new FusionError('bad_config', `${file} is not valid YAML at line ${line}. Correct it, then try again.`)
+}
+
+function fileWithBaseUrl(dshHome: string): string | undefined {
+  return CONFIG_FILES.map((name) => join(dshHome, name)).find((file) => {
+    const value = readYaml(file)
+    if (!Array.isArray(value)) return value[PROVIDER]?.baseURL
+    return value.some((row) => row?.id === PROVIDER && row.config?.baseURL)
+  })
+}
+
+/** Writes the keys in the flat form that the tested DSH reads, and returns that file. `theirs` is only read. */
+export function lendKeys(theirs: string, ours: string): string {
+  mkdirSync(ours, { recursive: true, mode: 0o700 })
+  // Otherwise the key and the code of someone who uses a gateway would go to DeepSeek.
+  const gateway = fileWithBaseUrl(theirs)
+  if (gateway && !fileWithBaseUrl(ours)) {
+    const fix = `Add \`${PROVIDER}: { baseURL: <the address> }\` to ${join(ours, 'settings.yaml')}, then try again.`
+    throw new FusionError('bad_config', `${gateway} sets a baseURL for DeepSeek, but agents do not read it. ${fix}`)
+  }
+  const { version, refs, ...flat } = readYaml(join(theirs, '.credentials.yaml'))
+  const { DEEPSEEK_API_KEY } = parseEnv(readText(join(theirs, '.env')))
+  const keys = Object.entries({ DEEPSEEK_API_KEY, ...(version ? refs : flat) }).filter(
+    ([name, value]) => /^[a-z_]\w*$/i.test(name) && value && typeof value === 'string',
+  )
+  const file = join(ours, '.credentials.yaml')
+  const text = JSON.stringify(Object.fromEntries(keys))
+  if (readText(file) !== text) replaceFile(file, text)
+  return file
+}

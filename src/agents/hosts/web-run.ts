@@ -1,0 +1,176 @@
+import { randomUUID } from 'node:crypto'
+import { once } from 'node:events'
+import type { WebSocket } from 'ws'
+import type { LogEvent } from '../../contract/agents-host.ts'
+import type { Assignment, Execution, SendMode } from '../runner.ts'
+import { type Ending, LogReader } from './dsh-log.ts'
+import { callWeb, readSession, webIsDown } from './web-client.ts'
+
+interface Message {
+  id: string
+  source?: { rpcId?: string }
+}
+
+/** The fields that we read, of all of DSH Web's frames together. */
+interface Frame {
+  type: string
+  sessionId?: string
+  event?: LogEvent
+  items?: { id: string }[]
+  jobs?: { status: string; label: string }[]
+}
+
+interface InboxChange {
+  inserted: Message[]
+  outcome?: 'canceled'
+}
+
+/** DSH Web moves a queued message by taking it out and putting it back. */
+const SETTLE_MS = 250
+/** A job's end starts a turn at once, unless DSH has done that three times in a row already. */
+const WAKE_MS = 3000
+
+/** One task in a conversation that DSH Web owns. It only listens and prompts: approvals are the user's to answer. */
+export class WebRun implements Execution {
+  readonly ended: Promise<Ending>
+  readonly #assignment: Assignment
+  readonly #url: string
+  readonly #sessionId: string
+  readonly #end = Promise.withResolvers<Ending>()
+  readonly #reader = new LogReader()
+  readonly #sent: Promise<void>
+  /** Our prompts that DSH has not read yet, by rpcId, each with its id in DSH's inbox once that is known. */
+  readonly #unread = new Map<string, string | undefined>()
+  #socket: WebSocket | undefined
+  #inbox: string[] = []
+  #begun = false
+  #inTurn = false
+  #over = false
+  #jobs: string[] = []
+  /** Jobs that began before our task are the user's, and may never end. */
+  #earlierJobs = new Set<string>()
+
+  constructor(assignment: Assignment, url: string) {
+    this.#assignment = assignment
+    this.#url = url
+    this.#sessionId = assignment.agent.sessionId
+    this.#sent = this.#start().catch(this.#end.reject)
+    this.ended = this.#end.promise.finally(() => {
+      this.#over = true
+      this.#socket?.terminate()
+    })
+  }
+
+  async steer(text: string): Promise<boolean> {
+    await this.#sent
+    if (this.#over) return false
+    await this.#prompt(text, 'steer')
+    return true
+  }
+
+  async interrupt(): Promise<void> {
+    await this.#sent
+    if (this.#over) return
+    const sessionId = this.#sessionId
+    // Cancelling leaves queued input, and must not stop a turn of the user's that our task only waits behind.
+    for (const itemId of [...this.#unread.values()]) {
+      await callWeb(this.#url, 'session.updateQueue', { sessionId, itemId, action: { kind: 'remove' } }).catch(() => {})
+    }
+    if (this.#begun && this.#inTurn) await callWeb(this.#url, 'session.cancel', { sessionId })
+    else await this.leave()
+  }
+
+  async leave(): Promise<void> {
+    this.#end.resolve({ status: 'interrupted' })
+  }
+
+  async #start(): Promise<void> {
+    const { WebSocket } = await import('ws')
+    if (this.#over) return
+    const socket = new WebSocket(`${this.#url.replace('http', 'ws')}/api/events.mux`, { handshakeTimeout: 20_000 })
+    this.#socket = socket
+    socket.on('error', () => {})
+    socket.on('message', (data) => {
+      try {
+        this.#receive(JSON.parse(String(data)).payload)
+      } catch (error) {
+        this.#end.reject(error)
+      }
+    })
+    await once(socket, 'open').catch((error) => {
+      throw webIsDown(this.#url, error)
+    })
+    socket.on('close', () => this.#end.reject(webIsDown(this.#url)))
+    await this.#prompt(this.#assignment.task, this.#assignment.mode)
+  }
+
+  async #prompt(text: string, mode: SendMode): Promise<void> {
+    const sessionId = this.#sessionId
+    this.#assignment.admit((await readSession(this.#url, sessionId)).permission)
+    if (this.#over) return
+    const rpcId = randomUUID()
+    this.#unread.set(rpcId, undefined)
+    await callWeb(this.#url, 'session.prompt', { sessionId, mode, content: [{ type: 'text', text }] }, rpcId).catch(
+      (error) => {
+        this.#unread.delete(rpcId)
+        throw error
+      },
+    )
+  }
+
+  #receive({ type, sessionId, event, items, jobs }: Frame): void {
+    if (sessionId !== this.#sessionId || this.#over) return
+    if (event) this.#log(event)
+    if (items) this.#inbox = items.map((item) => item.id)
+    if (jobs) {
+      const running = jobs.filter(({ status }) => status === 'running' || status === 'stopping').map((job) => job.label)
+      if (!this.#begun) this.#earlierJobs = new Set(running)
+      this.#jobs = running.filter((label) => !this.#earlierJobs.has(label))
+      if (this.#begun && !this.#inTurn) setTimeout(() => this.#endIfAsleep(), WAKE_MS).unref()
+    }
+    if (type === 'approval/requested' || type === 'question/requested') {
+      this.#assignment.record([{ kind: 'waiting', text: 'Waiting for the user to answer in DSH Web.' }])
+    }
+  }
+
+  #log(event: LogEvent): void {
+    const { record, saved } = this.#assignment
+    if (event.type === 'agent/inbox/spliced') this.#inboxChanged(event.data as InboxChange)
+    if (event.type === 'user/message' && this.#unread.delete((event.data as Message).source?.rpcId ?? '')) {
+      if (!this.#begun) saved()
+      this.#begun = true
+      this.#inTurn = true
+    }
+    if (event.type === 'turn/start' || event.type === 'turn/end') this.#inTurn = event.type === 'turn/start'
+    if (event.type === 'turn/end') setTimeout(() => this.#inTurn || this.#forgetDropped(), SETTLE_MS)
+    // What comes before our own message belongs to the user's turn.
+    if (!this.#begun) return
+    record(this.#reader.read(event))
+    if (event.type !== 'turn/end') return
+    const ending = this.#reader.ending()
+    if (ending.status !== 'completed' || this.#jobs.length + this.#unread.size === 0) this.#end.resolve(ending)
+    else if (this.#jobs.length > 0)
+      record([{ kind: 'waiting', text: `Waiting for the background job \`${this.#jobs[0]}\`.` }])
+  }
+
+  #endIfAsleep(): void {
+    if (this.#inTurn || this.#jobs.length + this.#unread.size > 0) return
+    this.#end.resolve({ status: 'error', error: 'Its background job ended, and DSH Web did not wake it to report.' })
+  }
+
+  #inboxChanged({ inserted, outcome }: InboxChange): void {
+    for (const { id, source } of inserted) {
+      if (source?.rpcId && this.#unread.has(source.rpcId)) this.#unread.set(source.rpcId, id)
+    }
+    if (outcome === 'canceled') setTimeout(() => this.#forgetDropped(), SETTLE_MS)
+  }
+
+  /** The user can delete a queued message, or stop the turn that had just taken it. */
+  #forgetDropped(): void {
+    const dropped = [...this.#unread].filter(([, id]) => id && !this.#inbox.includes(id))
+    for (const [rpcId] of dropped) this.#unread.delete(rpcId)
+    if (dropped.length === 0 || this.#unread.size > 0) return
+    if (!this.#begun) this.leave()
+    else if (!this.#inTurn) this.#end.resolve(this.#reader.ending())
+  }
+}

@@ -1,0 +1,55 @@
+export const FAILURE_CODES = [
+  'bad_config',
+  'bad_request',
+  'unauthorized',
+  'not_found',
+  'conflict',
+  'too_large',
+  'queue_full',
+  'journal',
+  'daemon_down',
+  'version_mismatch',
+  'internal',
+  'unknown_route',
+  /** The daemon lacks the base link or a block that an upload refers to. Send the snapshot whole. */
+  'missing_content',
+  'context_overflow',
+  'no_brain',
+  'timeout',
+  'cancelled',
+  /** No stream was attached for a while. A caller that is alive to read this asks again under a new id. */
+  'abandoned',
+  'refused',
+  'brain_failed',
+  'invalid_decision',
+] as const
+export type FailureCode = (typeof FAILURE_CODES)[number]
+
+/** The body of every control API error is `{error: Failure}`. */
+export interface Failure {
+  code: FailureCode
+  message: string
+}
+
+/** An error written for the user, and so shown without a stack. Its message is the problem, and then the fix. */
+export class FusionError extends Error {
+  readonly code: FailureCode
+  readonly problem: string
+  readonly fix: string
+
+  constructor(code: FailureCode, problem: string, fix: string | ErrorOptions = '', options?: ErrorOptions) {
+    super(typeof fix === 'string' ? `${problem} ${fix}`.trim() : problem, typeof fix === 'string' ? options : fix)
+    this.name = 'FusionError'
+    this.code = code
+    this.problem = problem
+    this.fix = typeof fix === 'string' ? fix : ''
+  }
+
+  get failure(): Failure {
+    return { code: this.code, message: this.message }
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error)
+}

@@ -1,0 +1,31 @@
+import { LRUCache } from 'lru-cache'
+import type { Clock } from './clock.ts'
+import { digest, normalizeCode, randomCode } from './codes.ts'
+
+/** 78 bits: nobody guesses that over HTTP within a code's life, so tries need no limit. */
+const LENGTH = 16
+
+/** Codes that are traded for a token, once. They are kept in memory, so a restart voids them. */
+export class OneTimeCodes {
+  readonly #deadlines = new LRUCache<string, number>({ max: 20 })
+  readonly #clock: Clock
+  readonly #lifeMs: number
+
+  constructor(clock: Clock, lifeMs: number) {
+    this.#clock = clock
+    this.#lifeMs = lifeMs
+  }
+
+  issue(): string {
+    const code = randomCode(LENGTH)
+    this.#deadlines.set(digest(code), this.#clock.now() + this.#lifeMs)
+    return code
+  }
+
+  redeem(code: string): boolean {
+    const key = digest(normalizeCode(code))
+    const deadline = this.#deadlines.get(key) ?? 0
+    this.#deadlines.delete(key)
+    return deadline > this.#clock.now()
+  }
+}

@@ -1,0 +1,33 @@
+import { z } from 'zod'
+import { accessConfigShape } from './access.ts'
+import { agentsConfigShape } from './agents.ts'
+import { bindingsSchema, coreConfigShape, type Route } from './core.ts'
+import { parseJsonFile, readTextFile } from './json-file.ts'
+import { configFile, routesFile, stateFolder } from './state-folder.ts'
+import { wakeConfigShape } from './wake.ts'
+
+export const configSchema = z
+  .strictObject({ ...coreConfigShape, ...accessConfigShape, ...agentsConfigShape, ...wakeConfigShape })
+  .refine(({ port, controlPort }) => port === 0 || port !== controlPort, {
+    path: ['controlPort'],
+    error: 'is the same as port. Give each listener its own port',
+  })
+  .refine(({ ownerPassword, staticToken }) => ownerPassword !== staticToken, {
+    path: ['staticToken'],
+    error: 'is the same as ownerPassword. Use two different secrets',
+  })
+export type Config = z.infer<typeof configSchema>
+/** config.json as it is spelt, before defaults. */
+export type ConfigInput = z.input<typeof configSchema>
+
+/** Throws a `FusionError`: `not_found` before the first start, `bad_config` for anything else. */
+export function readConfig(home: string = stateFolder()): Config {
+  const path = configFile(home)
+  return parseJsonFile(path, readTextFile(path), configSchema)
+}
+
+/** Throws as `readConfig` does. */
+export function readRoutes(home: string = stateFolder()): Route[] {
+  const path = routesFile(home)
+  return parseJsonFile(path, readTextFile(path), bindingsSchema)
+}

@@ -1,0 +1,49 @@
+/** The one OAuth scope: the use of `/brain-mcp`. */
+export const BRAIN_SCOPE = 'brain'
+export const RESOURCE_METADATA_PATH = '/.well-known/oauth-protected-resource'
+
+/** The client name of `doctor --login`, whose short-lived grant must not pass for a connector. */
+export const DOCTOR_CLIENT = 'dsh-fusion doctor'
+
+export interface TunnelStatus {
+  kind: 'quick' | 'named'
+  /** A tunnel that is `down` is started again after a pause. */
+  state: 'starting' | 'up' | 'down'
+  /** Why it is down, and the fix. */
+  error: string | null
+}
+
+export interface AccessStatus {
+  /** The origin under which ChatGPT reaches the daemon. */
+  publicUrl: string | null
+  /** What to paste into ChatGPT: `publicUrl` and `/brain-mcp`. */
+  connectorUrl: string | null
+  /** Null unless the daemon runs cloudflared. */
+  tunnel: TunnelStatus | null
+  oauth: boolean
+  /** How many OAuth grants work at the present address. */
+  grants: number
+  /** The former public URL, while a connector made for it has not been made again. `problems` says so too. */
+  staleConnector: string | null
+}
+
+/**
+ * One consent by the owner. `GET /v1/grants` lists them, newest first. `POST /v1/grants/:id/revoke` ends one and
+ * `POST /v1/grants/revoke` all; both answer `{revoked: GrantView[]}`.
+ */
+export interface GrantView {
+  /** Safe to show: it is no credential. */
+  id: string
+  /** What the client calls itself. Untrusted text. */
+  clientName: string
+  clientId: string
+  /** The host that the login returned to, such as chatgpt.com. */
+  returnsTo: string
+  /** The origin under which it was given. */
+  issuer: string
+  /** False when that origin is not the present one, so that its tokens are refused. */
+  usable: boolean
+  createdAt: number
+  /** To the nearest minute. */
+  lastUsedAt: number | null
+}

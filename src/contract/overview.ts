@@ -1,0 +1,92 @@
+import type { Failure } from '../base/errors.ts'
+import type { Decision } from './decision.ts'
+import type { WaitReason } from './request.ts'
+
+/** What the control API tells of routes, Brains and requests. Only `SnapshotView` holds snapshot text. Times are epoch ms. */
+
+export interface BrainView {
+  /** Safe to show: it is not a cursor. */
+  id: string
+  /** `silent`: it neither polls nor holds a claim, so its turn has probably ended. */
+  state: 'polling' | 'reading' | 'thinking' | 'stalled' | 'resting' | 'silent'
+  firstContact: number
+  lastContact: number
+  turnStartedAt: number
+  /** Tokens that count against the route's `chatBudget`. */
+  contextUsed: number
+  /** The sessions whose base it holds. */
+  sessions: string[]
+  /** The request that it has claimed. */
+  request: string | null
+  decisions: number
+}
+
+export interface RouteView {
+  /** `modelId/reasoningEffort` */
+  id: string
+  modelId: string
+  reasoningEffort: string
+  contextWindow: number
+  chatBudget: number
+  brains: BrainView[]
+}
+
+export interface RequestView {
+  id: string
+  route: string
+  session: string
+  purpose: 'step' | 'one-off'
+  state: 'queued' | 'claimed' | 'decided' | 'failed' | 'cancelled'
+  createdAt: number
+  endedAt: number | null
+  /** Set while it is open. */
+  waiting: { reason: WaitReason; message: string } | null
+  kind: Decision['kind'] | null
+  failure: Failure | null
+  attempts: number
+  /** The size of the whole snapshot. */
+  entries: number
+  tokens: number
+  bytes: number
+  /** What was sent for it. */
+  pages: number
+  sentBytes: number
+}
+
+export interface TimelineEvent {
+  at: number
+  type: 'queued' | 'claimed' | 'page' | 'repair' | 'failover' | 'released' | 'decided' | 'failed' | 'cancelled'
+  brain: string | null
+  /** A few words, such as "2 of 5, 27400 bytes". */
+  detail: string
+}
+
+/** `GET /v1/requests/:id`. `GET /v1/requests?limit&route&state` lists `RequestView`s, newest first. */
+export interface RequestDetail extends RequestView {
+  timeline: TimelineEvent[]
+}
+
+/** `GET /v1/requests/:id/snapshot` */
+export interface SnapshotView {
+  system: string
+  catalog: string
+  entries: { label: string; text: string }[]
+  decision: Decision | null
+}
+
+export interface Totals {
+  decisions: number
+  /** The tool calls and bytes that carried requests. */
+  calls: number
+  bytes: number
+  /** What the same requests would cost as whole snapshots, paged. */
+  wholeCalls: number
+  wholeBytes: number
+}
+
+/** `GET /v1/overview` */
+export interface Overview {
+  routes: RouteView[]
+  open: RequestView[]
+  totals: Totals
+}

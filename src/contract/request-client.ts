@@ -1,0 +1,157 @@
+import { randomUUID } from 'node:crypto'
+import { setTimeout as delay } from 'node:timers/promises'
+import { LRUCache } from 'lru-cache'
+import { type Failure, FusionError } from '../base/errors.ts'
+import { jsonLines } from '../base/lines.ts'
+import { LIMITS } from '../config/limits.ts'
+import { stateFolder } from '../config/state-folder.ts'
+import { type CallOptions, callControl, openControl } from './control-client.ts'
+import { HEARTBEAT_MS, type RequestEvent, requestEventSchema, type Upload } from './request.ts'
+import { type Contents, inParts, planUpload, type Uploaded, weigh } from './upload.ts'
+
+export interface Ask extends Contents, Pick<Upload, 'modelId' | 'reasoningEffort' | 'session' | 'purpose' | 'probe'> {}
+
+/** One request, over as many connections as it takes. */
+interface Call {
+  id: string
+  /** The daemon has said that the request is in its journal. */
+  committed: boolean
+  /** The daemon lacks something that it was given earlier. */
+  whole: boolean
+  /** Connections in a row that failed, and those that were given up as silent. */
+  misses: number
+  silences: number
+}
+
+const RETRY_MS = 100
+/** Counted in tries, so that a laptop's sleep uses none. A daemon that has answered before may be restarting. */
+const TRIES = { unseen: 50, seen: 300 }
+/** A restart that is over sooner is not worth a word. */
+const QUIET_TRIES = 30
+const SILENCE_MS = 3 * HEARTBEAT_MS
+
+const BROKEN: Failure = {
+  code: 'daemon_down',
+  message: 'The dsh-fusion daemon does not answer. Run `dsh-fusion restart`.',
+}
+
+function readEvent(line: string): RequestEvent {
+  const { data } = requestEventSchema.safeParse(JSON.parse(line))
+  if (data) return data
+  const fix = 'Run `dsh-fusion setup`, then restart DSH.'
+  throw new FusionError('version_mismatch', `The daemon and the DSH plugin are different versions. ${fix}`)
+}
+
+/** A step is one small message. A large upload is a line with no blocks, and then a line for each part. */
+function asBody(upload: Upload): CallOptions {
+  const isSmall = weigh(upload.blocks).all <= LIMITS.partBytes
+  return isSmall ? { body: upload } : { lines: [{ ...upload, blocks: [] }, ...inParts(upload.blocks)] }
+}
+
+/** The caller's side of a request: it uploads what is new, outlasts a restart of the daemon, and cancels on abort. */
+export class RequestClient {
+  readonly #home: string
+  /** What the daemon was last given, by session. */
+  readonly #uploaded = new LRUCache<string, Uploaded>({ max: 256 })
+  #tries = TRIES.unseen
+
+  constructor(home: string = stateFolder()) {
+    this.#home = home
+  }
+
+  /** Ends with one `decided` or `failed` event, and never throws. */
+  async *ask(ask: Ask, signal?: AbortSignal): AsyncGenerator<RequestEvent> {
+    const call: Call = { id: randomUUID(), committed: false, whole: false, misses: 0, silences: 0 }
+    let ended = false
+    try {
+      for await (const event of this.#follow(ask, call, signal)) {
+        ended = event.type !== 'waiting'
+        yield event
+        if (ended) return
+      }
+    } finally {
+      // Should this not arrive, the daemon cancels the request when nobody has listened for a while.
+      const options = { home: this.#home, signal: ended ? undefined : AbortSignal.timeout(HEARTBEAT_MS) }
+      if (!ended) await callControl('POST', `/v1/requests/${call.id}/cancel`, options).catch(() => {})
+    }
+    yield { type: 'failed', failure: { code: 'cancelled', message: 'The request was cancelled.' } }
+  }
+
+  /** Reconnects until it is aborted or gives an outcome. */
+  async *#follow(ask: Ask, call: Call, signal: AbortSignal | undefined): AsyncGenerator<RequestEvent> {
+    while (!signal?.aborted) {
+      try {
+        yield* this.#connect(ask, call, signal)
+      } catch (error) {
+        if (signal?.aborted) return
+        const failure = error instanceof FusionError ? error.failure : BROKEN
+        if (failure.code === 'abandoned') Object.assign(call, { id: randomUUID(), committed: false })
+        else if (failure.code === 'missing_content' && !call.whole) call.whole = true
+        else if (!['daemon_down', 'unauthorized'].includes(failure.code) || ++call.misses > this.#tries) {
+          yield { type: 'failed', failure }
+        } else {
+          if (call.misses === QUIET_TRIES) yield { type: 'waiting', reason: 'reconnecting', message: failure.message }
+          await delay(RETRY_MS)
+        }
+      }
+    }
+  }
+
+  async *#connect(ask: Ask, call: Call, signal: AbortSignal | undefined): AsyncGenerator<RequestEvent> {
+    const { system, catalog, entries, ...fields } = ask
+    const before = call.whole ? undefined : this.#uploaded.get(ask.session)
+    const upload = call.committed ? undefined : planUpload({ system, catalog, entries }, before)
+    const weight = weigh(upload?.parts.blocks ?? [])
+    if (weight.text > LIMITS.snapshotBytes) {
+      throw new FusionError(
+        'context_overflow',
+        'The snapshot is too large to send. Compact the session, or start a new one.',
+      )
+    }
+
+    const connection = new AbortController()
+    const abort = (): void => connection.abort()
+    const giveUp = (): void => {
+      this.#tries = TRIES.seen
+      call.silences++
+      call.misses += SILENCE_MS / RETRY_MS
+      abort()
+    }
+    // No heartbeat comes while a large upload is being measured.
+    let silence = setTimeout(giveUp, (SILENCE_MS + weight.all / 200) * (1 + call.silences))
+    signal?.addEventListener('abort', abort)
+    try {
+      const options = { home: this.#home, signal: connection.signal }
+      const reply = upload
+        ? await openControl('POST', '/v1/requests', {
+            ...options,
+            ...asBody({ id: call.id, ...fields, ...upload.parts }),
+          })
+        : await openControl('GET', `/v1/requests/${call.id}/events`, options)
+      if (upload && ask.purpose === 'step') this.#uploaded.set(ask.session, upload.uploaded)
+      Object.assign(call, { committed: true, misses: 0, silences: 0 })
+      this.#tries = TRIES.seen
+      clearTimeout(silence)
+      silence = setTimeout(giveUp, SILENCE_MS)
+      let isOver = false
+      try {
+        for await (const line of jsonLines(reply)) {
+          silence.refresh()
+          const event = readEvent(line)
+          isOver = event.type !== 'waiting'
+          if (event.type === 'failed' && event.failure.code === 'abandoned') throw new FusionError('abandoned', '')
+          yield event
+        }
+      } finally {
+        // A finished reply leaves its connection open for the next step.
+        if (isOver) reply.resume()
+        else reply.destroy()
+      }
+    } finally {
+      // The daemon can refuse an upload while parts of it are still to be sent.
+      if (!call.committed) abort()
+      clearTimeout(silence)
+      signal?.removeEventListener('abort', abort)
+    }
+  }
+}

@@ -1,0 +1,127 @@
+import type { JSX } from 'preact'
+import { useState } from 'preact/hooks'
+import type { AgentStatus, AgentView, RunResult } from '../../contract/agents.ts'
+import type { ViewQuery } from '../../contract/dashboard.ts'
+import { useGet } from './api.ts'
+import { Action, Ago, Card, Empty, Facts, Failure, Modal, More } from './parts.tsx'
+import { Pill, Prose, type Tone } from './pill.tsx'
+import { MAX_ROWS } from './requests.tsx'
+
+const STATUSES: Record<AgentStatus, [label: string, tone: Tone]> = {
+  queued: ['Queued', 'plain'],
+  running: ['Running', 'busy'],
+  idle: ['Idle', 'plain'],
+  completed: ['Completed', 'good'],
+  interrupted: ['Interrupted', 'warn'],
+  error: ['Error', 'bad'],
+  context_exhausted: ['Out of context', 'bad'],
+  closed: ['Closed', 'plain'],
+}
+
+function isAtWork({ status }: AgentView): boolean {
+  return status === 'running' || status === 'queued'
+}
+
+function AgentPill({ agent: { status } }: { agent: AgentView }): JSX.Element {
+  return <Pill tone={STATUSES[status][1]}>{STATUSES[status][0]}</Pill>
+}
+
+function Block({ title, text }: { title: string; text: string | undefined }): JSX.Element | null {
+  if (!text) return null
+  return (
+    <>
+      <h3>{title}</h3>
+      <pre class="boxed">{text}</pre>
+    </>
+  )
+}
+
+function Result({ agent }: { agent: AgentView }): JSX.Element {
+  const { value, error } = useGet<{ result: RunResult | null }>(`agents/${agent.id}/result`, agent.updatedAt)
+  const result = value?.result
+  const commands = result?.commands.map(({ command, exit_code }) => `[exit ${exit_code ?? '?'}] ${command}`)
+  return (
+    <>
+      <Failure text={error ?? result?.error} />
+      <Block title="Answer" text={result?.answer} />
+      <Block title="Files changed" text={result?.files_changed.join('\n')} />
+      <Block title="Commands" text={commands?.join('\n')} />
+      {result?.note && <p class="note">{result.note}</p>}
+      {result?.full_result && <p class="note">This is shortened. All of it is in {result.full_result}</p>}
+    </>
+  )
+}
+
+function AgentDrawer({ agent, onClose }: { agent: AgentView; onClose(): void }): JSX.Element {
+  const { id, name, activity, provider, model, effort } = agent
+  const consequence = 'Its run ends now. What it has changed stays, and a follow-up continues its conversation.'
+  return (
+    <Modal kind="drawer" title={name} onClose={onClose}>
+      <div class="line">
+        <AgentPill agent={agent} />
+        <span class="grow clip dim">{activity}</span>
+        {isAtWork(agent) && (
+          <Action label="Interrupt" subject="this agent" consequence={consequence} path={`agents/${id}/interrupt`} />
+        )}
+      </div>
+      <Facts
+        of={{
+          Agent: id,
+          Folder: agent.cwd,
+          Model: [provider, model, effort].filter(Boolean).join(' / '),
+          Permission: agent.permission,
+          Run: agent.run,
+          Started: new Date(agent.createdAt).toLocaleString(),
+        }}
+      />
+      {!isAtWork(agent) && <Result agent={agent} />}
+    </Modal>
+  )
+}
+
+interface AgentsProps {
+  agents: AgentView[]
+  query: ViewQuery
+  setQuery(query: ViewQuery): void
+}
+
+export function Agents({ agents, query, setQuery }: AgentsProps): JSX.Element {
+  const [opened, setOpened] = useState<AgentView>()
+  // Those at work keep their places, although each step changes them.
+  const rows = [
+    ...agents.filter(isAtWork).sort((a, b) => a.createdAt - b.createdAt),
+    ...agents.filter((agent) => !isAtWork(agent)),
+  ].slice(0, query.agents)
+  return (
+    <Card title="Agents">
+      {agents.length === 0 && (
+        <Empty>
+          <Prose text="Tasks handed to DSH by Codex, or by `dsh-fusion agents start`, appear here." />
+        </Empty>
+      )}
+      <ul class="rows">
+        {rows.map((agent) => (
+          <li key={agent.id} class="pointable">
+            <div class="line">
+              <button type="button" class="link clip covering" onClick={() => setOpened(agent)}>
+                {agent.name}
+              </button>
+              <span class="grow" />
+              <AgentPill agent={agent} />
+            </div>
+            <div class="line note">
+              <span class="grow clip">{agent.activity ?? agent.cwd}</span>
+              <Ago at={agent.updatedAt} />
+            </div>
+          </li>
+        ))}
+      </ul>
+      {agents.length > query.agents && query.agents < MAX_ROWS && (
+        <More onClick={() => setQuery({ ...query, agents: Math.min(MAX_ROWS, query.agents * 5) })} />
+      )}
+      {opened && (
+        <AgentDrawer agent={agents.find(({ id }) => id === opened.id) ?? opened} onClose={() => setOpened(undefined)} />
+      )}
+    </Card>
+  )
+}

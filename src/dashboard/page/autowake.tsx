@@ -1,0 +1,91 @@
+import type { JSX } from 'preact'
+import { useEffect, useState } from 'preact/hooks'
+import { messageOf } from '../../base/errors.ts'
+import { type AutowakeView, chatName, type Pairing, WAKE_RISK } from '../../contract/wake.ts'
+import { post } from './api.ts'
+import { Action, Ago, Card, Copy, Empty, Failure, Modal } from './parts.tsx'
+import { ChatFix, ChatPill, Pill, Prose } from './pill.tsx'
+
+function PairingSteps({ pairing: { code, folder }, onClose }: { pairing: Pairing; onClose(): void }): JSX.Element {
+  return (
+    <Modal kind="question" title="Pair a browser" onClose={onClose}>
+      <p>{WAKE_RISK}</p>
+      <p>
+        <Prose text="1. In `chrome://extensions`, turn on Developer mode, choose Load unpacked, and pick this folder." />
+      </p>
+      <div class="tools">
+        <code class="field">{folder}</code>
+        <Copy label="Copy folder" text={() => folder} />
+      </div>
+      <p>2. Paste this code into the extension’s popup. It works once, within 10 minutes.</p>
+      <div class="tools">
+        <code class="field">{code}</code>
+        <Copy label="Copy code" text={() => code} />
+      </div>
+      <p class="note">
+        <Prose text="Or run `dsh-fusion browser`, which does both in a profile of its own." />
+      </p>
+    </Modal>
+  )
+}
+
+export function Autowake({ autowake: { browsers, chats } }: { autowake: AutowakeView }): JSX.Element {
+  const [pairing, setPairing] = useState<Pairing>()
+  const [error, setError] = useState<string>()
+  const fail = (failure: unknown): void => setError(messageOf(failure))
+  // A new browser means that the code was used.
+  useEffect(() => setPairing(undefined), [browsers[0]?.id])
+  const pair = (
+    <button type="button" onClick={() => post<Pairing>('pairing').then(setPairing, fail)}>
+      Pair a browser
+    </button>
+  )
+  return (
+    <Card title="Auto-wake" aside={pair}>
+      <Failure text={error} />
+      {browsers.length === 0 && (
+        <Empty>Off. An optional extension can send resting chats the wake message for you.</Empty>
+      )}
+      <ul class="rows">
+        {chats.map(({ id, route, status, brain }) => (
+          <li key={id}>
+            <div class="line">
+              <a class="strong" href={`https://chatgpt.com/c/${id}`} target="_blank" rel="noreferrer">
+                {chatName(id)}
+              </a>
+              <ChatPill status={status} />
+              <span class="grow" />
+              {status === 'stopped' && (
+                <button type="button" class="quiet" onClick={() => post(`chats/${id}/resume`).catch(fail)}>
+                  Resume
+                </button>
+              )}
+            </div>
+            <p class="note">{brain ? `${route} · Brain ${brain}` : route}</p>
+            <ChatFix status={status} />
+          </li>
+        ))}
+        {browsers.map(({ id, pairedAt, connected }) => (
+          <li key={id}>
+            <div class="line">
+              <span class="strong">Browser {id}</span>
+              <Pill tone={connected ? 'good' : 'plain'}>{connected ? 'Connected' : 'Offline'}</Pill>
+              <span class="grow" />
+              <Action
+                label="Unpair"
+                subject={`browser ${id}`}
+                consequence="Its token stops working, and its chats are no longer woken."
+                path={`browsers/${id}/unpair`}
+              />
+            </div>
+            <p class="note">
+              Paired <Ago at={pairedAt} />
+              {connected && chats.length === 0 && '. Bind a chat in the extension’s popup.'}
+            </p>
+          </li>
+        ))}
+      </ul>
+      {pairing && <PairingSteps pairing={pairing} onClose={() => setPairing(undefined)} />}
+    </Card>
+  )
+}

@@ -1,0 +1,115 @@
+import { type JSX, render } from 'preact'
+import { useEffect, useState } from 'preact/hooks'
+import { messageOf } from '../../base/errors.ts'
+import type { DashboardState, ViewQuery } from '../../contract/dashboard.ts'
+import { Agents } from './agents.tsx'
+import { signInFromLink, signOut, useIsVisible, useLive } from './api.ts'
+import { Autowake } from './autowake.tsx'
+import { Brains } from './brains.tsx'
+import { Connection, checksOf } from './connection.tsx'
+import { Grants } from './grants.tsx'
+import { headlineOf } from './headline.ts'
+import { Now, Problems } from './now.tsx'
+import { Copy, Failure } from './parts.tsx'
+import { Pill, Prose } from './pill.tsx'
+import { RequestDrawer } from './request-drawer.tsx'
+import { Requests } from './requests.tsx'
+import { Steps } from './steps.tsx'
+
+function SignedOut({ error }: { error: string | undefined }): JSX.Element {
+  return (
+    <main class="card gate">
+      <img src="icon.svg" alt="" width="44" height="44" />
+      <h1>Sign in from your terminal</h1>
+      <Failure text={error} />
+      <p class="dim">This opens a one-time link.</p>
+      <div class="tools">
+        <code class="field">dsh-fusion open</code>
+        <Copy label="Copy" text={() => 'dsh-fusion open'} />
+      </div>
+    </main>
+  )
+}
+
+interface BoardProps {
+  state: DashboardState
+  query: ViewQuery
+  setQuery(query: ViewQuery): void
+}
+
+function Board({ state, query, setQuery }: BoardProps): JSX.Element {
+  const [opened, setOpened] = useState<string>()
+  const { status } = state
+  const checks = checksOf(state)
+  // The checklist leads until the first request has come.
+  const isNew = status.totals.decisions === 0 && !checks.every(({ isDone }) => isDone)
+  return (
+    <>
+      <Now state={state} onOpen={setOpened} />
+      <Problems problems={status.problems} />
+      <div class="columns">
+        <div class="major">
+          {isNew ? (
+            <Connection checks={checks} />
+          ) : (
+            <Steps steps={state.steps} totals={status.totals} onOpen={setOpened} />
+          )}
+          <Requests requests={state.requests} query={query} setQuery={setQuery} onOpen={setOpened} />
+          <Agents agents={state.agents} query={query} setQuery={setQuery} />
+        </div>
+        <div class="minor">
+          <Brains routes={status.routes} />
+          <Autowake autowake={state.autowake} />
+          {!isNew && <Connection checks={checks} />}
+          <Grants grants={state.grants} />
+        </div>
+      </div>
+      {opened && (
+        <RequestDrawer
+          id={opened}
+          open={status.open.find(({ id }) => id === opened)}
+          onClose={() => setOpened(undefined)}
+        />
+      )}
+    </>
+  )
+}
+
+function App({ linkError }: { linkError: string | undefined }): JSX.Element {
+  const [query, setQuery] = useState<ViewQuery>({ requests: 8, agents: 5 })
+  const { link, state } = useLive(query)
+  // A hidden tab is not kept up to date, so its title makes no claim.
+  const news = useIsVisible() && link === 'live' && state ? `${headlineOf(state).title} · ` : ''
+  useEffect(() => {
+    document.title = `${news}dsh-fusion`
+  }, [news])
+  if (link === 'refused') return <SignedOut error={linkError} />
+  return (
+    <>
+      <header class="top">
+        <img src="icon.svg" alt="" width="26" height="26" />
+        <span class="brand">dsh-fusion</span>
+        <span class="grow dim">{state?.status.version}</span>
+        {link === 'live' && <Pill tone="good">Live</Pill>}
+        {link === 'lost' && <Pill tone="bad">Offline</Pill>}
+        <button type="button" class="quiet" disabled={link !== 'live'} onClick={signOut}>
+          Sign out
+        </button>
+      </header>
+      <main class={link}>
+        {link === 'lost' && (
+          <p class="banner bad" role="alert">
+            <Prose text="The daemon does not answer, so this page is out of date. It reconnects by itself after `dsh-fusion start`." />
+          </p>
+        )}
+        {state && <Board state={state} query={query} setQuery={setQuery} />}
+      </main>
+    </>
+  )
+}
+
+// A link pasted into a tab that is already here changes only the fragment, and a sign-in or sign-out in another tab
+// changes only the storage.
+for (const event of ['hashchange', 'storage']) addEventListener(event, () => location.reload())
+const linkError = await signInFromLink().then(() => undefined, messageOf)
+render(<App linkError={linkError} />, document.body)

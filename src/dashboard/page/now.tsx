@@ -1,0 +1,67 @@
+import type { JSX } from 'preact'
+import { useState } from 'preact/hooks'
+import type { DashboardState } from '../../contract/dashboard.ts'
+import { shortId } from './format.ts'
+import { byUrgency, headlineOf } from './headline.ts'
+import { Ago, CopyMessage, More, Since } from './parts.tsx'
+import { Prose } from './pill.tsx'
+import { CancelRequest, RequestPill } from './requests.tsx'
+
+const FIRST_ROWS = 4
+
+export function Now({ state, onOpen }: { state: DashboardState; onOpen(id: string): void }): JSX.Element {
+  const { tone, title, text, offer } = headlineOf(state)
+  const [showsAll, setShowsAll] = useState(false)
+  const open = byUrgency(state.status.open)
+  const { latest } = state
+  // The latest request holds the row's place, or the page would jump at every step.
+  const rows = open.length > 0 ? open.slice(0, showsAll ? undefined : FIRST_ROWS) : latest ? [latest] : []
+
+  return (
+    <section class={`card now ${tone}`} aria-label="Now">
+      <div class="headline">
+        <span class="beacon" />
+        <div role="status">
+          <h1>{title}</h1>
+          <p>
+            <Prose text={text} />
+          </p>
+        </div>
+        {offer && <CopyMessage route={offer.route} primary={tone === 'warn' || tone === 'bad'} />}
+      </div>
+      {rows.length > 0 && (
+        <ul class="rows">
+          {rows.map((request) => (
+            <li key={request.id} class="line">
+              <button type="button" class="link mono" onClick={() => onOpen(request.id)}>
+                {shortId(request.id)}
+              </button>
+              <RequestPill request={request} />
+              <span class="grow clip dim">
+                <span class="wide">{request.route}</span>
+              </span>
+              <span class="number">
+                {request.endedAt === null ? <Since at={request.createdAt} /> : <Ago at={request.endedAt} />}
+              </span>
+              {request.waiting && <CancelRequest id={request.id} />}
+            </li>
+          ))}
+        </ul>
+      )}
+      {!showsAll && open.length > FIRST_ROWS && <More onClick={() => setShowsAll(true)}>Show all {open.length}</More>}
+    </section>
+  )
+}
+
+export function Problems({ problems }: { problems: string[] }): JSX.Element | null {
+  if (problems.length === 0) return null
+  return (
+    <ul class="banner warn" aria-label="Problems">
+      {problems.map((problem) => (
+        <li key={problem}>
+          <Prose text={problem} />
+        </li>
+      ))}
+    </ul>
+  )
+}

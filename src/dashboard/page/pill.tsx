@@ -1,0 +1,41 @@
+import type { ComponentChildren, JSX } from 'preact'
+import { CHAT_STATUS, type ChatStatus } from '../../contract/wake.ts'
+
+// The wake extension's popup uses these too.
+
+export type Tone = 'good' | 'busy' | 'warn' | 'bad' | 'plain'
+
+export function Pill({ tone, children }: { tone: Tone; children: ComponentChildren }): JSX.Element {
+  return <span class={`pill ${tone}`}>{children}</span>
+}
+
+/** The daemon's messages mark commands with backticks. Every part stays text. */
+export function Prose({ text }: { text: string }): JSX.Element {
+  return <>{text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}</>
+}
+
+const CHAT_TONES: Partial<Record<ChatStatus, Tone>> = {
+  idle: 'good',
+  running: 'busy',
+  waking: 'busy',
+  loading: 'plain',
+  closed: 'plain',
+  draft: 'warn',
+  dialog: 'warn',
+  limited: 'warn',
+  retired: 'warn',
+}
+
+export function ChatPill({ status }: { status: ChatStatus }): JSX.Element {
+  return <Pill tone={CHAT_TONES[status] ?? 'bad'}>{CHAT_STATUS[status].label}</Pill>
+}
+
+export function ChatFix({ status }: { status: ChatStatus }): JSX.Element | null {
+  const { fix } = CHAT_STATUS[status]
+  if (!fix) return null
+  return (
+    <p class="note">
+      <Prose text={fix} />
+    </p>
+  )
+}

@@ -1,0 +1,26 @@
+import { LIMITS } from '../config/limits.ts'
+import type { ChatLink, ChatLinkStore } from '../contract/wake.ts'
+import type { Journal } from '../journal/journal.ts'
+
+export class ChatLinks implements ChatLinkStore {
+  readonly #journal: Journal
+
+  constructor(journal: Journal) {
+    this.#journal = journal
+  }
+
+  get(chat: string): ChatLink | undefined {
+    return this.#journal.get('SELECT brain, misses FROM chat_links WHERE chat = ?', chat)
+  }
+
+  /** Keeps as many links as there can be Brains, and drops those that changed longest ago. */
+  set(chat: string, { brain, misses }: ChatLink): void {
+    this.#journal.transaction(() => {
+      this.#journal.run('REPLACE INTO chat_links VALUES (?, ?, ?)', chat, brain, misses)
+      this.#journal.run(
+        'DELETE FROM chat_links WHERE rowid IN (SELECT rowid FROM chat_links ORDER BY rowid DESC LIMIT -1 OFFSET ?)',
+        LIMITS.conversations,
+      )
+    })
+  }
+}
