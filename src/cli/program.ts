@@ -1,12 +1,12 @@
 import { Command } from 'commander'
 import { VERSION } from '../base/package-info.ts'
-import { addAccessCommands } from './commands/access.ts'
-import { addAgentCommands } from './commands/agents.ts'
-import { addCodexCommands } from './commands/codex.ts'
-import { addDashboardCommands } from './commands/dashboard.ts'
-import { addLifecycleCommands } from './commands/lifecycle.ts'
-import { addRequestCommands } from './commands/requests.ts'
-import { addSetupCommands } from './commands/setup.ts'
+import { addAccessCommands } from './commands/access/index.ts'
+import { addDashboardCommands } from './commands/browser/index.ts'
+import { addAgentCommands } from './commands/delegate/index.ts'
+import { addCodexCommands } from './commands/launch/index.ts'
+import { addLifecycleCommands } from './commands/lifecycle/index.ts'
+import { addRequestCommands } from './commands/requests/index.ts'
+import { addSetupCommands } from './commands/setup/index.ts'
 
 /** Command files only declare. Each action imports its own code, so that no command pays for another's. */
 export function createProgram(): Command {

@@ -1,6 +1,6 @@
 import http from 'node:http'
 import { expect, test, vi } from 'vitest'
-import { checkLogin } from '../../src/cli/doctor/login.ts'
+import { checkLogin } from '../../src/cli/commands/doctor/login.ts'
 import { originSchema } from '../../src/config/access.ts'
 import { readConfig } from '../../src/config/config-files.ts'
 import { sessionOn } from '../support/asker.ts'

@@ -2,7 +2,7 @@ import { chmodSync, lstatSync, readFileSync, statSync, symlinkSync, writeFileSyn
 import { join } from 'node:path'
 import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { CodexConfig } from '../../src/cli/codex/codex-config.ts'
+import { CodexConfig } from '../../src/cli/integrations/codex/codex-config.ts'
 import { tempFolder } from '../support/daemon.ts'
 
 const ENTRY = { command: 'C:\\Programme\\nö de.exe', args: ['it\'s "here"', 'mcp'], env: { DSH_FUSION_HOME: '/h' } }

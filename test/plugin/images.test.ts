@@ -1,6 +1,6 @@
 import { hash, randomBytes } from 'node:crypto'
 import { expect, test } from 'vitest'
-import { drawSquares } from '../../src/cli/probe/picture.ts'
+import { drawSquares } from '../../src/cli/commands/probe/picture.ts'
 import { startBrain } from '../support/brain.ts'
 import { cli, makeHome, serve, tempFolder } from '../support/daemon.ts'
 import { startWeb } from '../support/dsh.ts'

@@ -1,6 +1,6 @@
 import { countTokens } from 'gpt-tokenizer'
 import { expect, test } from 'vitest'
-import { markerQuestion } from '../../src/cli/probe/questions.ts'
+import { markerQuestion } from '../../src/cli/commands/probe/questions.ts'
 import { readRoutes } from '../../src/config/config-files.ts'
 import { wakeMessage } from '../../src/contract/prompts.ts'
 import { cutMiddle } from '../kit/brain/scripted-brain.ts'

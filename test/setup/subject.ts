@@ -1,5 +1,5 @@
 import { inflateSync } from 'node:zlib'
-import { COLOURS } from '../../src/cli/probe/picture.ts'
+import { COLOURS } from '../../src/cli/commands/probe/picture.ts'
 import { startBrain } from '../support/brain.ts'
 
 /** The colours along the middle row of the probe's PNG. */

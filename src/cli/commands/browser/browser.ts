@@ -1,0 +1,127 @@
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { cpSync, existsSync, mkdirSync, rmSync } from 'node:fs'
+import { join, resolve } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { FusionError } from '../../../base/errors.ts'
+import { exemptLoopback } from '../../../base/proxy.ts'
+import { replaceFile } from '../../../base/write-file.ts'
+import { stateFolder } from '../../../config/state-folder.ts'
+import { callControl } from '../../../contract/control-client.ts'
+import {
+  type AutowakeView,
+  CHAT_STATUS,
+  chatName,
+  LAUNCH_FILE,
+  type Pairing,
+  WAKE_RISK,
+} from '../../../contract/wake.ts'
+import { findBrowser } from './find.ts'
+
+export interface BrowserOptions {
+  headless?: boolean
+  executable?: string
+  profile?: string
+  pair?: boolean
+  unpair?: boolean
+}
+
+const PAIRING_MS = 20_000
+
+function loadByHand(folder: string): string {
+  return `In chrome://extensions, turn on Developer mode, choose "Load unpacked" and pick ${folder}`
+}
+
+/** Prints each change, since a headless browser has no popup. Returns whether the extension ever paired. */
+async function narrate(before: AutowakeView, extension: string, signal: AbortSignal): Promise<boolean> {
+  const said = new Map<string, string>()
+  const say = (topic: string, line: string): void => {
+    if (said.get(topic) !== line) console.log(line)
+    said.set(topic, line)
+  }
+  const patience = Date.now() + PAIRING_MS
+  let paired = false
+  while (!signal.aborted) {
+    // The daemon may be restarting. The extension waits for it, and so does this.
+    const view = await callControl<AutowakeView>('GET', '/v1/wake', { signal }).catch(() => undefined)
+    paired ||=
+      view?.browsers.some(({ id, connected }) => connected && !before.browsers.some((b) => b.id === id)) ?? false
+    if (paired) say('', 'The extension is paired. Bind chats in its popup. Press Ctrl+C to close the browser.')
+    else if (Date.now() > patience) {
+      say('', `The extension has not paired. Google Chrome loads it only by hand, once. ${loadByHand(extension)}`)
+    }
+    for (const { id, route, status } of view?.chats ?? []) {
+      const { label, fix = '' } = CHAT_STATUS[status]
+      say(id, `${chatName(id)} (${route}): ${label}. ${fix}`.trim())
+    }
+    await sleep(paired ? 2000 : 250, undefined, { signal }).catch(() => undefined)
+  }
+  return paired
+}
+
+async function launch(flags: string[], { headless, executable, profile }: BrowserOptions): Promise<void> {
+  const browser = findBrowser(executable)
+  const root = resolve(profile ?? join(stateFolder(), 'browser'))
+  const [data, extension] = [join(root, 'profile'), join(root, 'dsh-fusion-autowake')]
+  if (headless && !existsSync(data)) {
+    const fix = 'Run `dsh-fusion browser` without --headless first, sign in to ChatGPT, and bind your chats.'
+    throw new FusionError('not_found', `There is no browser profile in ${root} yet. ${fix}`)
+  }
+  if (process.getuid?.() === 0 && !flags.includes('--no-sandbox')) {
+    const fix = 'Run this as another user. Where there is none, as in a container, add `-- --no-sandbox`.'
+    throw new FusionError('bad_request', `As root, Chromium runs only without its sandbox. ${fix}`)
+  }
+  const before = await callControl<AutowakeView>('GET', '/v1/wake')
+  const { code, folder } = await callControl<Pairing>('POST', '/v1/wake/code')
+  // An unpacked extension's identity, and so its stored chats, follow its path. A copy keeps that across upgrades.
+  mkdirSync(root, { recursive: true, mode: 0o700 })
+  cpSync(folder, extension, { recursive: true })
+  replaceFile(join(extension, LAUNCH_FILE), JSON.stringify({ code }))
+
+  console.log(WAKE_RISK)
+  const args = [
+    `--user-data-dir=${data}`,
+    `--load-extension=${extension}`,
+    '--no-first-run',
+    '--no-default-browser-check',
+    // Every chat but one is a background tab, which Chromium would otherwise slow down.
+    '--disable-background-timer-throttling',
+    '--disable-renderer-backgrounding',
+    '--disable-backgrounding-occluded-windows',
+    ...(headless ? ['--headless'] : []),
+    ...flags,
+  ]
+  const child = spawn(browser, args, { env: exemptLoopback(process.env), stdio: ['ignore', 'ignore', 'pipe'] })
+  let lastWords = ''
+  child.stderr.on('data', (chunk) => {
+    lastWords = `${lastWords}${chunk}`.slice(-600)
+  })
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, () => child.kill())
+  const ended = new AbortController()
+  const [paired, [exitCode]] = await Promise.all([
+    narrate(before, extension, ended.signal),
+    once(child, 'exit').finally(() => ended.abort()),
+  ])
+  child.stderr.destroy()
+  rmSync(join(extension, LAUNCH_FILE), { force: true })
+  if (child.killed || (paired && exitCode === 0)) return
+  const cause = paired
+    ? 'The browser ended unexpectedly.'
+    : 'The browser ended before the extension paired. Close any browser that already uses this profile, and check that there is a display.'
+  throw new FusionError('conflict', `${cause}\n${lastWords}`.trim())
+}
+
+export async function runBrowser(flags: string[], options: BrowserOptions): Promise<void> {
+  const stray = flags.find((flag) => !flag.startsWith('-'))
+  if (stray)
+    throw new FusionError('bad_request', `"${stray}" is not a Chromium flag. See \`dsh-fusion browser --help\`.`)
+  if (options.unpair) {
+    const { unpaired } = await callControl<{ unpaired: number }>('POST', '/v1/wake/unpair')
+    console.log(`Unpaired ${unpaired} ${unpaired === 1 ? 'browser' : 'browsers'}.`)
+  } else if (options.pair) {
+    const { code, folder } = await callControl<Pairing>('POST', '/v1/wake/code')
+    console.log(
+      `${WAKE_RISK}\n\n1. ${loadByHand(folder)}\n2. Paste this code into its popup within 10 minutes: ${code}`,
+    )
+  } else await launch(flags, options)
+}

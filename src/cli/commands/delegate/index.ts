@@ -1,0 +1,59 @@
+import { type Command, InvalidArgumentError, Option } from 'commander'
+import type { Actions } from './actions.ts'
+
+function number(text: string): number {
+  if (text.trim() === '' || Number.isNaN(Number(text))) throw new InvalidArgumentError('It needs a number.')
+  return Number(text)
+}
+
+export function addAgentCommands(program: Command): void {
+  program
+    .command('mcp')
+    .description("serve the agents' MCP tools on standard input and output")
+    .action(async () => (await import('./stdio.ts')).relayStdio())
+
+  const agents = program.command('agents').description('start, watch and end DSH agents')
+  const add = (usage: string, description: string): Command =>
+    agents
+      .command(usage)
+      .description(description)
+      .option('--json', 'print JSON')
+      .action(async function (this: Command) {
+        const { act } = await import('./actions.ts')
+        await act(this.name() as keyof Actions, { agent_id: this.args[0], ...this.opts() })
+      })
+  const task = (): Option => new Option('--task <text>', 'what to do; - reads standard input').makeOptionMandatory()
+  const filters = (command: Command): Command =>
+    command
+      .option('--cwd <folder>', 'only agents in this folder or below it')
+      .option('--name <text>', 'only agents whose name contains this')
+      .option('--limit <count>', 'the most to print', number, 50)
+
+  filters(add('list', 'list agents, those at work first')).option('--status <status>', 'only agents with this status')
+  filters(add('ps', 'list queued and running agents'))
+  add('show <id>', "print an agent's status and settings")
+  add('result <id>', 'print a whole result, with files and commands').option(
+    '--run <number>',
+    'default: the latest',
+    number,
+  )
+  add('events <id>', "print an agent's steps").option('--cursor <number>', 'only steps after this cursor', number)
+  add('start', 'start an agent and print its id')
+    .addOption(task())
+    .option('--cwd <folder>', 'its folder', '.')
+    .option('--name <text>', 'a short label')
+    .option('--provider <name>', 'a DSH provider, such as fusion')
+    .option('--model <name>', "default: the provider's first")
+    .option('--effort <name>', 'reasoning effort')
+    .option('--preset <name>', 'a DSH agent preset')
+    .option('--permission <level>', 'read-only, workspace-write (the default) or danger-full-access')
+  add('followup <id>', 'give a finished agent another task').addOption(task())
+  add('wait <id>', 'wait for an agent and print its answer')
+    .option('--seconds <number>', 'the longest to wait; default: no limit', number)
+    .option('--run <number>', 'default: the latest', number)
+    .addHelpText('after', '\nExit codes: 0 completed, 2 error, 3 interrupted, 4 context exhausted, 5 not finished.')
+  add('interrupt <id>', "stop an agent's work")
+  add('close <id>', 'end an agent for good')
+  add('release <id>', "free a finished agent's memory")
+  add('gc', 'forget closed agents and long unused ones').option('--days <number>', 'how long unused', number, 30)
+}

@@ -1,0 +1,105 @@
+// Relays MCP between standard input and output and the daemon's endpoint. It knows no tool, so it never goes stale.
+import { randomUUID } from 'node:crypto'
+import { text } from 'node:stream/consumers'
+import { messageOf } from '../../../base/errors.ts'
+import { jsonLines } from '../../../base/lines.ts'
+import { callLoopback } from '../../../base/loopback.ts'
+import { stateFolder } from '../../../config/state-folder.ts'
+import { AGENTS_MCP_PATH, agentsToken } from '../../../contract/agents.ts'
+import { findDaemon } from '../../../contract/control-client.ts'
+import { refuseInsideAgent } from './outside.ts'
+
+interface Message {
+  id?: string | number
+  method?: string
+  params?: { name?: string; requestId?: string | number; _meta?: Record<string, string> }
+}
+
+const PARSE_ERROR = -32_700
+const INTERNAL_ERROR = -32_603
+const session = randomUUID()
+
+function fail(id: Message['id'] | null, code: number, message: string): void {
+  console.log(JSON.stringify({ jsonrpc: '2.0', id, error: { code, message } }))
+}
+
+function headersFor({ method, params }: Message, home: string): Record<string, string | undefined> {
+  // From 2026 on, each message names its version, and HTTP repeats parts of it in headers.
+  const version = params?._meta?.['io.modelcontextprotocol/protocolVersion']
+  const { CODEX_HOME } = process.env
+  return {
+    authorization: `Bearer ${agentsToken(home)}`,
+    accept: 'application/json, text/event-stream',
+    'content-type': 'application/json',
+    'mcp-session-id': session,
+    ...(CODEX_HOME && { 'x-codex-home': encodeURIComponent(CODEX_HOME) }),
+    ...(version && { 'mcp-protocol-version': version, 'mcp-method': method }),
+    ...(version && params?.name && { 'mcp-name': params.name }),
+  }
+}
+
+async function controlPort(home: string): Promise<number> {
+  try {
+    return findDaemon(home).controlPort
+  } catch {
+    await (await import('../../../daemon/lifecycle.ts')).ensureDaemon(home)
+    return findDaemon(home).controlPort
+  }
+}
+
+async function relay(line: string, message: Message, signal: AbortSignal): Promise<void> {
+  const home = stateFolder()
+  const port = await controlPort(home)
+  const headers = headersFor(message, home)
+  const reply = await callLoopback({ port, path: AGENTS_MCP_PATH, method: 'POST', headers, signal }, line)
+  if (reply.headers['content-type']?.startsWith('text/event-stream')) {
+    for await (const row of jsonLines(reply)) if (/^data: *\S/.test(row)) console.log(row.slice(5).trim())
+    if (!reply.complete) throw new Error('aborted')
+    return
+  }
+  const body = await text(reply)
+  if (message.id === undefined || !body) return
+  const answer = JSON.parse(body)
+  if (!answer.jsonrpc) throw new Error(answer.error?.message)
+  console.log(JSON.stringify({ ...answer, id: message.id }))
+}
+
+export async function relayStdio(): Promise<void> {
+  refuseInsideAgent()
+  const open = new Map<Message['id'], AbortController>()
+  const lasting = new Set<AbortController>()
+  for await (const line of jsonLines(process.stdin)) {
+    if (!line.trim()) continue
+    let message: Message
+    try {
+      message = Object(JSON.parse(line))
+    } catch {
+      fail(null, PARSE_ERROR, 'That line is not JSON.')
+      continue
+    }
+    const { id, method, params } = message
+    if (method === 'notifications/cancelled') {
+      open.get(params?.requestId)?.abort()
+      continue
+    }
+    const call = new AbortController()
+    open.set(id, call)
+    if (params?.name === 'dsh_wait' || method === 'subscriptions/listen') lasting.add(call)
+    relay(line, message, call.signal)
+      .catch((error) => {
+        if (id === undefined || call.signal.aborted) return
+        const lost = error.code === 'ECONNRESET' || error.message === 'aborted'
+        fail(
+          id,
+          INTERNAL_ERROR,
+          lost ? 'The dsh-fusion daemon stopped during the call. Check with dsh_list.' : messageOf(error),
+        )
+      })
+      .finally(() => {
+        open.delete(id)
+        lasting.delete(call)
+      })
+  }
+  // The client has gone. Other calls end by themselves in a moment, and then so does this process.
+  for (const call of lasting) call.abort()
+}

@@ -1,0 +1,69 @@
+import { type Command, InvalidArgumentError } from 'commander'
+import { stateFolder } from '../../../config/state-folder.ts'
+import type { Started } from '../../../daemon/lifecycle.ts'
+import type { LogOptions } from './logs.ts'
+
+/** As init scripts have it. */
+const EXIT_NOT_RUNNING = 3
+
+function announce({ status, started }: Started): void {
+  const where = `process ${status.pid}, ports ${status.port} and ${status.controlPort}`
+  console.log(`dsh-fusion is ${started ? 'serving' : 'already running'} (${where}).`)
+  if (!status.publicUrl && !status.tunnel) console.log('To connect ChatGPT and DSH, run `dsh-fusion setup`.')
+  for (const problem of status.problems) console.error(problem)
+}
+
+async function start({ foreground }: { foreground?: boolean }): Promise<void> {
+  const { ensureDaemon, superviseHere } = await import('../../../daemon/lifecycle.ts')
+  if (!foreground) return announce(await ensureDaemon())
+  const ours = await superviseHere(stateFolder(), ({ failure }) => {
+    console.log(failure?.message ?? 'dsh-fusion is serving.')
+  })
+  if (!ours) console.log('dsh-fusion is already running. To run it here, run `dsh-fusion stop` first.')
+}
+
+async function status({ json }: { json?: boolean }): Promise<void> {
+  const report = await (await import('../../../daemon/inspect.ts')).statusReport()
+  console.log(json ? JSON.stringify(report, null, 2) : (await import('./status-text.ts')).statusText(report))
+  if (!report.running) process.exitCode = EXIT_NOT_RUNNING
+}
+
+function wholeNumber(text: string): number {
+  if (!/^\d+$/.test(text)) throw new InvalidArgumentError('Give a whole number.')
+  return Number(text)
+}
+
+export function addLifecycleCommands(program: Command): void {
+  program
+    .command('start')
+    .description('start the daemon under a supervisor, and return once it serves')
+    .option('--foreground', 'be the supervisor, as a login service needs')
+    .action(start)
+  program
+    .command('stop')
+    .description('stop the daemon and its supervisor')
+    .action(async () => {
+      const stopped = await (await import('../../../daemon/lifecycle.ts')).stopDaemon()
+      console.log(stopped ? 'dsh-fusion has stopped.' : 'dsh-fusion is not running.')
+    })
+  program
+    .command('restart')
+    .description('check the config, then stop the daemon and start it again; open requests go on')
+    .action(async () => announce(await (await import('../../../daemon/lifecycle.ts')).restartDaemon()))
+  program
+    .command('status')
+    .description(`show routes, Brains, waiting requests and problems; exits with ${EXIT_NOT_RUNNING} if not running`)
+    .option('--json', 'print JSON')
+    .action(status)
+  program
+    .command('logs')
+    .description("show the end of the daemon's log")
+    .option('-f, --follow', 'keep printing new lines')
+    .option('-n, --lines <count>', 'how many lines to show', wholeNumber, 100)
+    .option('--json', 'print the lines as they are stored')
+    .action(async (options: LogOptions) => (await import('./logs.ts')).showLogs(stateFolder(), options))
+  program
+    .command('serve')
+    .description('run the daemon in the foreground, as one process')
+    .action(async () => (await import('../../../daemon/serve.ts')).serve(stateFolder()))
+}

@@ -1,0 +1,73 @@
+import type { RouteView } from '../../../contract/overview.ts'
+import type { Status, StatusReport } from '../../../contract/status.ts'
+import { printable } from '../../../daemon/log-file.ts'
+
+const MAX_ROWS = 10
+
+function span(ms: number): string {
+  const seconds = Math.max(0, Math.round(ms / 1000))
+  if (seconds < 120) return `${seconds} s`
+  if (seconds < 7200) return `${Math.round(seconds / 60)} min`
+  return seconds < 172_800 ? `${Math.round(seconds / 3600)} h` : `${Math.round(seconds / 86_400)} days`
+}
+
+function count(amount: number, noun: string): string {
+  return `${amount} ${noun}${amount === 1 ? '' : 's'}`
+}
+
+function some<Item>(items: Item[], row: (item: Item) => string): string[] {
+  const rest = items.length - MAX_ROWS
+  return [...items.slice(0, MAX_ROWS).map(row), ...(rest > 0 ? [`and ${rest} more, which --json lists`] : [])]
+}
+
+function indent(lines: string[]): string[] {
+  return lines.map((line) => line.replace(/^/gm, '  '))
+}
+
+function section(title: string, lines: string[]): string[] {
+  return lines.length > 0 ? ['', title, ...indent(lines)] : []
+}
+
+function routeLines({ id, brains, chatBudget }: RouteView, now: number): string[] {
+  if (brains.length === 0) return [`${id}: no Brain. Paste the output of \`dsh-fusion prompt ${id}\` into a chat.`]
+  const rows = some(brains, (brain) => {
+    const used = `${Math.round((100 * brain.contextUsed) / chatBudget)}% of its budget`
+    return `${brain.id}  ${brain.state.padEnd(8)}  last heard ${span(now - brain.lastContact)} ago, ${count(brain.decisions, 'decision')}, ${used}`
+  })
+  return [`${id}: ${count(brains.length, 'Brain')}`, ...indent(rows)]
+}
+
+function addressLines({ connectorUrl, tunnel, oauth, grants, port, controlPort }: Status): string[] {
+  return [
+    `Connector URL  ${connectorUrl ?? (tunnel ? 'none until the tunnel is up' : 'none. Run `dsh-fusion setup` to make one.')}`,
+    ...(tunnel ? [`Tunnel         ${tunnel.kind}, ${tunnel.state}`] : []),
+    `OAuth          ${oauth ? count(grants, 'grant') : 'off'}`,
+    `Listeners      public 127.0.0.1:${port}, control 127.0.0.1:${controlPort}`,
+  ]
+}
+
+function lines(report: StatusReport, now: number): string[] {
+  const { supervisor, home } = report
+  if (!report.running) {
+    const next = supervisor ? `Its supervisor (process ${supervisor.pid}) will try again.` : 'Run `dsh-fusion start`.'
+    return [`dsh-fusion is not running for ${home}. ${next}`]
+  }
+  const restarts = supervisor?.restarts ? `, ${count(supervisor.restarts, 'restart')}` : ''
+  const watched = supervisor ? `supervised${restarts}` : 'no supervisor'
+  const requests = some(report.open, ({ id, route, createdAt, waiting, state }) => {
+    return `${id}  ${route}  ${span(now - createdAt)}\n  ${waiting?.message ?? state}`
+  })
+  return [
+    `dsh-fusion ${report.version} is running: process ${report.pid}, up ${span(now - report.startedAt)}, ${watched}`,
+    ...indent([...addressLines(report), `State folder   ${home}`]),
+    ...section(
+      'Routes',
+      report.routes.flatMap((route) => routeLines(route, now)),
+    ),
+    ...section('Waiting requests', requests),
+  ]
+}
+
+export function statusText(report: StatusReport, now: number = Date.now()): string {
+  return printable([...lines(report, now), ...section('Problems', report.problems)].join('\n'))
+}

@@ -1,0 +1,164 @@
+import { FusionError } from '../../../base/errors.ts'
+import { readRoutes } from '../../../config/config-files.ts'
+import type { Route } from '../../../config/core.ts'
+import { findRoute } from '../../../config/find-route.ts'
+import { startMessage, wakeMessage } from '../../../contract/prompts.ts'
+import { editRoutes } from '../../../daemon/edit-settings.ts'
+import { readStatus } from '../../integrations/start-daemon.ts'
+import type { Guide } from '../../ui/guide.ts'
+import { Asker, isAwake } from './asker.ts'
+import { type Findings, Probe, type RouteSettings, settingsFor } from './measure.ts'
+
+export interface ProbeOptions {
+  route?: string
+  /** Whether to test memory across turns, for which somebody must wake the chat. */
+  turns: boolean
+  /** Seconds to wait for somebody to start or wake it. */
+  wait: number
+  save: boolean
+}
+
+export interface ProbeReport extends Findings {
+  route: string
+  /** The route settings that differ from the findings. */
+  settings: RouteSettings
+  saved: boolean
+}
+
+const bytes = (count: number): string => `${count.toLocaleString('en-US')} bytes`
+const verdict =
+  (subject: string) =>
+  (found: boolean | null): string =>
+    `${subject}: ${found === null ? 'not measured' : found ? 'yes' : 'no'}`
+
+function describePages({ pageBytes, cutAt }: Pick<Findings, 'pageBytes' | 'cutAt'>): string {
+  if (pageBytes === 0) return 'Largest whole page: none of those tried'
+  return `Largest whole page: ${bytes(pageBytes)} (${cutAt ? `${bytes(cutAt)} were cut` : 'the largest tried'})`
+}
+
+/** With no name, the first route that has a chat polling. */
+async function chooseRoute(home: string, name: string | undefined): Promise<Route> {
+  const status = await readStatus(home)
+  return findRoute(readRoutes(home), name ?? status.routes.find(({ brains }) => brains.some(isAwake))?.id)
+}
+
+async function callForChat(guide: Guide, asker: Asker): Promise<void> {
+  const brains = await asker.brains()
+  const awake = brains.filter(isAwake).length
+  if (awake > 1) guide.warn(`${awake} chats serve this route. Memory can be measured only while one of them answers.`)
+  if (awake > 0) return
+  const resting = brains.some(({ state }) => state === 'resting')
+  guide.info(resting ? 'The chat is resting. Send it this:' : 'No chat is polling. Send this in a new chat:')
+  guide.copyable(resting ? wakeMessage() : startMessage(asker.route.bindingKey))
+}
+
+async function acrossTurns(guide: Guide, probe: Probe, wait: number): Promise<boolean | null> {
+  const ended = await guide.step(
+    'Letting the chat end its turn',
+    () => probe.turnEnded(),
+    (done) => (done ? 'The chat has ended its turn' : 'The chat polled on, so memory across turns is not measured'),
+  )
+  if (!ended) return null
+  guide.info('Once ChatGPT has finished its reply, send this in the same chat:')
+  guide.copyable(wakeMessage())
+  const label = `Waiting up to ${wait} s for the next turn`
+  return guide.step(label, () => probe.remembersAcrossTurns(wait), verdict('Remembers across turns'))
+}
+
+async function measure(guide: Guide, asker: Asker, { turns, wait }: ProbeOptions): Promise<Findings> {
+  let advise = (_text: string): void => {}
+  let advised = ''
+  const probe = new Probe(asker, {
+    onWaiting(reason, message) {
+      if (['resting', 'stalled'].includes(reason) && message !== advised) advise(message)
+      advised = message
+    },
+  })
+  const step: Guide['step'] = (label, work, summary) =>
+    guide.step(
+      label,
+      (progress) => {
+        advise = progress.advise
+        return work(progress)
+      },
+      summary,
+    )
+
+  await step(
+    'Waiting for the chat',
+    () => probe.showLedger(wait),
+    () => 'The chat answers',
+  )
+  const pages = await step(
+    'Trying page sizes',
+    ({ label }) => probe.largestPage((size) => label(`Trying a page of ${bytes(size)}`)),
+    describePages,
+  )
+  const remembersPages =
+    pages.pageBytes > 0
+      ? await step(
+          'Trying several pages',
+          () => probe.remembersPages(),
+          verdict('Remembers earlier pages of a request'),
+        )
+      : null
+  const seesImages = await step('Trying an image', () => probe.seesImages(), verdict('Sees images'))
+  const rest = turns && remembersPages === true
+  const remembersInTurn = await step(
+    'Asking about the first request',
+    () => probe.remembersInTurn(rest),
+    verdict('Remembers earlier requests of its turn'),
+  )
+  const { secondsPerCall } = probe
+  guide.done(`Time per call: ${secondsPerCall.toFixed(1)} s`)
+  if (rest && !remembersInTurn)
+    guide.info('The chat was told to rest. `dsh-fusion prompt --wake` prints what wakes it.')
+  const remembersAcrossTurns = rest && remembersInTurn ? await acrossTurns(guide, probe, wait) : null
+  return { ...pages, remembersPages, remembersInTurn, remembersAcrossTurns, seesImages, secondsPerCall }
+}
+
+async function offerToSave(
+  guide: Guide,
+  home: string,
+  route: Route,
+  settings: RouteSettings,
+  save: boolean,
+): Promise<boolean> {
+  const changes = Object.entries(settings).map(([key, value]) => `${key}: ${route[key as keyof Route]} → ${value}`)
+  if (changes.length === 0) {
+    guide.info(`Nothing to change on ${route.id}`)
+    return false
+  }
+  guide.info(`Settings for ${route.id} that match this chat:\n${changes.join('\n')}`)
+  if (!save && !(await guide.confirm('Save them?', { unasked: false }))) {
+    guide.info('Not saved. Put them in model-bindings.json, or run the probe with --save.')
+    return false
+  }
+  await editRoutes(home, (routes) => {
+    const written = routes.find((one) => `${one.modelId.trim()}/${one.reasoningEffort.trim()}` === route.id)
+    if (!written) throw new FusionError('unknown_route', `${route.id} was removed meanwhile, so nothing was saved.`)
+    Object.assign(written, settings)
+  })
+  guide.done('Saved. They hold from the next request on')
+  return true
+}
+
+export async function runProbe(guide: Guide, home: string, options: ProbeOptions): Promise<ProbeReport> {
+  const route = await chooseRoute(home, options.route)
+  const asker = new Asker(home, route)
+  guide.info(`Probing ${route.id} with about ten requests. They hold random codes and nothing of yours.`)
+  await callForChat(guide, asker)
+  const findings = await measure(guide, asker, options)
+  if (findings.pageBytes === 0) {
+    guide.warn('Even the smallest page did not come back whole. Read the chat to see why, and try a stronger model.')
+  } else if (findings.remembersPages === false) {
+    guide.warn('This chat loses part of any request longer than a page. No setting mends that: try another model.')
+  }
+  const settings = settingsFor(findings, route)
+  return {
+    route: route.id,
+    ...findings,
+    settings,
+    saved: await offerToSave(guide, home, route, settings, options.save),
+  }
+}

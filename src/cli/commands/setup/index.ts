@@ -1,0 +1,94 @@
+import { Argument, type Command, InvalidArgumentError, Option } from 'commander'
+import { stateFolder } from '../../../config/state-folder.ts'
+import type { SetupOptions } from './setup.ts'
+
+interface ProbeFlags {
+  save?: boolean
+  turns: boolean
+  wait: number
+  json?: boolean
+}
+
+function seconds(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= 86_400) return Number(text)
+  throw new InvalidArgumentError('Give a whole number from 1 to 86400.')
+}
+
+async function uninstall({ purge = false, yes }: { purge?: boolean; yes?: boolean }): Promise<void> {
+  const [{ Guide }, { uninstall }] = await Promise.all([import('../../ui/guide.ts'), import('./uninstall.ts')])
+  await uninstall(new Guide({ yes }), stateFolder(), purge)
+}
+
+async function doctor({ json, login }: { json?: boolean; login?: boolean }): Promise<void> {
+  const { runChecks, checksText } = await import('../doctor/doctor.ts')
+  const checks = await runChecks(stateFolder(), { login })
+  const ok = checks.every(({ status }) => status !== 'fail')
+  console.log(json ? JSON.stringify({ ok, checks }, null, 2) : checksText(checks))
+  if (!ok) process.exitCode = 1
+}
+
+async function probe(route: string | undefined, { save = false, turns, wait, json }: ProbeFlags): Promise<void> {
+  const [{ Guide }, { runProbe }] = await Promise.all([import('../../ui/guide.ts'), import('../probe/probe.ts')])
+  const guide = new Guide({ json })
+  guide.intro('dsh-fusion probe')
+  const report = await runProbe(guide, stateFolder(), { route, save, turns, wait })
+  if (json) console.log(JSON.stringify(report, null, 2))
+  else if (guide.interactive) guide.outro('Done.')
+}
+
+function addServiceCommands(program: Command): void {
+  const service = program.command('service').description('start the daemon at each login')
+  service
+    .command('install')
+    .description('add a per-user service to systemd, launchd or Task Scheduler')
+    .action(async () =>
+      console.log(`${await (await import('../../integrations/service/service.ts')).installService(stateFolder())}.`),
+    )
+  service
+    .command('uninstall')
+    .description("remove this state folder's service")
+    .action(async () => {
+      const removed = await (await import('../../integrations/service/service.ts')).uninstallService(stateFolder())
+      console.log(removed ? 'The daemon no longer starts at login.' : 'This state folder has no login service.')
+    })
+}
+
+export function addSetupCommands(program: Command): void {
+  program
+    .command('setup')
+    .description('connect ChatGPT and DSH step by step, or let Codex or Claude Code hand tasks to DSH')
+    .addArgument(new Argument('[client]', 'set this client up instead of ChatGPT').choices(['codex', 'claude']))
+    .option('-y, --yes', 'ask nothing; start no tunnel that a flag or the config does not name')
+    .option('--public-url <url>', 'the address of your own tunnel, or of a named Cloudflare tunnel')
+    .addOption(
+      new Option('--tunnel <kind>', 'run cloudflared; `named` reads TUNNEL_TOKEN').choices(['none', 'quick', 'named']),
+    )
+    .option('--service', 'install the login service (the default for codex)')
+    .option('--no-service', 'install no login service')
+    .option('--wait <seconds>', "wait this long for ChatGPT's first decision, even with --yes", seconds)
+    .action(async (client: 'codex' | 'claude' | undefined, options: SetupOptions) =>
+      (await import('./setup.ts')).setup(stateFolder(), client, options),
+    )
+  program
+    .command('doctor')
+    .description('check the installation and name the fix for each fault; exits with 1 if a check fails')
+    .option('--json', 'print JSON')
+    .option('--login', 'also do a whole OAuth login, and call /brain-mcp with its token')
+    .action(doctor)
+  program
+    .command('probe')
+    .description("measure a chat's page size, memory, sight and speed, and offer the settings that match")
+    .argument('[route]', 'a model, or model/effort (default: the first route with a chat polling)')
+    .option('--save', 'save the settings without asking')
+    .option('--no-turns', 'leave out memory across turns, for which the chat must be woken')
+    .option('--wait <seconds>', 'how long to wait for the chat to be started or woken', seconds, 300)
+    .option('--json', 'print the findings as JSON')
+    .action(probe)
+  addServiceCommands(program)
+  program
+    .command('uninstall')
+    .description('undo every setup command, remove the login service and stop the daemon')
+    .option('--purge', 'also delete the state folder: secrets, logins and the journal')
+    .option('-y, --yes', 'do not ask before --purge')
+    .action(uninstall)
+}

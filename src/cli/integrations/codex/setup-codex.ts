@@ -1,0 +1,133 @@
+import { rmSync } from 'node:fs'
+import { join } from 'node:path'
+import { FusionError, messageOf } from '../../../base/errors.ts'
+import { defaultCodexHome } from '../../../config/codex-home.ts'
+import { CODEX_PACKAGE, type Codex, findCodex, privateCodexFolder, requireCodex } from '../../../daemon/find-codex.ts'
+import type { Guide } from '../../ui/guide.ts'
+import { codexAccount, codexCommand, dshAccount } from '../delegation/accounts.ts'
+import { type Entry, ownerOf, requireFreeName, SERVER_NAME, stdioEntry } from '../delegation/entry.ts'
+import { editRecord, readRecord } from '../delegation/record.ts'
+import {
+  readSkill,
+  SKILL_NAME,
+  shippedSkill,
+  skillFile,
+  skillHash,
+  skillState,
+  writeSkill,
+} from '../delegation/skill.ts'
+import { allOrNothing, prepareAgents, type Run, report } from '../delegation/steps.ts'
+import { installPrivateCodex, removeFolder } from '../private-copies.ts'
+import { installService } from '../service/service.ts'
+import type { Install } from '../stable-install.ts'
+import { CodexConfig } from './codex-config.ts'
+import { checkWaking, connectionProblem, inspectCodex, runCodex } from './probe-codex.ts'
+
+async function chooseCodex({ guide, home, undo }: Run): Promise<Codex> {
+  const found = findCodex(home)
+  const { version, problem } = found ? await inspectCodex(home, found) : { version: '', problem: 'was not found' }
+  if (found && !problem) {
+    guide.done(`Codex ${version} (${found.command.at(-1)})`)
+    return found
+  }
+  const cause = `Codex ${found ? `${version} ` : ''}${problem}.`
+  guide.info(cause)
+  if (!(await guide.confirm('Install a private copy of Codex?'))) {
+    throw new FusionError('not_found', `${cause} Run \`npm install -g ${CODEX_PACKAGE}@latest\`, then run this again.`)
+  }
+  await installPrivateCodex(guide, home)
+  undo.push(() => removeFolder(privateCodexFolder(home)))
+  return requireCodex(home)
+}
+
+async function workingEntry(home: string, codexHome: string, codex: Codex, install: Install): Promise<Entry> {
+  const entry = stdioEntry(home, install, codexHome)
+  const problem = await connectionProblem(home, codex, entry)
+  if (!problem) return entry
+  throw new FusionError('internal', `Codex could not load the dsh tools (${problem}). Run \`dsh-fusion doctor\`.`)
+}
+
+function readFreeConfig(home: string, codexHome: string): CodexConfig {
+  const config = new CodexConfig(codexHome)
+  requireFreeName(config.entry, home, config.file, `codex mcp remove ${SERVER_NAME}`)
+  return config
+}
+
+/** Has no pause in it, so that neither Codex nor Ctrl-C comes between reading the config and recording the change. */
+function register({ guide, home, undo }: Run, codexHome: string, entry: Entry): void {
+  const config = readFreeConfig(home, codexHome)
+  const record = readRecord(home)
+  const before = record.codex[codexHome]
+  config.register(entry)
+  undo.push(() => (config.exists ? config.write(config.text) : rmSync(config.file)))
+  guide.done(`The MCP server ${SERVER_NAME} is registered in ${config.file}`)
+
+  if (skillState(codexHome, before?.skill) === 'edited') {
+    guide.warn(`${skillFile(codexHome)} has your edits, and was kept. Delete it to get this version's skill.`)
+  } else {
+    const old = readSkill(codexHome)
+    writeSkill(codexHome, shippedSkill())
+    undo.push(() => writeSkill(codexHome, old))
+    guide.done(`The skill ${SKILL_NAME} is installed`)
+  }
+  const now = { skill: skillHash(shippedSkill()), madeConfig: before?.madeConfig ?? !config.exists }
+  editRecord(home, ({ codex }) => Object.assign(codex, { [codexHome]: now }))
+  undo.push(() => editRecord(home, (all) => Object.assign(all, record)))
+}
+
+export async function setupCodex(guide: Guide, { home, service }: { home: string; service: boolean }): Promise<void> {
+  const codexHome = defaultCodexHome()
+  // Before anything is downloaded.
+  const config = readFreeConfig(home, codexHome)
+  const { codex, host } = await allOrNothing(guide, home, async (run) => {
+    const codex = await chooseCodex(run)
+    const { install, host } = await prepareAgents(run)
+    const entry = await guide.step(
+      'Booting Codex',
+      () => workingEntry(home, codexHome, codex, install),
+      () => 'Codex boots and loads the dsh tools',
+    )
+    register(run, codexHome, entry)
+    const { ok, output } = await runCodex(codex, codexHome, ['mcp', 'get', SERVER_NAME])
+    if (!ok)
+      throw new FusionError('bad_config', `Codex rejects ${config.file}. Correct it, then run this again.\n${output}`)
+    return { codex, host }
+  })
+  // Codex starts the daemon when it needs it, so all works without the service.
+  if (service) await installService(home).then(guide.done.bind(guide), (error) => guide.warn(messageOf(error)))
+  report(guide, await checkWaking(codex, codexHome))
+  report(guide, await codexAccount(codex, codexHome, config))
+  report(guide, dshAccount(home, host))
+  guide.info(`Run \`${codexCommand(codex)}\`, and ask it to delegate a task to a DSH agent.`)
+}
+
+/** Writes each entry of ours anew, since an upgrade may have moved Node or this package, or changed the entry's form. */
+export function refreshCodex(guide: Guide, home: string, install: Install): void {
+  for (const codexHome of Object.keys(readRecord(home).codex)) {
+    const config = new CodexConfig(codexHome)
+    if (ownerOf(config.entry) !== home) continue
+    config.register(stdioEntry(home, install, codexHome))
+    guide.done(`The MCP server ${SERVER_NAME} is up to date in ${config.file}`)
+  }
+}
+
+export function uninstallCodex(guide: Guide, home: string): void {
+  for (const [codexHome, { skill, madeConfig }] of Object.entries(readRecord(home).codex)) {
+    const config = new CodexConfig(codexHome)
+    const owner = ownerOf(config.entry)
+    if (owner === home) {
+      config.unregister()
+      if (madeConfig && new CodexConfig(codexHome).text === '') rmSync(config.file)
+      guide.done(`Removed the MCP server ${SERVER_NAME} from ${config.file}`)
+    }
+    // An install that has taken over the entry uses the skill too.
+    const state = owner && owner !== home ? 'missing' : skillState(codexHome, skill)
+    if (state === 'edited') guide.info(`Kept ${skillFile(codexHome)}, which has your edits.`)
+    else if (state !== 'missing') {
+      writeSkill(codexHome, undefined)
+      guide.done(`Removed the skill ${SKILL_NAME}`)
+    }
+    editRecord(home, ({ codex }) => delete codex[codexHome])
+  }
+  removeFolder(join(home, 'private', 'helpers'))
+}

@@ -1,0 +1,132 @@
+// Installs the plugin as `dsh plugin add <folder>` would, but with no pnpm: a link, a dependency and a bundle entry.
+// The folder is a small loader inside the profile. DSH refuses to boot when a bundle is missing, so a link straight
+// to this package would break DSH on the day that the package is moved or removed.
+import { existsSync, lstatSync, mkdirSync, readFileSync, rmSync, symlinkSync, unlinkSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import { pathToFileURL } from 'node:url'
+import { FusionError } from '../../../base/errors.ts'
+import { VERSION } from '../../../base/package-info.ts'
+import { type DshPackage, dshHome, dshIn, findDsh } from '../../../daemon/find-dsh.ts'
+import { run } from '../execute.ts'
+import type { Install } from '../stable-install.ts'
+import { editManifest, manifestFile, PLUGIN, patchThatLoadsPlugin, profileFolder, readManifest } from './profile.ts'
+
+const LOADER = 'dsh-fusion-loader'
+const SPEC = `link:${LOADER}`
+
+export type PluginState =
+  | { kind: 'no-profile' | 'absent' | 'broken' }
+  /** Added by the user with `dsh plugin add`, or by a row in `file`. */
+  | { kind: 'theirs'; file?: string }
+  | { kind: 'ours'; main: string; home: string }
+
+const linkOf = (profile: string): string => join(profileFolder(profile), 'node_modules', PLUGIN)
+const loaderOf = (profile: string): string => join(profileFolder(profile), LOADER)
+
+/** Also finds a DSH that is only ever run through npx, by the link that it leaves in its home. */
+export function findAnyDsh(home: string): DshPackage | undefined {
+  return findDsh(home) ?? dshIn(join(dshHome(), 'profiles', 'node_modules'))
+}
+
+function loaderRecord(profile: string): { main: string; home: string } | undefined {
+  try {
+    return JSON.parse(readFileSync(join(loaderOf(profile), 'package.json'), 'utf8')).installedBy
+  } catch {
+    return undefined
+  }
+}
+
+export function pluginState(profile: string): PluginState {
+  if (!existsSync(manifestFile(profile))) return { kind: 'no-profile' }
+  const { dependencies, dsh } = readManifest(profile)
+  const file = patchThatLoadsPlugin(profile)
+  if (!dsh?.profile?.bundles?.includes(PLUGIN)) return file ? { kind: 'theirs', file } : { kind: 'absent' }
+  if (file || !existsSync(join(linkOf(profile), 'package.json'))) return { kind: 'broken' }
+  if (dependencies?.[PLUGIN] !== SPEC) return { kind: 'theirs' }
+  const record = loaderRecord(profile)
+  return record ? { kind: 'ours', ...record } : { kind: 'broken' }
+}
+
+function writeLoader(profile: string, install: Install, home: string): void {
+  const folder = loaderOf(profile)
+  const main = join(install.root, JSON.parse(readFileSync(join(install.root, 'package.json'), 'utf8')).main)
+  const manifest = {
+    name: PLUGIN,
+    version: VERSION,
+    private: true,
+    type: 'module',
+    main: 'index.js',
+    dsh: { bundle: { patch: './cordis.patch.yml' } },
+    installedBy: { main, home },
+  }
+  const script = `// Written by \`dsh-fusion setup\`. DSH still starts if dsh-fusion is gone.
+export default await import(${JSON.stringify(pathToFileURL(main).href)}).catch((error) => {
+  console.error(\`dsh-fusion cannot be loaded (\${error.message}). Run "dsh-fusion setup" or "dsh-fusion uninstall".\`)
+  return { apply() {} }
+})
+`
+  mkdirSync(folder, { recursive: true })
+  writeFileSync(join(folder, 'index.js'), script)
+  writeFileSync(join(folder, 'cordis.patch.yml'), readFileSync(join(install.root, 'cordis.patch.yml')))
+  writeFileSync(join(folder, 'package.json'), `${JSON.stringify(manifest, null, 2)}\n`)
+}
+
+function removeLink(profile: string): void {
+  const link = linkOf(profile)
+  if (lstatSync(link, { throwIfNoEntry: false })?.isSymbolicLink()) unlinkSync(link)
+  else rmSync(link, { recursive: true, force: true })
+}
+
+function add(profile: string, install: Install, home: string): void {
+  writeLoader(profile, install, home)
+  removeLink(profile)
+  mkdirSync(dirname(linkOf(profile)), { recursive: true })
+  symlinkSync(join('..', LOADER), linkOf(profile), 'junction')
+  editManifest(profile, (manifest) => {
+    const bundles = manifest.dsh?.profile?.bundles ?? []
+    manifest.dependencies = { ...manifest.dependencies, [PLUGIN]: SPEC }
+    if (bundles.includes(PLUGIN)) return
+    manifest.dsh = { ...manifest.dsh, profile: { ...manifest.dsh?.profile, bundles: [...bundles, PLUGIN] } }
+  })
+}
+
+/** The manifest goes first, so that a DSH that starts meanwhile never lacks a bundle that it lists. */
+function remove(profile: string): void {
+  editManifest(profile, ({ dependencies, dsh }) => {
+    delete dependencies?.[PLUGIN]
+    if (dsh?.profile?.bundles) dsh.profile.bundles = dsh.profile.bundles.filter((name) => name !== PLUGIN)
+  })
+  removeLink(profile)
+  rmSync(loaderOf(profile), { recursive: true, force: true })
+}
+
+/** Has DSH put the profile together without booting it. That also makes a profile which was never used. */
+export async function composeProfile(dsh: DshPackage, profile: string): Promise<void> {
+  const { ok, output } = await run(process.execPath, [dsh.bin, '--profile', profile, '--dump-config'])
+  if (ok) return
+  const cause = /^\w*Error\b.*$/m.exec(output)?.[0] ?? output.slice(-300)
+  const fix = `Run \`dsh --profile ${profile} --dump-config\` and correct what it reports.`
+  throw new FusionError('bad_config', `DSH cannot load its ${profile} profile (${cause.replace(/\s+/g, ' ')}). ${fix}`)
+}
+
+/** Repeatable. With no `dsh`, only a profile that exists gets the plugin. */
+export async function installPlugin(
+  profile: string,
+  { home, install, dsh }: { home: string; install: Install; dsh: DshPackage | undefined },
+): Promise<PluginState> {
+  if (pluginState(profile).kind === 'broken') remove(profile)
+  // DSH writes a new profile itself, since each version has its own list of bundles.
+  if (dsh && pluginState(profile).kind !== 'ours') await composeProfile(dsh, profile)
+  const { kind } = pluginState(profile)
+  if (kind === 'absent' || kind === 'ours') add(profile, install, home)
+  return pluginState(profile)
+}
+
+/** Returns whether it removed anything. What the user added, or the set-up of another state folder, stays. */
+export function removePlugin(profile: string, home: string): boolean {
+  if (!existsSync(manifestFile(profile)) || readManifest(profile).dependencies?.[PLUGIN] !== SPEC) return false
+  const owner = loaderRecord(profile)?.home ?? home
+  if (owner !== home && existsSync(owner)) return false
+  remove(profile)
+  return true
+}

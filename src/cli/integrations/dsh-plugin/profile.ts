@@ -1,0 +1,83 @@
+import { chmodSync, existsSync, readFileSync, realpathSync, statSync } from 'node:fs'
+import { join } from 'node:path'
+import { parseDocument } from 'yaml'
+import { z } from 'zod'
+import { replaceFile } from '../../../base/write-file.ts'
+import { parseJsonFile, parseJsonText, readTextFile } from '../../../config/json-file.ts'
+import { dshHome } from '../../../daemon/find-dsh.ts'
+
+export const PLUGIN = 'dsh-fusion'
+export const PROFILES = ['web', 'headless'] as const
+
+const manifestSchema = z.looseObject({
+  dependencies: z.record(z.string(), z.string()).optional(),
+  dsh: z.looseObject({ profile: z.looseObject({ bundles: z.array(z.string()).optional() }).optional() }).optional(),
+})
+export type Manifest = z.infer<typeof manifestSchema>
+
+export function profileFolder(profile: string): string {
+  return join(dshHome(), 'profiles', profile)
+}
+
+export function manifestFile(profile: string): string {
+  return join(profileFolder(profile), 'package.json')
+}
+
+export function readManifest(profile: string): Manifest {
+  const file = manifestFile(profile)
+  const text = readTextFile(file)
+  // The schema only checks: its output would put the user's keys in another order.
+  parseJsonFile(file, text, manifestSchema)
+  return parseJsonText(file, text) as Manifest
+}
+
+/** Keeps the file's other keys, indent, line ends and mode, and writes through a link into a dotfiles folder. */
+export function editManifest(profile: string, edit: (manifest: Manifest) => void): void {
+  const manifest = readManifest(profile)
+  const before = JSON.stringify(manifest)
+  edit(manifest)
+  if (JSON.stringify(manifest) === before) return
+  const file = realpathSync(manifestFile(profile))
+  const old = readTextFile(file)
+  const { mode } = statSync(file)
+  const text = `${JSON.stringify(manifest, null, /^[ \t]+(?=")/m.exec(old)?.[0] ?? 2)}\n`
+  replaceFile(file, old.includes('\r\n') ? text.replaceAll('\n', '\r\n') : text)
+  chmodSync(file, mode)
+}
+
+/** DSH's files may hold its own `!!js` tag, or be broken. Reporting that is left to DSH. */
+function readYaml(file: string): unknown {
+  try {
+    return parseDocument(readFileSync(file, 'utf8'), { logLevel: 'silent' }).toJS()
+  } catch {
+    return undefined
+  }
+}
+
+const patchRow = z.object({ insert: z.array(z.unknown()) })
+const ourRow = z.object({ id: z.literal(PLUGIN) })
+
+/** The user's patch file that loads the plugin by hand, if any. A second row with that id would stop DSH's boot. */
+export function patchThatLoadsPlugin(profile: string): string | undefined {
+  return [profileFolder(profile), dshHome()]
+    .map((folder) => join(folder, 'cordis.patch.yml'))
+    .filter(existsSync)
+    .find((file) =>
+      [readYaml(file)]
+        .flat()
+        .some((row) => patchRow.safeParse(row).data?.insert.some((r) => ourRow.safeParse(r).success)),
+    )
+}
+
+/** Whether the user has put rows or plugins of their own into a profile that we made. */
+export function hasUsersEdits(profile: string): boolean {
+  const patch = join(profileFolder(profile), 'cordis.patch.yml')
+  // DSH's template is comments and an empty list.
+  if (existsSync(patch) && /^\s*(?!\[\]\s*$)[^#\s]/m.test(readTextFile(patch))) return true
+  return existsSync(manifestFile(profile)) && Object.keys(readManifest(profile).dependencies ?? {}).length > 0
+}
+
+export function defaultModelIsOurs(): boolean {
+  const ours = z.object({ 'agent-default-model': z.object({ provider: z.literal('fusion') }) })
+  return ours.safeParse(readYaml(join(dshHome(), 'settings.yaml'))).success
+}
