@@ -1,6 +1,7 @@
 // Reads DSH's session log, whether it comes from the agent host or from DSH Web.
 import type { AgentEvent, Outcome } from '../../contract/agents.ts'
 import type { LogEvent } from '../../contract/agents-host.ts'
+import { backgroundJobOf, exitCodeOf, SHELLS, tailOf } from '../../contract/exit-code.ts'
 
 /** How a run ended, before its evidence is added. */
 export interface Ending {
@@ -43,8 +44,6 @@ interface Call {
   args: Record<string, unknown>
 }
 
-const SHELLS = ['bash', 'pwsh']
-
 function textOf(blocks: Block[] = []): string {
   return blocks.map((block) => (block.type === 'text' ? block.text : '')).join('')
 }
@@ -55,22 +54,6 @@ function argumentsOf(raw: unknown): Call['args'] {
   } catch {
     return {}
   }
-}
-
-/** The end of a result. One that DSH has moved to a file keeps its end, followed by a line that names the file. */
-function tailOf(output: string): string {
-  return output
-    .slice(-2000)
-    .replace(/\n\n\([^\n]*result stored at: [^\n]*\)$/, '')
-    .slice(-300)
-}
-
-/** DSH ends a command's output with a marker, unless the code was 0. */
-function exitCodeOf(output: string): number | null {
-  const tail = tailOf(output)
-  const code = /\[(?:exit code:|shell exited: code) (-?\d+)\](\n.*reset.*)?$/.exec(tail)?.[1]
-  if (code) return Number(code)
-  return /\[(shell )?(killed by signal|timed out|exited)[^\]]*\](\n.*reset.*)?$/.test(tail) ? null : 0
 }
 
 /** Follows one run. */
@@ -139,7 +122,7 @@ export class LogReader {
     const { name, args } = call
     const output = textOf(content)
     if (SHELLS.includes(name) && typeof args.command === 'string') {
-      const job = args.run_in_background ? /^started background job (\S+)/.exec(output)?.[1] : undefined
+      const job = backgroundJobOf(output)
       if (!job) return [{ kind: 'command', text: args.command, exit_code: isError ? null : exitCodeOf(output) }]
       this.#jobs.set(job, args.command)
       return []
