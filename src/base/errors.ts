@@ -25,10 +25,20 @@ export const FAILURE_CODES = [
 ] as const
 export type FailureCode = (typeof FAILURE_CODES)[number]
 
-/** The body of every control API error is `{error: Failure}`. */
+/** Why a request failed, as the journal keeps it. */
 export interface Failure {
   code: FailureCode
   message: string
+}
+
+/** What is wrong, and what the user can do about it. `fix` is empty where there is nothing to add. */
+export interface Advice {
+  problem: string
+  fix: string
+}
+
+export function adviceText({ problem, fix }: Advice): string {
+  return `${problem} ${fix}`.trim()
 }
 
 /** An error written for the user, and so shown without a stack. Its message is the problem, and then the fix. */
@@ -48,6 +58,26 @@ export class FusionError extends Error {
   get failure(): Failure {
     return { code: this.code, message: this.message }
   }
+
+  /** How it crosses to another process. The body of every control API error is `{error}`. */
+  toJSON(): Failure & Advice {
+    return { ...this.failure, problem: this.problem, fix: this.fix }
+  }
+}
+
+/** The error that `toJSON` was given, or undefined for any other value. Version 0.1.0 sends only code and message. */
+export function readError(value: unknown): FusionError | undefined {
+  const { code, message, problem = message, fix = '' } = Object(value)
+  const isError = typeof code === 'string' && typeof problem === 'string' && typeof fix === 'string'
+  return isError
+    ? new FusionError(FAILURE_CODES.find((known) => known === code) ?? 'internal', problem, fix)
+    : undefined
+}
+
+export function adviceOf(error: unknown): Advice {
+  return error instanceof FusionError
+    ? { problem: error.problem, fix: error.fix }
+    : { problem: messageOf(error), fix: '' }
 }
 
 export function messageOf(error: unknown): string {

@@ -1,29 +1,28 @@
 import { readFileSync } from 'node:fs'
 import type { IncomingMessage } from 'node:http'
+import { Readable } from 'node:stream'
 import { json } from 'node:stream/consumers'
-import type { Failure } from '../base/errors.ts'
-import { FusionError } from '../base/errors.ts'
-import { NDJSON, toJsonLines } from '../base/lines.ts'
+import { FusionError, readError } from '../base/errors.ts'
+import { NDJSON } from '../base/lines.ts'
 import { callLoopback } from '../base/loopback.ts'
 import { VERSION } from '../base/package-info.ts'
 import { addressFile, type DaemonAddress, stateFolder } from '../config/state-folder.ts'
+import { type CallArguments, toHttp } from './control-call.ts'
+import type { ControlRoute, JsonRoute, ReplyOf, StreamRoute } from './control-routes.ts'
 
 /** A running DSH keeps its plugin across an upgrade. Raise this when an older caller would misread the daemon. */
 export const CONTROL_PROTOCOL = 1
 /** These never change, so that any version can inspect and replace any other. */
-const STABLE_CALLS = ['/v1/status', '/v1/stop']
+const STABLE_ROUTES: ControlRoute[] = ['GET /v1/status', 'POST /v1/stop']
 
-export interface CallOptions {
-  body?: unknown
-  /** In place of `body`: values that are sent a line each, as fast as the daemon takes them. */
-  lines?: unknown[]
+interface CallOptions {
   signal?: AbortSignal
   home?: string
 }
 
 function daemonDown(home: string, cause: unknown): FusionError {
-  const message = `The dsh-fusion daemon is not running for ${home}. Run \`dsh-fusion start\`.`
-  return new FusionError('daemon_down', message, { cause })
+  const problem = `The dsh-fusion daemon is not running for ${home}.`
+  return new FusionError('daemon_down', problem, 'Run `dsh-fusion start`.', { cause })
 }
 
 /** Read for each call, since a restarted daemon has a new token. */
@@ -40,8 +39,8 @@ export function findDaemon(home: string = stateFolder()): DaemonAddress {
 
 function versionMismatch({ version }: DaemonAddress, detail = ''): FusionError {
   const fix = 'Run `dsh-fusion restart` and `dsh-fusion setup`, then start DSH again.'
-  const message = `The daemon is dsh-fusion ${version}, and its caller is ${VERSION}. ${fix} ${detail}`
-  return new FusionError('version_mismatch', message.trim())
+  const problem = `The daemon is dsh-fusion ${version}, and its caller is ${VERSION}.`
+  return new FusionError('version_mismatch', problem, `${fix} ${detail}`.trim())
 }
 
 /** Input that one version takes and another refuses is no fault of the user's, so the error says what to run. */
@@ -55,26 +54,48 @@ export function blameVersions(error: FusionError, home: string): FusionError {
   }
 }
 
-/** Calls the control API and returns the reply unread, for streams. Throws the daemon's error as a `FusionError`. */
-export async function openControl(method: string, path: string, options: CallOptions = {}): Promise<IncomingMessage> {
-  const { body, lines, signal, home = stateFolder() } = options
+async function send(
+  route: ControlRoute,
+  options: CallOptions & { id?: string; input?: unknown } = {},
+): Promise<IncomingMessage> {
+  const { signal, home = stateFolder() } = options
   const daemon = findDaemon(home)
-  if (daemon.protocol !== CONTROL_PROTOCOL && !STABLE_CALLS.includes(path)) throw versionMismatch(daemon)
+  if (daemon.protocol !== CONTROL_PROTOCOL && !STABLE_ROUTES.includes(route)) throw versionMismatch(daemon)
   const { controlPort: port, controlToken } = daemon
-  const content = lines ? toJsonLines(lines) : JSON.stringify(body)
+  const { method, path, body } = toHttp(route, options)
+  const content = body instanceof Readable ? body : JSON.stringify(body)
   const headers = {
     authorization: `Bearer ${controlToken}`,
-    ...(content && { 'content-type': lines ? NDJSON : 'application/json' }),
+    ...(content && { 'content-type': body instanceof Readable ? NDJSON : 'application/json' }),
   }
   const reply = await callLoopback({ port, method, path, headers, signal }, content).catch((error) => {
     throw signal?.aborted ? error : daemonDown(home, error)
   })
   if (reply.statusCode === 200) return reply
-  const { error } = (await json(reply).catch(() => ({}))) as { error?: Failure }
-  if (!error?.code) throw daemonDown(home, `HTTP ${reply.statusCode}`)
-  throw blameVersions(new FusionError(error.code, error.message), home)
+  const error = readError(Object(await json(reply).catch(() => undefined)).error)
+  throw error ? blameVersions(error, home) : daemonDown(home, `HTTP ${reply.statusCode}`)
 }
 
-export async function callControl<Reply>(method: string, path: string, options?: CallOptions): Promise<Reply> {
-  return (await json(await openControl(method, path, options))) as Reply
+/** Calls a route of the control API. Throws the daemon's error as a `FusionError`. */
+export async function callDaemon<R extends JsonRoute>(
+  route: R,
+  ...[options]: CallArguments<R, CallOptions>
+): Promise<ReplyOf<R>> {
+  return (await json(await send(route, options))) as ReplyOf<R>
+}
+
+/** As `callDaemon`, for a stream. It returns the reply unread. */
+export function openStream<R extends StreamRoute>(
+  route: R,
+  ...[options]: CallArguments<R, CallOptions>
+): Promise<IncomingMessage> {
+  return send(route, options)
+}
+
+export async function callControl<Reply>(
+  method: string,
+  path: string,
+  options?: CallOptions & { body?: unknown },
+): Promise<Reply> {
+  return (await json(await send(`${method} ${path}` as ControlRoute, { ...options, input: options?.body }))) as Reply
 }

@@ -7,8 +7,8 @@ import type { AutowakeView } from './wake.ts'
 
 /** How much of each list the dashboard shows. */
 export const viewQuerySchema = z.object({
-  requests: z.coerce.number().int().min(1).max(1000).default(8),
-  agents: z.coerce.number().int().min(1).max(1000).default(5),
+  requests: z.coerce.number<number>().int().min(1).max(1000).default(8),
+  agents: z.coerce.number<number>().int().min(1).max(1000).default(5),
   state: z.enum(['failed', 'cancelled', 'decided']).optional(),
 })
 export type ViewQuery = z.infer<typeof viewQuerySchema>

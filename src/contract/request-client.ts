@@ -1,11 +1,12 @@
 import { randomUUID } from 'node:crypto'
+import type { Readable } from 'node:stream'
 import { setTimeout as delay } from 'node:timers/promises'
 import { LRUCache } from 'lru-cache'
 import { type Failure, FusionError } from '../base/errors.ts'
-import { jsonLines } from '../base/lines.ts'
+import { jsonLines, toJsonLines } from '../base/lines.ts'
 import { LIMITS } from '../config/limits.ts'
 import { stateFolder } from '../config/state-folder.ts'
-import { type CallOptions, callControl, openControl } from './control-client.ts'
+import { callDaemon, openStream } from './control-client.ts'
 import { HEARTBEAT_MS, type RequestEvent, requestEventSchema, type Upload } from './request.ts'
 import { type Contents, inParts, planUpload, type Uploaded, weigh } from './upload.ts'
 
@@ -39,13 +40,13 @@ function readEvent(line: string): RequestEvent {
   const { data } = requestEventSchema.safeParse(JSON.parse(line))
   if (data) return data
   const fix = 'Run `dsh-fusion setup`, then restart DSH.'
-  throw new FusionError('version_mismatch', `The daemon and the DSH plugin are different versions. ${fix}`)
+  throw new FusionError('version_mismatch', 'The daemon and the DSH plugin are different versions.', fix)
 }
 
 /** A step is one small message. A large upload is a line with no blocks, and then a line for each part. */
-function asBody(upload: Upload): CallOptions {
+function asBody(upload: Upload): Upload | Readable {
   const isSmall = weigh(upload.blocks).all <= LIMITS.partBytes
-  return isSmall ? { body: upload } : { lines: [{ ...upload, blocks: [] }, ...inParts(upload.blocks)] }
+  return isSmall ? upload : toJsonLines([{ ...upload, blocks: [] }, ...inParts(upload.blocks)])
 }
 
 /** The caller's side of a request: it uploads what is new, outlasts a restart of the daemon, and cancels on abort. */
@@ -71,8 +72,10 @@ export class RequestClient {
       }
     } finally {
       // Should this not arrive, the daemon cancels the request when nobody has listened for a while.
-      const options = { home: this.#home, signal: ended ? undefined : AbortSignal.timeout(HEARTBEAT_MS) }
-      if (!ended) await callControl('POST', `/v1/requests/${call.id}/cancel`, options).catch(() => {})
+      if (!ended) {
+        const options = { id: call.id, home: this.#home, signal: AbortSignal.timeout(HEARTBEAT_MS) }
+        await callDaemon('POST /v1/requests/:id/cancel', options).catch(() => {})
+      }
     }
     yield { type: 'failed', failure: { code: 'cancelled', message: 'The request was cancelled.' } }
   }
@@ -103,10 +106,8 @@ export class RequestClient {
     const upload = call.committed ? undefined : planUpload({ system, catalog, entries }, before)
     const weight = weigh(upload?.parts.blocks ?? [])
     if (weight.text > LIMITS.snapshotBytes) {
-      throw new FusionError(
-        'context_overflow',
-        'The snapshot is too large to send. Compact the session, or start a new one.',
-      )
+      const fix = 'Compact the session, or start a new one.'
+      throw new FusionError('context_overflow', 'The snapshot is too large to send.', fix)
     }
 
     const connection = new AbortController()
@@ -123,11 +124,11 @@ export class RequestClient {
     try {
       const options = { home: this.#home, signal: connection.signal }
       const reply = upload
-        ? await openControl('POST', '/v1/requests', {
+        ? await openStream('POST /v1/requests', {
             ...options,
-            ...asBody({ id: call.id, ...fields, ...upload.parts }),
+            input: asBody({ id: call.id, ...fields, ...upload.parts }),
           })
-        : await openControl('GET', `/v1/requests/${call.id}/events`, options)
+        : await openStream('GET /v1/requests/:id/events', { ...options, id: call.id })
       if (upload && ask.purpose === 'step') this.#uploaded.set(ask.session, upload.uploaded)
       Object.assign(call, { committed: true, misses: 0, silences: 0 })
       this.#tries = TRIES.seen

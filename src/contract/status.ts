@@ -1,4 +1,4 @@
-import type { Failure } from '../base/errors.ts'
+import type { Advice, Failure } from '../base/errors.ts'
 import type { AccessStatus } from './access.ts'
 import type { AgentsStatus } from './agents.ts'
 import type { Overview } from './overview.ts'
@@ -13,6 +13,8 @@ export interface Status extends Overview, AccessStatus {
   agents: AgentsStatus
   /** What needs the user's attention, each with its fix. */
   problems: string[]
+  /** The same, with each problem and its fix apart. */
+  advice: Advice[]
 }
 
 export interface SupervisorStatus {
@@ -28,5 +30,5 @@ export interface SupervisorStatus {
 /** What `dsh-fusion status --json` prints. */
 export type StatusReport = { home: string; supervisor: SupervisorStatus | null } & (
   | ({ running: true } & Status)
-  | { running: false; problems: string[] }
+  | { running: false; problems: string[]; advice: Advice[] }
 )

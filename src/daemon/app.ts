@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import Fastify, { type FastifyInstance } from 'fastify'
 import type { Logger } from 'pino'
 import { type Clock, systemClock } from '../base/clock.ts'
-import { FusionError, messageOf } from '../base/errors.ts'
+import { adviceOf, FusionError, messageOf } from '../base/errors.ts'
 import { VERSION } from '../base/package-info.ts'
 import { newSecret } from '../base/secrets.ts'
 import { addressFile, configFile, type DaemonAddress } from '../config/state-folder.ts'
@@ -99,9 +99,8 @@ export async function startDaemon(home: string, log: Logger, clock: Clock = syst
     onClose: [],
     status() {
       const parts = daemon.reporters.map((report) => report())
-      return Object.assign({}, ...parts, {
-        problems: [...new Set(parts.flatMap((part) => part.problems ?? []))],
-      }) as Status
+      const problems = [...new Set(parts.flatMap((part) => part.problems ?? []))]
+      return Object.assign({}, ...parts, { problems, advice: problems.map(adviceOf) }) as Status
     },
   }
   const stop = Promise.withResolvers<string>()

@@ -67,8 +67,8 @@ export function createControlApp(controlToken: string, log: Logger): FastifyInst
   app.addHook('onRequest', async (request) => guard(request, controlToken))
   app.addHook('preHandler', async (request) => refuseEmptyId(request))
   app.setErrorHandler((error: { statusCode?: number }, _request, reply) => {
-    const { failure } = explain(explainDisk(error), log)
-    return reply.code(error.statusCode ?? HTTP_STATUS[failure.code] ?? 400).send({ error: failure })
+    const explained = explain(explainDisk(error), log)
+    return reply.code(error.statusCode ?? HTTP_STATUS[explained.code] ?? 400).send({ error: explained })
   })
   app.setNotFoundHandler(() => {
     const fix = 'Run `dsh-fusion restart` and `dsh-fusion setup`, so that the daemon and its callers are one version.'

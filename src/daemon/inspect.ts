@@ -1,4 +1,4 @@
-import { FusionError, messageOf } from '../base/errors.ts'
+import { adviceOf, FusionError, messageOf } from '../base/errors.ts'
 import { VERSION } from '../base/package-info.ts'
 import { stateFolder } from '../config/state-folder.ts'
 import { callControl, findDaemon } from '../contract/control-client.ts'
@@ -25,7 +25,7 @@ export async function statusReport(home: string = stateFolder()): Promise<Status
   const [status, supervisor] = await Promise.all([daemonStatus(home).catch(messageOf), askSupervisor(home, 'status')])
   if (status === null || typeof status === 'string') {
     const problems = [status, supervisor?.failure?.message].filter((problem) => typeof problem === 'string')
-    return { running: false, home, supervisor, problems }
+    return { running: false, home, supervisor, problems, advice: problems.map(adviceOf) }
   }
   if (status.version !== VERSION) {
     status.problems.push(

@@ -4,7 +4,7 @@ import { text } from 'node:stream/consumers'
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { expect, test } from 'vitest'
 import { digest } from '../../src/base/codes.ts'
-import { openControl } from '../../src/contract/control-client.ts'
+import { openStream } from '../../src/contract/control-client.ts'
 import { hashLink } from '../../src/contract/snapshot.ts'
 import { planUpload } from '../../src/contract/upload.ts'
 import { journalBytes } from '../kit/scratch.ts'
@@ -52,7 +52,7 @@ test('a caller that was away during a purge still gets its decision, which is on
   const { parts } = planUpload(sessionOn(daemon))
   const body = { id: randomUUID(), modelId: 'chatgpt', session: 'session', purpose: 'step', ...parts }
   const { home } = daemon
-  ;(await openControl('POST', '/v1/requests', { home, body })).destroy()
+  ;(await openStream('POST /v1/requests', { home, input: body })).destroy()
   const chat = chatWith(daemon)
   chat.submit((await chat.wait()).header.nonce, final('A private answer.')).catch(() => {})
   await expect.poll(() => daemon.control('GET', '/v1/requests')).toMatchObject([{ state: 'decided' }])
@@ -60,11 +60,11 @@ test('a caller that was away during a purge still gets its decision, which is on
   expect(await daemon.control('POST', '/v1/requests/purge')).toEqual({ purged: 1, kept: 0 })
   expect(journalText(home)).not.toMatch(/private answer|Fix the bug/)
   const calls = [
-    ['GET', `/v1/requests/${body.id}/events`, { home }],
-    ['POST', '/v1/requests', { home, body }],
+    ['GET /v1/requests/:id/events', { home, id: body.id }],
+    ['POST /v1/requests', { home, input: body }],
   ]
   for (const call of calls) {
-    expect(JSON.parse(await text(await openControl(...call)))).toMatchObject({ decision: final('A private answer.') })
+    expect(JSON.parse(await text(await openStream(...call)))).toMatchObject({ decision: final('A private answer.') })
   }
   expect(await daemon.control('GET', '/v1/requests')).toEqual([])
 })
