@@ -8,10 +8,10 @@ import type { RequestView } from '../src/contract/overview.ts'
 import { hashLink } from '../src/contract/snapshot.ts'
 import { Journal } from '../src/journal/journal.ts'
 import type { StoredBlock } from '../src/journal/stored-block.ts'
-import { Queue } from '../src/queue/queue.ts'
 import { launchChromium } from '../test/kit/chatgpt-page/browser.ts'
 import { type ServingDaemon, spawnDaemon, writeHome } from '../test/kit/daemon-process.ts'
 import { inScratchFolder, SECRETS } from '../test/kit/scratch.ts'
+import { Core } from '../test/kit/simulation/core.ts'
 import { command } from './command.ts'
 import { Corpus } from './corpus.ts'
 import { DshSession, newProvider, serveAtOnce } from './dsh-session.ts'
@@ -21,7 +21,7 @@ import { figure, medianOf, type Row, timed } from './row.ts'
 function fillJournal(home: string, count: number, agents: number): void {
   const journal = new Journal(join(home, 'journal.sqlite'))
   const settings = { config: readConfig(home), routes: readRoutes(home) }
-  const queue = new Queue({ journal, settings, clock: systemClock, random: randomBytes })
+  const { gateway, queue } = new Core({ journal, settings, clock: systemClock, random: randomBytes })
   const blockOf = (text: string): StoredBlock => ({
     ...{ hash: digest(text), body: Buffer.from(text), bytes: text.length, tokens: 9, attachment: null },
     ...{ label: { role: 'user' }, pieces: Uint16Array.of(text.length, 9, 0) },
@@ -49,6 +49,7 @@ function fillJournal(home: string, count: number, agents: number): void {
       )
     }
   })
+  gateway.stop()
   journal.close()
 }
 

@@ -2,15 +2,18 @@ import { LRUCache } from 'lru-cache'
 import { digest, randomCode } from '../base/codes.ts'
 import type { Route } from '../config/core.ts'
 import { LIMITS } from '../config/limits.ts'
+import type { Gateway } from '../gateway/gateway.ts'
 import type { Claim } from '../queue/claims.ts'
-import type { Queue } from '../queue/queue.ts'
 import type { Request } from '../queue/requests.ts'
+import type { Brain } from './brains.ts'
 import { cursorAt } from './cursor.ts'
 import { type Delta, deltaOf } from './delta.ts'
-import { type Brain, baseOf, type Delivery, forget, type Memory, type PlanInputs } from './memory.ts'
 import { layOut, type Page, renderPage } from './pages.ts'
 import { closing, type Part, partsOf, sessionName } from './parts.ts'
 import { compose, type Preface, type Reply } from './reply.ts'
+import { baseOf } from './state/held.ts'
+import { type Delivery, forget, type PlanInputs } from './state/reading.ts'
+import { noteRequest } from './state/turn.ts'
 
 interface Plan extends PlanInputs {
   delta: Delta
@@ -20,14 +23,12 @@ interface Plan extends PlanInputs {
   fingerprint: string
 }
 
-/** A chat keeps to one session for this many decisions, and for more where the switch to it took many pages. */
-const RUN = { least: 4, most: 16 }
 /** DSH compacts at this share of the context window. */
 const COMPACTION_SHARE = 0.8
 
-/** Decides what a conversation is sent for its claim, and sends it page by page. */
+/** Decides what a Brain is sent for its claim, and sends it page by page. */
 export class Deliveries {
-  readonly #queue: Queue
+  readonly #gateway: Gateway
   /** By seed. Only a cache: a plan can be made again from its delivery. */
   readonly #plans = new LRUCache<string, Plan>({
     max: 200,
@@ -35,14 +36,14 @@ export class Deliveries {
     sizeCalculation: (plan) => plan.parts.length,
   })
 
-  constructor(queue: Queue) {
-    this.#queue = queue
+  constructor(gateway: Gateway) {
+    this.#gateway = gateway
   }
 
   /** The first page that the Brain has not acknowledged, or else a reminder of its nonce. */
   next(brain: Brain, route: Route, claim: Claim, preface: Preface): Reply {
-    const request = this.#queue.requests.bySeq(claim.request)
-    const [delivery, plan] = this.#resume(brain.memory, request) ?? this.#begin(brain, route, request, claim)
+    const request = this.#gateway.queue.requests.bySeq(claim.request)
+    const [delivery, plan] = this.#resume(brain, request) ?? this.#begin(brain, route, request, claim)
     const index = delivery.acknowledged
     const page = plan.pages[index]
     if (!page) {
@@ -51,11 +52,11 @@ export class Deliveries {
     }
     const news = index >= delivery.sent
     delivery.sent = Math.max(delivery.sent, index + 1)
-    brain.memory.position = delivery.first + index
-    brain.memory.spent += page.tokens
+    brain.reading.position = delivery.first + index
+    brain.held.spent += page.tokens
 
     const { parts } = plan
-    const { mark, text, images } = renderPage(this.#queue.snapshots, {
+    const { mark, text, images } = renderPage(this.#gateway.snapshots, {
       parts,
       page,
       seed: delivery.seed,
@@ -68,35 +69,35 @@ export class Deliveries {
         : ({ status: 'ready', cursor, nonce: claim.nonce } as const)
     const position = delivery.pages > 1 ? { page: `${index + 1}/${delivery.pages}` } : {}
     const reply = { ...compose(preface, { ...status, ...position, mark }, text), images }
-    this.#queue.sent(claim, { index, count: delivery.pages, bytes: Buffer.byteLength(reply.text), news })
+    this.#gateway.queue.sent(claim, { index, count: delivery.pages, bytes: Buffer.byteLength(reply.text), news })
     return reply
   }
 
-  #resume(memory: Memory, request: Request): [Delivery, Plan] | undefined {
-    const { delivery } = memory
+  #resume(brain: Brain, request: Request): [Delivery, Plan] | undefined {
+    const { delivery } = brain.reading
     if (!delivery) return undefined
     const plan = this.#plans.get(delivery.seed) ?? this.#plan(request, delivery)
-    if (plan.fingerprint !== delivery.fingerprint) return void forget(memory)
+    if (plan.fingerprint !== delivery.fingerprint) return void forget(brain)
     if (plan.pages.length > 1) this.#plans.set(delivery.seed, plan)
     return [delivery, plan]
   }
 
   #begin(brain: Brain, route: Route, request: Request, { nonce }: Claim): [Delivery, Plan] {
-    const { memory } = brain
+    const { held, reading } = brain
     const plan = this.#withinBudget(brain, route, request)
     const { name, from, send, pageBytes, fingerprint, delta } = plan
     const { seq, session, system, catalog, head } = request
     const oneOff = request.purpose === 'one-off'
-    const since = delta.full || !from ? memory.spent : from.since
+    const since = delta.full || !from ? held.spent : from.since
     const pages = plan.pages.length
-    memory.delivery = {
+    reading.delivery = {
       ...{ nonce, session, oneOff, name, from, send, pageBytes, fingerprint, pages },
       ...{
-        first: memory.position + 1,
+        first: reading.position + 1,
         sent: 0,
         acknowledged: 0,
-        since: memory.spent,
-        seed: randomCode(16, this.#queue.random),
+        since: held.spent,
+        seed: randomCode(16, this.#gateway.random),
       },
       result: oneOff
         ? null
@@ -109,43 +110,41 @@ export class Deliveries {
             numbers: delta.numbers,
             next: delta.next,
             since,
-            own: [],
+            decision: [],
           },
     }
     // A number that a one-off request has used is not used again for another entry.
-    const base = baseOf(memory, session)
+    const base = baseOf(held, session)
     if (oneOff && base && !delta.full) base.next = delta.next
-    memory.acting = memory.acting.filter((acting) => acting.session !== session)
-    if (memory.run?.session !== session)
-      memory.run = { session, left: Math.min(Math.max(pages, RUN.least), RUN.most), pages }
-    if (pages > 1) this.#plans.set(memory.delivery.seed, plan)
-    return [memory.delivery, plan]
+    noteRequest(brain.turn, session, pages)
+    if (pages > 1) this.#plans.set(reading.delivery.seed, plan)
+    return [reading.delivery, plan]
   }
 
   /** Relies on nothing that the chat may have lost: what was sent more than `chatBudget` tokens ago is sent again. */
-  #withinBudget({ id, memory }: Brain, route: Route, request: Request): Plan {
+  #withinBudget({ id, held }: Brain, route: Route, request: Request): Plan {
     const name = sessionName(id, request.session)
     // A request that one Brain has already failed to answer is a doubt in itself.
     const trusted = route.delivery === 'delta' && request.attempts === 1
     const pageBytes = request.probe.pageBytes ?? route.pageBytes
     const needed = [request.system, request.catalog]
-    let from = (trusted && baseOf(memory, request.session)) || null
-    let held = memory.shared.filter(([hash]) => trusted && needed.includes(hash))
+    let from = (trusted && baseOf(held, request.session)) || null
+    let shared = held.shared.filter(([hash]) => trusted && needed.includes(hash))
     for (;;) {
-      const send = needed.filter((hash) => !held.some(([heldHash]) => heldHash === hash))
+      const send = needed.filter((hash) => !shared.some(([heldHash]) => heldHash === hash))
       const plan = this.#plan(request, { name, from: structuredClone(from), send, pageBytes })
       // Just after a compaction a full send is cheapest, so a base is kept only if it will last until the next.
       const compacted = request.purpose === 'step' && plan.delta.withdrawn.length > 0
       const ahead = compacted ? Math.max(0, route.contextWindow * COMPACTION_SHARE - request.tokens) : 0
-      const oldest = memory.spent + plan.tokens + ahead - route.chatBudget
+      const oldest = held.spent + plan.tokens + ahead - route.chatBudget
       if (from && !plan.delta.full && from.since < oldest) from = null
-      else if (held.some(([, since]) => since < oldest)) held = held.filter(([, since]) => since >= oldest)
+      else if (shared.some(([, since]) => since < oldest)) shared = shared.filter(([, since]) => since >= oldest)
       else return plan
     }
   }
 
   #plan(request: Request, { name, from, send, pageBytes }: PlanInputs): Plan {
-    const { snapshots } = this.#queue
+    const { snapshots } = this.#gateway
     const inputs = { name, from, send, pageBytes }
     const delta = deltaOf(snapshots, from, request.head)
     const parts = partsOf(snapshots, request, inputs, delta)

@@ -1,7 +1,7 @@
+import type { Snapshots } from '../journal/snapshots.ts'
 import type { BlockInfo } from '../journal/stored-block.ts'
-import type { Queue } from '../queue/queue.ts'
-import type { Base } from './memory.ts'
 import { addNumbers, countNumbers, listNumbers, type Numbers, numberAt } from './numbers.ts'
+import type { Base } from './state/held.ts'
 
 /** One entry to send. `action` is the number of the action that a result answers. */
 export interface Change {
@@ -85,7 +85,7 @@ function rewrite(base: Base, old: BlockInfo[], entries: BlockInfo[]): Delta | un
 }
 
 /** A history that only grew costs its new entries. One that was pruned or compacted is compared by hash. */
-export function deltaOf(snapshots: Queue['snapshots'], base: Base | null, head: string | null): Delta {
+export function deltaOf(snapshots: Snapshots, base: Base | null, head: string | null): Delta {
   const fromNothing = (entries: BlockInfo[]): Delta => append({ numbers: [], next: 1 }, entries)
   if (!base) return fromNothing(snapshots.history(head).entries)
   const newest = snapshots.history(head, countNumbers(base.numbers))

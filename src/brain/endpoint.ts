@@ -14,13 +14,13 @@ import { VERSION } from '../base/package-info.ts'
 import { LIMITS } from '../config/limits.ts'
 import { messageAsMeant } from '../contract/lenient.ts'
 import { withinNesting } from '../contract/nesting.ts'
-import type { Brains } from './brains.ts'
+import type { Calls } from './calls.ts'
 import { callTool, FAIL, SUBMIT, TOOLS, WAIT } from './tools.ts'
 
 export type Endpoint = (request: IncomingMessage, response: ServerResponse, body: unknown) => Promise<void>
 
 /** `/brain-mcp`: stateless Streamable HTTP. It always answers in plain JSON, since some tunnels carry no event streams. */
-export function createEndpoint(brains: Brains, onError: (error: unknown) => void): Endpoint {
+export function createEndpoint(calls: Calls, onError: (error: unknown) => void): Endpoint {
   function createServer(signal: AbortSignal): Server {
     const server = new Server({ name: 'dsh-fusion', version: VERSION }, { capabilities: { tools: {} } })
     server.setRequestHandler('tools/list', () => ({ tools: TOOLS as Tool[] }))
@@ -34,7 +34,7 @@ export function createEndpoint(brains: Brains, onError: (error: unknown) => void
       }
       const hint = _meta?.['openai/session']
       const chat = typeof hint === 'string' && hint ? digest(hint) : null
-      const { text, images = [] } = await callTool(brains, { name, input, chat, signal }, onError)
+      const { text, images = [] } = await callTool(calls, { name, input, chat, signal }, onError)
       return { content: [{ type: 'text', text }, ...images.map((image) => ({ type: 'image' as const, ...image }))] }
     })
     return server

@@ -1,7 +1,7 @@
 import { codeOf } from '../base/codes.ts'
 import { LIMITS } from '../config/limits.ts'
 import type { Image } from '../contract/snapshot.ts'
-import type { Queue } from '../queue/queue.ts'
+import type { Snapshots } from '../journal/snapshots.ts'
 import type { Part } from './parts.ts'
 
 /** Kept free on each page for the header, a note, and the lines that open and close it. */
@@ -76,7 +76,7 @@ function markFor(seed: string, texts: string[]): string {
 
 /** `closing` ends the last page. */
 export function renderPage(
-  snapshots: Queue['snapshots'],
+  snapshots: Snapshots,
   { parts, page: { start, end }, seed, closing }: { parts: Part[]; page: Page; seed: string; closing: string },
 ): RenderedPage {
   const images: RenderedPage['images'] = []

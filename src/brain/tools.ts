@@ -3,9 +3,9 @@ import { FusionError } from '../base/errors.ts'
 import { LIMITS } from '../config/limits.ts'
 import { DECISION_KINDS } from '../contract/decision.ts'
 import { lenient } from '../contract/lenient.ts'
-import type { Brains } from './brains.ts'
+import type { Calls } from './calls.ts'
+import type { PendingReply } from './replies.ts'
 import { type Reply, refuse } from './reply.ts'
-import type { Next } from './work.ts'
 
 /*
  * ChatGPT caches these definitions, and open chats keep the old ones: a change here breaks users.
@@ -83,15 +83,15 @@ export const TOOLS: object[] = [
   ),
 ]
 
-function begin(brains: Brains, name: string, input: Record<string, unknown>, chat: string | null): Next {
+function begin(calls: Calls, name: string, input: Record<string, unknown>, chat: string | null): PendingReply {
   if (name === WAIT) {
     const { data } = lenient(waitSchema).safeParse(input)
-    if (data) return brains.wait(data.bindingKey, data.cursor, chat)
+    if (data) return calls.wait(data.bindingKey, data.cursor, chat)
     return refuse('bad_arguments', 'A wait needs two strings: bindingKey, and cursor from the latest reply or "start".')
   }
   if (name === FAIL) {
     const { data } = lenient(failSchema).safeParse(input)
-    if (data) return brains.fail(data.nonce, data.reason, data.message, chat)
+    if (data) return calls.fail(data.nonce, data.reason, data.message, chat)
     return refuse(
       'bad_arguments',
       'This call needs nonce, message, and reason: context_overflow, refused or other. Nothing was recorded.',
@@ -104,7 +104,7 @@ function begin(brains: Brains, name: string, input: Record<string, unknown>, cha
       'A submit needs nonce and kind, and text or actions. Nothing was recorded. A wait with your last cursor repeats the nonce.',
     )
   }
-  return brains.submit(input.nonce, input, chat)
+  return calls.submit(input.nonce, input, chat)
 }
 
 export interface ToolCall {
@@ -115,9 +115,9 @@ export interface ToolCall {
 }
 
 /** Never throws: a model gets a reply that says how to go on, and `onError` gets the cause. */
-export async function callTool(brains: Brains, call: ToolCall, onError: (error: unknown) => void): Promise<Reply> {
+export async function callTool(calls: Calls, call: ToolCall, onError: (error: unknown) => void): Promise<Reply> {
   try {
-    const next = begin(brains, call.name, call.input, call.chat)
+    const next = begin(calls, call.name, call.input, call.chat)
     return typeof next === 'function' ? await next(call.signal) : next
   } catch (error) {
     onError(error)

@@ -9,6 +9,7 @@ import { OneTimeCodes } from '../base/one-time-codes.ts'
 import type { Subscribe } from '../base/pacer.ts'
 import { PACKAGE_ROOT } from '../base/package-info.ts'
 import { bearerToken } from '../base/secrets.ts'
+import type { Brains } from '../brain/brains.ts'
 import type { GrantView } from '../contract/access.ts'
 import type { AgentView, RunResult } from '../contract/agents.ts'
 import {
@@ -18,9 +19,9 @@ import {
   type ViewQuery,
   viewQuerySchema,
 } from '../contract/dashboard.ts'
-import type { Gateway } from '../contract/gateway.ts'
 import { wakeMessage } from '../contract/prompts.ts'
 import type { Status } from '../contract/status.ts'
+import type { Gateway } from '../gateway/gateway.ts'
 import type { Autowake } from '../wake/routes.ts'
 
 const LINK_MS = 300_000
@@ -45,6 +46,7 @@ const HEADERS = {
 
 export interface DashboardParts {
   gateway: Gateway
+  brains: Brains
   agents: {
     list(limit: number): AgentView[]
     result(id: string): RunResult | undefined
@@ -139,7 +141,7 @@ export function addDashboardRoutes(control: FastifyInstance, parts: DashboardPar
     add('GET', 'requests/:id', (id) => gateway.detail(id))
     add('GET', 'requests/:id/snapshot', (id) => gateway.snapshot(id))
     add('POST', 'requests/:id/cancel', (id) => gateway.cancel(id))
-    add('POST', 'brains/:id/retire', (id) => gateway.retire(id))
+    add('POST', 'brains/:id/retire', (id) => parts.brains.retire(id))
     add('POST', 'grants/:id/revoke', (id) => access.revoke(id))
     add('GET', 'agents/:id/result', (id) => ({ result: agents.result(id) ?? null }))
     add('POST', 'agents/:id/interrupt', (id) => agents.interrupt(id))

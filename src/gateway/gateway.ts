@@ -1,106 +1,153 @@
-import { normalizeCode } from '../base/codes.ts'
+import { LRUCache } from 'lru-cache'
+import type { Clock } from '../base/clock.ts'
+import type { Random } from '../base/codes.ts'
 import { FusionError } from '../base/errors.ts'
-import type { Gateway } from '../contract/gateway.ts'
-import type { BrainView, RequestView } from '../contract/overview.ts'
-import type { Label } from '../journal/stored-block.ts'
-import type { Callers } from '../queue/callers.ts'
-import { brainId, type Conversation } from '../queue/conversations.ts'
-import type { Queue } from '../queue/queue.ts'
-import type { Request } from '../queue/requests.ts'
-import { waitingOf } from '../queue/waiting.ts'
+import { checkDecision, type DecisionCheck } from '../contract/check-decision.ts'
+import type { RequestDetail, RequestView, SnapshotView } from '../contract/overview.ts'
+import type { Outcome, RequestEvent, Upload } from '../contract/request.ts'
+import type { Tool } from '../contract/snapshot.ts'
+import { Retention } from '../journal/retention.ts'
+import { Snapshots } from '../journal/snapshots.ts'
+import type { Claim } from '../queue/claims.ts'
+import { Queue } from '../queue/queue.ts'
+import type { Request, RequestFilter } from '../queue/requests.ts'
+import type { QueueOptions } from '../queue/stores.ts'
+import type { CountTokens } from './blocks.ts'
+import { type BlockParts, takeUpload } from './intake.ts'
+import type { Masking } from './masking/masker.ts'
+import { maskProblems } from './masks.ts'
+import { Outcomes } from './outcomes.ts'
+import { recallUnmasked } from './unmasked.ts'
+import { viewRequest, viewSnapshot } from './views.ts'
 
-/** How the Brain's side words things. */
-interface BrainViews {
-  viewBrain(queue: Queue, conversation: Conversation): BrainView
-  describeEntry(label: Label): string
+export interface GatewayOptions extends QueueOptions {
+  /** The daemon's own secrets. */
+  secrets(): string[]
+  count: CountTokens
 }
 
-export function createGateway(queue: Queue, callers: Callers, { viewBrain, describeEntry }: BrainViews): Gateway {
-  const { requests, conversations, snapshots } = queue
+/** DSH's side of a request: it takes the upload, checks the decision, and tells DSH and the user how it stands. */
+export class Gateway {
+  readonly clock: Clock
+  readonly random: Random
+  readonly settings: QueueOptions['settings']
+  readonly snapshots: Snapshots
+  readonly retention: Retention
+  readonly queue: Queue
+  readonly #options: GatewayOptions
+  readonly #outcomes: Outcomes
+  readonly #catalogs = new LRUCache<string, Tool[]>({ max: 16, memoMethod: (key) => this.snapshots.tools(key) })
 
-  function view(request: Request): RequestView {
-    const { id, route, session, purpose, state, createdAt, endedAt, outcome } = request
-    const { attempts, entries, tokens, bytes, pages, sentBytes } = request
-    return {
-      ...{ id, route, session, purpose, state, createdAt, endedAt, attempts, entries, tokens, bytes, pages, sentBytes },
-      waiting: outcome ? null : waitingOf(queue, request),
-      kind: outcome?.type === 'decided' ? outcome.decision.kind : null,
-      failure: outcome?.type === 'failed' ? outcome.failure : null,
+  constructor(options: GatewayOptions) {
+    const { journal, clock, random, settings } = options
+    this.#options = options
+    this.clock = clock
+    this.random = random
+    this.settings = settings
+    this.snapshots = new Snapshots(journal)
+    this.retention = new Retention(journal, this.snapshots, () => settings.config.journal)
+    this.queue = new Queue(options, this.snapshots, this.retention)
+    this.#outcomes = new Outcomes(clock)
+    this.routesChanged()
+  }
+
+  routesChanged(): void {
+    this.queue.routesChanged()
+    try {
+      recallUnmasked(this.queue, this.snapshots, (route) => this.#masking(route))
+    } catch (error) {
+      this.#options.onError(error)
     }
   }
 
-  function findBrain(id: string): Conversation {
-    const found = conversations.all().find((conversation) => brainId(conversation.id) === normalizeCode(id))
-    if (!found) throw new FusionError('not_found', `There is no Brain "${id}". See \`dsh-fusion status\`.`)
-    return found
+  stop(): void {
+    this.queue.stop()
+    this.retention.stop()
   }
 
-  return {
-    overview() {
-      const brains = Map.groupBy(conversations.all(), ({ route, state }) => state !== 'retired' && route)
-      return {
-        routes: queue.settings.routes.map(({ id, modelId, reasoningEffort, contextWindow, chatBudget }) => ({
-          ...{ id, modelId, reasoningEffort, contextWindow, chatBudget },
-          brains: (brains.get(id) ?? []).map((conversation) => viewBrain(queue, conversation)),
-        })),
-        open: requests.open().map(view),
-        totals: requests.totals(),
-      }
-    },
-    list: (filter = {}) => requests.list(filter).map(view),
-    detail(id) {
-      const request = requests.byPrefix(id)
-      return { ...view(request), timeline: requests.timeline(request.seq) }
-    },
-    snapshot(id) {
-      const { kept, system, catalog, head, outcome } = requests.byPrefix(id)
-      if (!kept)
-        throw new FusionError('not_found', 'This snapshot was dropped to keep the journal under journal.maxMegabytes.')
-      const text = (hash: string): string => snapshots.content(hash).body.toString()
-      return {
-        system: text(system),
-        catalog: text(catalog),
-        entries: snapshots
-          .history(head)
-          .entries.map(({ hash, label }) => ({ label: describeEntry(label), text: text(hash) })),
-        decision: outcome?.type === 'decided' ? outcome.decision : null,
-      }
-    },
-    cancel(id) {
-      const request = requests.byPrefix(id)
-      queue.fail(request, { code: 'cancelled', message: 'The request was cancelled.' })
-      return view(requests.bySeq(request.seq))
-    },
-    async purge() {
-      callers.holdOutcomes()
-      const kept = requests.countOpen()
-      try {
-        return { purged: await queue.retention.purge(), kept }
-      } catch (error) {
-        if (!(error instanceof FusionError)) throw error
-        throw new FusionError(error.code, `The purge is not complete. ${error.message}`, { cause: error })
-      } finally {
-        queue.emit('change')
-      }
-    },
-    retire(id) {
-      const conversation = findBrain(id)
-      queue.transaction(() => {
-        queue.release(conversation)
-        conversations.update({ ...conversation, state: 'retired' })
-      })
-    },
-    endTurn(id) {
-      const conversation = findBrain(id)
-      if (conversation.state !== 'active') return
-      queue.transaction(() => {
-        queue.suspect(conversation.id)
-        conversations.update({ ...conversation, state: 'ended' })
-      })
-    },
-    onChange(listener) {
-      queue.on('change', listener)
-      return () => queue.off('change', listener)
-    },
+  /** Journals an upload as a request, unless its id already names one. `signal` says that its caller has left. */
+  async upload(upload: Upload, parts?: BlockParts, signal?: AbortSignal): Promise<Request> {
+    const { queue, snapshots, retention, clock } = this
+    const known = queue.requests.byId(upload.id)
+    if (known) return known
+    const route = queue.admit(upload)
+    const intake = { queue, snapshots, retention, clock, count: this.#options.count, masking: this.#masking(route.id) }
+    return takeUpload(intake, { upload, route, parts, signal })
+  }
+
+  /** What DSH is told: why the request waits, or how it ended. */
+  eventOf({ seq }: Request): RequestEvent {
+    const request = this.queue.requests.bySeq(seq)
+    return this.#outcomes.forCaller(request) ?? { type: 'waiting', ...this.queue.whyWaiting(request) }
+  }
+
+  /** The outcome of a request that was purged while its caller was away. */
+  purgedOutcome(id: string): Outcome | undefined {
+    return this.#outcomes.purged(id)
+  }
+
+  check(request: Request, submission: unknown): DecisionCheck {
+    const tools = this.#catalogs.memo(request.catalog)
+    const check = checkDecision(submission, { tools, finalOnly: request.purpose === 'one-off' })
+    const problems = check.ok ? maskProblems(this.snapshots, request, check.decision) : []
+    return problems.length > 0 ? { ok: false, problems } : check
+  }
+
+  /** Call it in the transaction that read the claim as live. */
+  decide(claim: Claim, { seq, route }: Request, outcome: Outcome): void {
+    this.queue.decide(claim, this.#outcomes.forJournal(seq, outcome, this.#masking(route)))
+  }
+
+  // What the user can see and do. An id may be a unique prefix; an unknown one throws.
+
+  open(): RequestView[] {
+    return this.queue.requests.open().map((request) => viewRequest(this.queue, request))
+  }
+
+  /** Newest first. */
+  list(filter: RequestFilter = {}): RequestView[] {
+    return this.queue.requests.list(filter).map((request) => viewRequest(this.queue, request))
+  }
+
+  detail(id: string): RequestDetail {
+    const request = this.queue.requests.byPrefix(id)
+    return { ...viewRequest(this.queue, request), timeline: this.queue.requests.timeline(request.seq) }
+  }
+
+  snapshot(id: string): SnapshotView {
+    return viewSnapshot(this.snapshots, this.queue.requests.byPrefix(id))
+  }
+
+  cancel(id: string): RequestView {
+    const request = this.queue.requests.byPrefix(id)
+    this.queue.fail(request, { code: 'cancelled', message: 'The request was cancelled.' })
+    return viewRequest(this.queue, this.queue.requests.bySeq(request.seq))
+  }
+
+  /** Deletes every ended request with its snapshot. Says how many, and how many stay because they had not ended. */
+  async purge(): Promise<{ purged: number; kept: number }> {
+    const { requests } = this.queue
+    for (const id of this.queue.returning()) this.#outcomes.keep(requests.byId(id))
+    const kept = requests.countOpen()
+    try {
+      return { purged: await this.retention.purge(), kept }
+    } catch (cause) {
+      if (!(cause instanceof FusionError)) throw cause
+      throw new FusionError(cause.code, `The purge is not complete. ${cause.problem}`, cause.fix, { cause })
+    }
+  }
+
+  /** Called after each commit, so throttle what it starts. Returns a function that stops it. */
+  onChange(listener: () => void): () => void {
+    const stop = this.queue.onCommit(listener)
+    this.retention.on('swept', listener)
+    return () => {
+      stop()
+      this.retention.off('swept', listener)
+    }
+  }
+
+  #masking(route: string): Masking {
+    return { secrets: this.#options.secrets(), credentials: this.queue.route(route)?.maskCredentials ?? true }
   }
 }

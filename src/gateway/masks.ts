@@ -1,8 +1,8 @@
 import { MASK } from '../config/mask.ts'
 import { type Decision, READONLY_ACTIONS } from '../contract/decision.ts'
 import type { Block } from '../contract/snapshot.ts'
+import type { Snapshots } from '../journal/snapshots.ts'
 import type { BlockInfo, Label } from '../journal/stored-block.ts'
-import type { Queue } from '../queue/queue.ts'
 import type { Request } from '../queue/requests.ts'
 
 const HOW_TO_EDIT =
@@ -38,7 +38,7 @@ function stringsIn(value: unknown): string[] {
  * A project's own files may spell the mask. Such lines can be written once the session has shown that, unless they
  * could as well be a copy of something that was masked.
  */
-function areLiteral(snapshots: Queue['snapshots'], { system, catalog, head }: Request, lines: Set<string>): boolean {
+function areLiteral(snapshots: Snapshots, { system, catalog, head }: Request, lines: Set<string>): boolean {
   const blocks = [snapshots.info(system), snapshots.info(catalog), ...snapshots.history(head).entries]
   const shown = (meaning: Label['mask']): string =>
     blocks
@@ -51,7 +51,7 @@ function areLiteral(snapshots: Queue['snapshots'], { system, catalog, head }: Re
 }
 
 /** Refuses each action that could put a mask in the place of a real value. Reads can do no harm. */
-export function maskProblems(snapshots: Queue['snapshots'], request: Request, { actions }: Decision): string[] {
+export function maskProblems(snapshots: Snapshots, request: Request, { actions }: Decision): string[] {
   return actions.flatMap((action, index) => {
     if (READONLY_ACTIONS.includes(action.name)) return []
     const lines = stringsIn(action.arguments).flatMap(linesWithMask)

@@ -1,4 +1,5 @@
 import { first } from './migrations/001-first.ts'
+import { brainState } from './migrations/002-brain-state.ts'
 
 /** Item n takes the journal from format n to n + 1. Each is plain text in a file of its own, and never changes once released. */
-export const MIGRATIONS: readonly string[] = [first]
+export const MIGRATIONS: readonly string[] = [first, brainState]

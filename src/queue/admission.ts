@@ -3,14 +3,14 @@ import type { Route } from '../config/core.ts'
 import { findRoute } from '../config/find-route.ts'
 import { LIMITS } from '../config/limits.ts'
 import type { Upload } from '../contract/request.ts'
-import type { Queue } from './queue.ts'
+import type { Size } from '../journal/snapshots.ts'
+import type { Stores } from './stores.ts'
 
-/** The refusals that need no look at the snapshot. Returns the upload's route. */
-export function admit({ settings, requests }: Queue, { modelId, reasoningEffort }: Upload): Route {
+export function admit({ settings, requests }: Stores, { modelId, reasoningEffort }: Upload): Route {
   const route = findRoute(settings.routes, reasoningEffort === undefined ? modelId : `${modelId}/${reasoningEffort}`)
   if (requests.countOpen() >= LIMITS.openRequests) {
     const fix = 'Start more Brains, or cancel some with `dsh-fusion requests cancel`.'
-    throw new FusionError('queue_full', `${LIMITS.openRequests} requests are already open. ${fix}`)
+    throw new FusionError('queue_full', `${LIMITS.openRequests} requests are already open.`, fix)
   }
   return route
 }
@@ -24,6 +24,12 @@ export function overflow(route: Route, upload: Upload): FusionError {
   const setting = upload.purpose === 'one-off' ? 'chatBudget' : 'contextWindow'
   return new FusionError(
     'context_overflow',
-    `The snapshot is larger than route ${route.id} takes (${tokenLimit(route, upload)} tokens). Compact the session, start a new one, or raise ${setting} in model-bindings.json.`,
+    `The snapshot is larger than route ${route.id} takes (${tokenLimit(route, upload)} tokens).`,
+    `Compact the session, start a new one, or raise ${setting} in model-bindings.json.`,
   )
+}
+
+export function checkSize(route: Route, upload: Upload, { tokens, entries, bytes }: Size): void {
+  const fits = tokens <= tokenLimit(route, upload) && entries <= LIMITS.entries && bytes <= LIMITS.snapshotBytes
+  if (!fits) throw overflow(route, upload)
 }

@@ -4,14 +4,14 @@ export interface Claim {
   nonce: string
   /** The request's `seq`. */
   request: number
-  conversation: string
+  brain: string
   state: 'reading' | 'thinking' | 'decided' | 'lost'
   repairs: number
   /** From then on a polling spare may take the request. Null once the claim has ended. */
   suspectAt: number | null
 }
 
-const SELECT = 'SELECT nonce, request, conversation, state, repairs, suspect_at AS suspectAt FROM claims'
+const SELECT = 'SELECT nonce, request, conversation AS brain, state, repairs, suspect_at AS suspectAt FROM claims'
 const LIVE = `${SELECT} WHERE suspect_at IS NOT NULL`
 
 /** The rows of claims. An ended claim stays, so that a late submit is told `duplicate` or `stale`. */
@@ -30,8 +30,8 @@ export class Claims {
     return this.#journal.get(`${LIVE} AND request = ?`, request)
   }
 
-  liveOf(conversation: string): Claim | undefined {
-    return this.#journal.get(`${LIVE} AND conversation = ?`, conversation)
+  liveOf(brain: string): Claim | undefined {
+    return this.#journal.get(`${LIVE} AND conversation = ?`, brain)
   }
 
   live(): Claim[] {
@@ -44,9 +44,9 @@ export class Claims {
     return this.#journal.get(`${LIVE} AND ${where}`, now, route) !== undefined
   }
 
-  insert({ nonce, request, conversation, state, repairs, suspectAt }: Claim): void {
+  insert({ nonce, request, brain, state, repairs, suspectAt }: Claim): void {
     const sql = 'INSERT INTO claims VALUES (?, ?, ?, ?, ?, ?)'
-    this.#journal.run(sql, nonce, request, conversation, state, repairs, suspectAt)
+    this.#journal.run(sql, nonce, request, brain, state, repairs, suspectAt)
   }
 
   update({ nonce, state, repairs, suspectAt }: Claim): void {

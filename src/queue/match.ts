@@ -1,6 +1,6 @@
-/** A conversation that wants work. */
+/** A Brain that wants work. */
 export interface Candidate {
-  conversation: string
+  brain: string
   route: string
   /** The sessions whose base it holds, each with the `seq` of the request that it last got. */
   holds: Map<string, number>
@@ -22,7 +22,7 @@ function best<T>(items: Iterable<T>, score: (item: T) => number): T | undefined 
 
 /**
  * Pairs one route's requests, given oldest first, with its candidates.
- * A chat goes on with its session. Otherwise a request goes to the chat with its newest base, or to the least busy one.
+ * A Brain goes on with its session. Otherwise a request goes to the Brain with its newest base, or to the least busy one.
  */
 export function match<R extends { session: string }, C extends Candidate>(
   requests: R[],

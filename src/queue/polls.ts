@@ -1,20 +1,17 @@
 import type { Clock } from '../base/clock.ts'
+import type { Claim } from './claims.ts'
 import type { Candidate } from './match.ts'
 
-/** `ended`: by a newer call of the same conversation, a closed connection, or the user. */
-export type PollResult = 'claimed' | 'timeout' | 'ended'
+/** `ended`: by a newer call of the same Brain, a closed connection, or the user. */
+export type PollEnd = 'timeout' | 'ended'
 
 /** A model needs a few seconds to make its next call after `idle`. */
 const RETURN_MS = 10_000
 
-export interface Poller extends Candidate {
-  /** Runs in the transaction that makes its claim, so that the first page costs no commit of its own. */
-  take(): void
-}
-
-interface Poll {
-  candidate: Poller
-  settle(result: PollResult): void
+interface Poll extends Candidate {
+  /** Makes the first page. The function returned ends the poll with it, once the claim is committed. */
+  serve(claim: Claim): () => void
+  end(): void
 }
 
 /** Who is waiting for work right now. It lives in memory only, as the connections do. */
@@ -26,52 +23,53 @@ export class Polls {
     this.#clock = clock
   }
 
-  hold(candidate: Poller, signal: AbortSignal): Promise<PollResult> {
-    const { conversation } = candidate
+  hold<Page>(candidate: Candidate, take: (claim: Claim) => Page, signal: AbortSignal): Promise<Page | PollEnd> {
     const holdMs = candidate.until - this.#clock.now()
-    this.end(conversation, 'ended')
+    this.end(candidate.brain)
     return new Promise((resolve) => {
-      const onAbort = (): void => poll.settle('ended')
-      const cancelTimer = this.#clock.after(holdMs, () => poll.settle('timeout'))
+      const settle = (result: Page | PollEnd): void => {
+        cancelTimer()
+        signal.removeEventListener('abort', poll.end)
+        if (result !== 'timeout') this.#polls.delete(candidate.brain)
+        else Object.assign(poll, { polling: false, until: this.#clock.now() + Math.min(RETURN_MS, holdMs) })
+        resolve(result)
+      }
+      const cancelTimer = this.#clock.after(holdMs, () => settle('timeout'))
       const poll: Poll = {
-        candidate,
-        settle: (result) => {
-          cancelTimer()
-          signal.removeEventListener('abort', onAbort)
-          if (result === 'timeout') {
-            candidate.polling = false
-            candidate.until = this.#clock.now() + Math.min(RETURN_MS, holdMs)
-          } else this.#polls.delete(conversation)
-          resolve(result)
+        ...candidate,
+        end: () => settle('ended'),
+        serve(claim) {
+          const page = take(claim)
+          return () => settle(page)
         },
       }
-      this.#polls.set(conversation, poll)
-      if (signal.aborted) onAbort()
-      else signal.addEventListener('abort', onAbort)
+      this.#polls.set(candidate.brain, poll)
+      if (signal.aborted) poll.end()
+      else signal.addEventListener('abort', poll.end)
     })
   }
 
-  end(conversation: string, result: PollResult): void {
-    this.#polls.get(conversation)?.settle(result)
+  end(brain: string): void {
+    this.#polls.get(brain)?.end()
   }
 
-  isPolling(conversation: string): boolean {
-    return this.#polls.get(conversation)?.candidate.polling ?? false
+  isPolling(brain: string): boolean {
+    return this.#polls.get(brain)?.polling ?? false
   }
 
-  candidates(route: string): Poller[] {
+  candidates(route: string): Poll[] {
     const now = this.#clock.now()
-    const found: Poller[] = []
-    for (const [conversation, { candidate }] of this.#polls) {
+    const found: Poll[] = []
+    for (const poll of this.#polls.values()) {
       // Too much time is left if the clock was set back.
-      const left = candidate.until - now
-      if (!candidate.polling && (left <= 0 || left > RETURN_MS)) this.#polls.delete(conversation)
-      else if (candidate.route === route) found.push(candidate)
+      const left = poll.until - now
+      if (!poll.polling && (left <= 0 || left > RETURN_MS)) this.#polls.delete(poll.brain)
+      else if (poll.route === route) found.push(poll)
     }
     return found
   }
 
   endAll(): void {
-    for (const poll of this.#polls.values()) poll.settle('ended')
+    for (const poll of this.#polls.values()) poll.end()
   }
 }

@@ -1,6 +1,5 @@
 import { z } from 'zod'
 import { FusionError } from '../base/errors.ts'
-import type { RequestFilter } from '../contract/gateway.ts'
 import type { RequestView, TimelineEvent, Totals } from '../contract/overview.ts'
 import { type Outcome, requestEventSchema, type Upload, uploadSchema } from '../contract/request.ts'
 import type { Journal } from '../journal/journal.ts'
@@ -27,6 +26,8 @@ export interface Request extends Snapshot {
   outcome: Outcome | null
 }
 
+export type RequestFilter = { limit?: number; route?: string; state?: Request['state'] }
+
 type Row = Omit<Request, 'probe' | 'outcome'> & { probe: string | null; outcome: string | null }
 
 const SELECT = `SELECT seq, id, route, session, purpose, probe, system, catalog, head, entries, tokens, bytes, kept, state,
@@ -47,8 +48,8 @@ function toRequest(row: Row): Request {
   return Object.assign(row, { probe, outcome })
 }
 
-/** The rows of requests, their timelines and the running totals. The rules are in `Queue`. */
-export class Requests {
+/** Reads requests, their timelines and the running totals. It can change nothing, so the queue hands it out. */
+export class RequestQueries {
   readonly #journal: Journal
 
   constructor(journal: Journal) {
@@ -66,8 +67,8 @@ export class Requests {
   byPrefix(prefix: string): Request {
     const [request, other] = prefix ? this.#select('id >= ?1 AND id < ?1 || char(127) LIMIT 2', prefix) : []
     if (!request)
-      throw new FusionError('not_found', `There is no request "${prefix}". See \`dsh-fusion requests list\`.`)
-    if (other) throw new FusionError('bad_request', `Several requests begin with "${prefix}". Give more of the id.`)
+      throw new FusionError('not_found', `There is no request "${prefix}".`, 'See `dsh-fusion requests list`.')
+    if (other) throw new FusionError('bad_request', `Several requests begin with "${prefix}".`, 'Give more of the id.')
     return request
   }
 
@@ -110,6 +111,29 @@ export class Requests {
     return this.#journal.get('SELECT 1 FROM requests WHERE seq > ? AND session = ?', seq, session) !== undefined
   }
 
+  timeline(seq: number): TimelineEvent[] {
+    return this.#journal.all('SELECT at, type, brain, detail FROM timeline WHERE request = ? ORDER BY n', seq)
+  }
+
+  totals(): Totals {
+    const sql = 'SELECT decisions, calls, bytes, whole_calls AS wholeCalls, whole_bytes AS wholeBytes FROM totals'
+    return this.#journal.get(sql) as Totals
+  }
+
+  #select(where: string, ...values: (string | number | null)[]): Request[] {
+    return this.#journal.all<Row>(`${SELECT} WHERE ${where}`, ...values).map(toRequest)
+  }
+}
+
+/** The queue's own store, which also writes. The rules are in transitions.ts. */
+export class Requests extends RequestQueries {
+  readonly #journal: Journal
+
+  constructor(journal: Journal) {
+    super(journal)
+    this.#journal = journal
+  }
+
   insert(upload: Upload, route: string, snapshot: Snapshot, now: number, deadline: number): number {
     const { id, session, purpose, probe } = upload
     const { system, catalog, head, entries, tokens, bytes } = snapshot
@@ -148,10 +172,6 @@ export class Requests {
     this.#journal.run(sql, seq, at, type, brain, detail)
   }
 
-  timeline(seq: number): TimelineEvent[] {
-    return this.#journal.all('SELECT at, type, brain, detail FROM timeline WHERE request = ? ORDER BY n', seq)
-  }
-
   /** A whole snapshot costs its pages and one more call to submit; here the submit carries the next first page. */
   addToTotals(request: Request, pageBytes: number): void {
     this.#journal.run(
@@ -159,14 +179,5 @@ export class Requests {
          whole_calls = whole_calls + ?, whole_bytes = whole_bytes + ?`,
       ...[request.pages, request.sentBytes, Math.ceil(request.bytes / pageBytes) + 1, request.bytes],
     )
-  }
-
-  totals(): Totals {
-    const sql = 'SELECT decisions, calls, bytes, whole_calls AS wholeCalls, whole_bytes AS wholeBytes FROM totals'
-    return this.#journal.get(sql) as Totals
-  }
-
-  #select(where: string, ...values: (string | number | null)[]): Request[] {
-    return this.#journal.all<Row>(`${SELECT} WHERE ${where}`, ...values).map(toRequest)
   }
 }

@@ -1,6 +1,6 @@
 import type { Clock } from '../base/clock.ts'
 import { Pacer } from '../base/pacer.ts'
-import type { Gateway } from '../contract/gateway.ts'
+import type { Brains } from '../brain/brains.ts'
 import type { RequestView, RouteView } from '../contract/overview.ts'
 import { UNREACHABLE } from '../contract/reach.ts'
 import type { WaitReason } from '../contract/request.ts'
@@ -22,7 +22,7 @@ const TITLES: Partial<Record<WaitReason, string>> = {
 }
 
 export interface NudgeParts {
-  gateway: Pick<Gateway, 'overview' | 'onChange'>
+  gateway: Pick<Brains, 'overview' | 'onChange'>
   clock: Clock
   isEnabled(): boolean
   chats(): ChatView[]

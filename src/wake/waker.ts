@@ -2,9 +2,9 @@ import { LRUCache } from 'lru-cache'
 import type { Clock } from '../base/clock.ts'
 import { FusionError } from '../base/errors.ts'
 import { Pacer, type Subscribe } from '../base/pacer.ts'
+import type { Brains } from '../brain/brains.ts'
 import { LIMITS } from '../config/limits.ts'
 import type { WakeConfig } from '../config/wake.ts'
-import type { Gateway } from '../contract/gateway.ts'
 import type { BrainView, RequestView, RouteView } from '../contract/overview.ts'
 import type { ChatLinkStore, ChatReport, WakeState } from '../contract/wake.ts'
 import { Chat, missedEnd } from './chat.ts'
@@ -17,7 +17,7 @@ const RECHECK_MS = 1000
 const QUIET_RECHECK_MS = 60_000
 
 export interface WakerParts {
-  gateway: Pick<Gateway, 'overview' | 'endTurn' | 'onChange'>
+  gateway: Pick<Brains, 'overview' | 'endTurn' | 'onChange'>
   links: ChatLinkStore
   clock: Clock
   limits(): WakeConfig['wake']

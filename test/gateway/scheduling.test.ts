@@ -179,7 +179,7 @@ test('a chat waits longer for a session that took many pages to send', async () 
 
 test('a retired Brain loses its claim to a spare, and is turned away', async () => {
   const { world, chat } = await claimed()
-  world.core.gateway.retire(world.core.gateway.overview().routes[0].brains[0].id)
+  world.core.brains.retire(world.core.brains.overview().routes[0].brains[0].id)
   expect(await chat.submit(final())).toMatchObject({ error: 'retired' })
   expect(await chat.wait()).toMatchObject({ error: 'retired' })
   expect(await world.chat().wait()).toMatchObject({ status: 'ready' })
@@ -188,11 +188,11 @@ test('a retired Brain loses its claim to a spare, and is turned away', async () 
 test('a new binding key ends the chats of the old one, and a removed route fails its requests', async () => {
   const { world, chat, request } = await claimed()
   world.settings.routes = [{ ...world.settings.routes[0], bindingKey: 'another-binding-key' }]
-  world.core.watchdog.routesChanged()
+  world.core.gateway.routesChanged()
   expect(await chat.submit(final())).toMatchObject({ outcome: 'unknown' })
   expect(request.view().state).toBe('queued')
   world.settings.routes = []
-  world.core.watchdog.routesChanged()
+  world.core.gateway.routesChanged()
   await world.pass(0)
   expect(request.view().failure.code).toBe('unknown_route')
 })
@@ -202,19 +202,19 @@ test.for(['retired', 'given a new key'])('when the only chat is %s, the user can
   await world.chat().hold()
   const request = await world.session().ask()
   await world.pass(200)
-  if (what === 'retired') world.core.gateway.retire(world.core.gateway.overview().routes[0].brains[0].id)
+  if (what === 'retired') world.core.brains.retire(world.core.brains.overview().routes[0].brains[0].id)
   else world.settings.routes = [{ ...world.settings.routes[0], bindingKey: 'another-binding-key' }]
-  world.core.watchdog.routesChanged()
+  world.core.gateway.routesChanged()
   await world.pass(100)
   expect(request.view()).toMatchObject({ state: 'queued', waiting: { reason: 'no_brain' } })
 })
 
-test('the queue and the conversations are bounded', async () => {
+test('the queue and the Brains are bounded', async () => {
   const { world, chat } = await claimed()
   for (let count = 0; count < LIMITS.conversations + 5; count++) void world.chat().wait()
-  expect(world.core.queue.conversations.all()).toHaveLength(LIMITS.conversations)
+  expect(world.core.queue.brains()).toHaveLength(LIMITS.conversations)
   expect(await chat.wait()).toMatchObject({ status: 'ready' })
-  world.core.queue.polls.endAll()
+  await world.pass(25)
 
   for (let count = 1; count < LIMITS.openRequests; count++) await world.session(`session ${count}`).ask()
   await expect(world.session().ask()).rejects.toMatchObject({ code: 'queue_full' })

@@ -3,8 +3,8 @@ import { afterEach, expect, test, vi } from 'vitest'
 import { Deliveries } from '../../src/brain/deliveries.ts'
 import { Journal } from '../../src/journal/journal.ts'
 import { Claims } from '../../src/queue/claims.ts'
-import { Queue } from '../../src/queue/queue.ts'
-import { Requests } from '../../src/queue/requests.ts'
+import { RequestQueries } from '../../src/queue/requests.ts'
+import { Deadlines } from '../../src/queue/services/deadlines.ts'
 import { runSchedule } from '../kit/simulation/schedule.ts'
 import { tempFolder } from '../support/daemon.ts'
 
@@ -52,7 +52,7 @@ const BUGS = {
     () =>
       plant(Deliveries.prototype, 'next', (next, brain, ...rest) => {
         const reply = next(brain, ...rest)
-        brain.memory.delivery.acknowledged = brain.memory.delivery.sent
+        brain.reading.delivery.acknowledged = brain.reading.delivery.sent
         return reply
       }),
   ],
@@ -66,14 +66,10 @@ const BUGS = {
   ],
   'a spare takes a claim too soon': [
     /6: /,
-    () => plant(Requests.prototype, 'takeable', (takeable, route, now) => takeable(route, now + 50_000)),
+    () => plant(RequestQueries.prototype, 'takeable', (takeable, route, now) => takeable(route, now + 50_000)),
   ],
-  'a request never runs out of time': [
-    /9: /,
-    () =>
-      plant(Queue.prototype, 'fail', (fail, request, failure) => failure.code === 'timeout' || fail(request, failure)),
-  ],
-  'a spare rests beside an open request': [/10: /, () => plant(Requests.prototype, 'anyOpenSince', () => false)],
+  'a request never runs out of time': [/9: /, () => plant(Deadlines.prototype, 'enforce', () => {})],
+  'a spare rests beside an open request': [/10: /, () => plant(RequestQueries.prototype, 'anyOpenSince', () => false)],
   'a chat is trusted past its budget': [
     /does not hold/,
     () =>

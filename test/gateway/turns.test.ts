@@ -10,7 +10,7 @@ async function keepPolling(chat, first = undefined) {
   return reply
 }
 const minute = (world) => Math.floor(world.clock.elapsed / 60_000)
-const retire = ({ core }) => core.gateway.retire(core.gateway.overview().routes[0].brains[0].id)
+const retire = ({ core }) => core.brains.retire(core.brains.overview().routes[0].brains[0].id)
 
 /** A chat that has decided one action, and whose next request is yet to come. */
 async function afterAction(options = {}) {
@@ -149,7 +149,7 @@ test.for(['{"position": "3"}', 'not JSON'])('a chat whose stored memory is %s st
   const { world, session, chat } = await afterAction()
   world.journal.run('UPDATE conversations SET memory = ?', memory)
   await session.ask()
-  expect(world.core.gateway.overview().routes[0].brains).toHaveLength(1)
+  expect(world.core.brains.overview().routes[0].brains).toHaveLength(1)
   expect(await chat.wait()).toMatchObject({ error: 'unknown_cursor' })
   expect(await chat.wait('start')).toMatchObject({ status: 'ready' })
 })

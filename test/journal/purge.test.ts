@@ -147,7 +147,7 @@ test('a purge works in small steps, and sessions that go on between them keep th
     expect(journalBytes(world.folder)).toBeLessThan(before + 4 * 1024 * 1024)
     const session = sessions[turns++]
     // Otherwise the plugin would be told to send its history whole.
-    if (session && world.core.queue.snapshots.sizeOf(session.head)) resumed.push(extend(session, true))
+    if (session && world.core.gateway.snapshots.sizeOf(session.head)) resumed.push(extend(session, true))
   }
   await purging
   expect(turns).toBeGreaterThan(20)

@@ -31,14 +31,14 @@ export function startCore({ route = {}, config = {}, path = ':memory:' } = {}) {
     chat: (hint = randomUUID()) => newChat(world, hint),
     /** Open requests stay attached, as the plugin's would. */
     async restart(downSeconds) {
-      world.core.watchdog.stop()
+      world.core.gateway.stop()
       await world.pass(downSeconds)
       world.core = new Core(options)
-      for (const request of world.core.queue.requests.open()) world.core.callers.attach(request, () => {})
+      for (const request of world.core.queue.requests.open()) world.core.queue.attach(request, () => {})
     },
   }
   onTestFinished(() => {
-    world.core.watchdog.stop()
+    world.core.gateway.stop()
     options.journal.close()
     expect(world.core.errors).toEqual([])
   })
@@ -52,14 +52,14 @@ function newSession(world, name, entries) {
     entries,
     async ask({ purpose = 'step', entries = session.entries } = {}) {
       const { parts } = planUpload({ ...session, entries })
-      const request = await world.core.upload({
+      const request = await world.core.gateway.upload({
         id: randomUUID(),
         modelId: 'chatgpt',
         session: name,
         purpose,
         ...parts,
       })
-      const detach = world.core.callers.attach(request, () => {
+      const detach = world.core.queue.attach(request, () => {
         const { outcome } = world.core.queue.requests.bySeq(request.seq)
         if (outcome?.decision && purpose === 'step') session.entries.push(...entriesOf(outcome.decision))
       })

@@ -1,10 +1,11 @@
 import { messageOf } from '../../base/errors.ts'
+import type { Brains } from '../../brain/brains.ts'
 import { findRoute } from '../../config/find-route.ts'
-import type { Gateway } from '../../contract/gateway.ts'
 import { startMessage } from '../../contract/prompts.ts'
 import { whyUnreachable } from '../../contract/reach.ts'
 import { wakeProblems } from '../../contract/wake.ts'
 import { addDashboardRoutes } from '../../dashboard/routes.ts'
+import type { Gateway } from '../../gateway/gateway.ts'
 import { Passes } from '../../journal/passes.ts'
 import { ChatLinks } from '../../wake/chat-links.ts'
 import { showNotice } from '../../wake/desktop.ts'
@@ -18,7 +19,7 @@ import type { AgentsPart } from './agents.ts'
 /** The dashboard, auto-wake and desktop notifications. */
 export async function wireDashboard(
   daemon: Daemon,
-  gateway: Gateway,
+  { gateway, brains }: { gateway: Gateway; brains: Brains },
   agents: AgentsPart,
   access: Access,
 ): Promise<void> {
@@ -27,7 +28,7 @@ export async function wireDashboard(
   const passes = new Passes(journal, clock)
 
   const waker = new Waker({
-    gateway,
+    gateway: brains,
     links: new ChatLinks(journal),
     clock,
     limits: () => settings.config.wake,
@@ -40,6 +41,7 @@ export async function wireDashboard(
 
   addDashboardRoutes(controlApp, {
     gateway,
+    brains,
     agents,
     access,
     autowake,
@@ -51,7 +53,7 @@ export async function wireDashboard(
   })
 
   const stopNudges = watchForNudges({
-    gateway,
+    gateway: brains,
     clock,
     onError,
     isEnabled: () => settings.config.notifications && process.env.DSH_FUSION_NOTIFICATIONS !== 'off',

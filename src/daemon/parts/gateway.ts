@@ -1,38 +1,29 @@
 import { randomBytes } from 'node:crypto'
 import type { onRequestAsyncHookHandler } from 'fastify'
 import { Brains } from '../../brain/brains.ts'
+import { Calls } from '../../brain/calls.ts'
 import { createEndpoint } from '../../brain/endpoint.ts'
-import { describeEntry } from '../../brain/parts.ts'
-import { viewBrain } from '../../brain/view.ts'
 import { LIMITS } from '../../config/limits.ts'
-import type { Gateway } from '../../contract/gateway.ts'
-import { prepareBlocks } from '../../gateway/blocks.ts'
-import { createGateway } from '../../gateway/gateway.ts'
-import type { PrepareBlocks } from '../../gateway/intake.ts'
+import { addRoute } from '../../contract/control-server.ts'
+import { Gateway } from '../../gateway/gateway.ts'
 import { addRequestRoutes } from '../../gateway/routes.ts'
 import { TokenCounter } from '../../gateway/token-counter.ts'
 import { Reserve } from '../../journal/reserve.ts'
-import { Callers } from '../../queue/callers.ts'
-import { Queue } from '../../queue/queue.ts'
-import { Watchdog } from '../../queue/watchdog.ts'
 import type { Daemon } from '../daemon.ts'
 
-export type { Gateway }
-
 /** The first job: requests from DSH on the control listener, and Brains on the public one. */
-export function wireGateway(daemon: Daemon, guard: onRequestAsyncHookHandler): Gateway {
-  const { journal, clock, settings, log } = daemon
+export function wireGateway(daemon: Daemon, guard: onRequestAsyncHookHandler): { gateway: Gateway; brains: Brains } {
+  const { journal, clock, settings, log, controlApp } = daemon
   const onError = (error: unknown): void => log.error({ err: error }, 'the queue could not do its work')
   const secrets = (): string[] => daemon.secrets.flatMap((list) => list())
-  const queue = new Queue({ journal, clock, settings, secrets, random: randomBytes })
-  const callers = new Callers(queue)
-  const watchdog = new Watchdog(queue, callers, onError)
   const counter = new TokenCounter()
-  const gateway = createGateway(queue, callers, { viewBrain, describeEntry })
-  const prepare: PrepareBlocks = (blocks, options) => prepareBlocks(blocks, { ...options, count: counter.count })
-  addRequestRoutes(daemon.controlApp, { queue, callers, gateway, prepare })
+  const gateway = new Gateway({ journal, clock, settings, secrets, onError, random: randomBytes, count: counter.count })
+  const brains = new Brains(gateway)
+  addRequestRoutes(controlApp, gateway)
+  addRoute(controlApp, 'GET /v1/overview', () => brains.overview())
+  addRoute(controlApp, 'POST /v1/brains/:id/retire', ({ id }) => brains.retire(id))
 
-  const endpoint = createEndpoint(new Brains(queue), onError)
+  const endpoint = createEndpoint(new Calls(gateway, brains), onError)
   daemon.publicApp.route({
     method: ['GET', 'POST', 'DELETE'],
     url: '/brain-mcp',
@@ -41,21 +32,21 @@ export function wireGateway(daemon: Daemon, guard: onRequestAsyncHookHandler): G
     handler: (request, reply) => endpoint(request.raw, reply.hijack().raw, request.body),
   })
 
-  queue.on('request', (seq, { type, brain, detail }) => {
+  const { queue, retention } = gateway
+  queue.onTimeline((seq, { type, brain, detail }) => {
     const level = ['queued', 'claimed', 'page'].includes(type) ? 'debug' : 'info'
     log[level]({ request: seq, brain, detail }, `request ${type}`)
   })
   const reserve = new Reserve(journal.path)
-  queue.retention.on('full', () => reserve.release())
-  queue.retention.on('swept', () => reserve.keep())
+  retention.on('full', () => reserve.release())
+  retention.on('swept', () => reserve.keep())
   // Later than the start's own writes, which need the space more.
   daemon.onListening.push(() => void setImmediate(() => reserve.keep()))
-  settings.on('change', () => watchdog.routesChanged())
-  daemon.reporters.push(() => ({ ...gateway.overview(), problems: queue.fault ? [queue.fault] : [] }))
+  settings.on('change', () => gateway.routesChanged())
+  daemon.reporters.push(() => ({ ...brains.overview(), problems: queue.fault ? [queue.fault.message] : [] }))
   daemon.onClose.push(() => {
-    watchdog.stop()
-    queue.retention.stop()
+    gateway.stop()
     return counter.close()
   })
-  return gateway
+  return { gateway, brains }
 }

@@ -4,7 +4,7 @@ import { readCursor } from '../../../src/brain/cursor.ts'
 import type { Reply } from '../../../src/brain/reply.ts'
 import { FAIL, SUBMIT, WAIT } from '../../../src/brain/tools.ts'
 import type { Route } from '../../../src/config/core.ts'
-import { brainId } from '../../../src/queue/conversations.ts'
+import { shownId } from '../../../src/queue/brain-rows.ts'
 import { Decoder, type HeldSnapshot, type Submission } from '../brain/decoder.ts'
 import type { World } from './world.ts'
 
@@ -60,7 +60,7 @@ export class Chat {
     const code = String(input[field])
     const at = dice.below(code.length)
     const wrong = { ...input, [field]: `${code.slice(0, at)}${code[at] === '7' ? '8' : '7'}${code.slice(at + 1)}` }
-    if (field === 'cursor' && (readCursor(String(wrong.cursor)) || this.#cursor.startsWith('wake'))) return
+    if (field === 'cursor' && (readCursor(String(wrong.cursor)).cursor || this.#cursor.startsWith('wake'))) return
     const changes = journal.value('SELECT total_changes()')
     const reply = core.call({
       name,
@@ -104,7 +104,7 @@ export class Chat {
     this.#flying.clear()
   }
 
-  /** The user branches the chat. The copy has its cursor and its nonce, and starts on a conversation of its own. */
+  /** The user branches the chat. The copy has its cursor and its nonce, and becomes a Brain of its own. */
   branch(hint: string): Chat | undefined {
     if (this.#hint === null) return undefined
     const copy = new Chat(this.#world, this.route, hint)
@@ -125,8 +125,8 @@ export class Chat {
   /** The user retires it, or the extension sees its turn end in silence. */
   end(how: 'retire' | 'endTurn'): void {
     const { core, oracle } = this.#world
-    const id = readCursor(this.#cursor)?.id
-    if (!id || !this.#world.tries(() => core.gateway[how](brainId(id)))) return
+    const id = readCursor(this.#cursor).cursor?.id
+    if (!id || !this.#world.tries(() => core.brains[how](shownId(id)))) return
     oracle.excuse(id)
     this.hangUp()
     // Nobody knows what a chat keeps of its last turn. One that kept a nonce has kept the page that it stood on.
@@ -154,7 +154,7 @@ export class Chat {
     const { core, oracle, trace } = this.#world
     const { name, input } = call
     const nonce = name === WAIT ? undefined : String(input.nonce)
-    const before = nonce && core.queue.claims.byNonce(nonce)
+    const before = nonce && core.queue.claim(nonce)
     const connection = new AbortController()
     this.#flying.add(connection)
     this.#calls.push(call)
@@ -164,7 +164,7 @@ export class Chat {
 
     // Nothing has been awaited, so the decision is committed before the call waits for the next request.
     const wasLive = Boolean(before && before.suspectAt !== null)
-    const won = wasLive && core.queue.claims.byNonce(nonce as string)?.state === 'decided'
+    const won = wasLive && core.queue.claim(nonce as string)?.state === 'decided'
     if (won && call.snapshot) this.#decoder.noteDecision(call.snapshot, input as unknown as Submission)
     void reply.then((reply) =>
       oracle.later(() => {
@@ -189,7 +189,7 @@ export class Chat {
     this.#cursor = header.cursor ?? this.#cursor
     if (header.mark) this.#decoder.addPage(header, text.slice(text.indexOf('\n') + 1), [])
     this.#decoder.tokens += countTokens(text)
-    // A chat without a hint can have several conversations, and the daemon counts for each of them alone.
+    // A chat without a hint can be several Brains, and the daemon counts for each of them alone.
     if (this.#hint !== null && this.#decoder.keepLast(this.route.chatBudget))
       this.#world.oracle.count('past chatBudget')
     if (header.mark && header.nonce) {
@@ -200,7 +200,7 @@ export class Chat {
   }
 
   #leaveTurn(): void {
-    // A chat without a hint can have several conversations, and the daemon sees the turn end for one of them only.
+    // A chat without a hint can be several Brains, and the daemon sees the turn end for one of them only.
     if (this.#hint === null) return
     this.hangUp()
     this.#calls = []

@@ -1,11 +1,10 @@
 import assert from 'node:assert/strict'
 import { readCursor } from '../../../src/brain/cursor.ts'
-import { toBrain } from '../../../src/brain/memory.ts'
 import type { Reply } from '../../../src/brain/reply.ts'
 import type { Route } from '../../../src/config/core.ts'
 import { LIMITS } from '../../../src/config/limits.ts'
 import type { Contents } from '../../../src/contract/upload.ts'
-import type { Claim } from '../../../src/queue/claims.ts'
+import { type Claim, Claims } from '../../../src/queue/claims.ts'
 import type { HeldSnapshot } from '../brain/decoder.ts'
 import type { Core } from './core.ts'
 import type { World } from './world.ts'
@@ -54,33 +53,31 @@ export class Oracle {
   }
 
   watch({ queue }: Core): void {
-    queue.on('request', (seq, { type, detail }) =>
+    queue.onTimeline((seq, { type, detail }) =>
       this.later(() => {
         const { clock, journal } = this.#world
         this.count(type === 'failed' || type === 'cancelled' ? `${type}: ${detail}` : type)
         assert(!journal.inTransaction, '1: a change was announced before its commit')
+        const claim = new Claims(journal).liveFor(seq)
         const { id, route, attempts } = queue.requests.bySeq(seq)
         const known = this.requests.get(id) as Known
         if (type === 'failover') assert(clock.elapsed >= known.safeUntil, '6: a claim was taken before its stall time')
         const stall = queue.route(route)?.stallSeconds as number
         const isWhole = type === 'repair' || /^(\d+) of \1,/.test(detail)
         if (type === 'claimed' || type === 'page' || type === 'repair') {
-          const seconds = isWhole && queue.claims.liveFor(seq)?.state === 'thinking' ? stall : Math.min(stall, 90)
+          const seconds = isWhole && claim?.state === 'thinking' ? stall : Math.min(stall, 90)
           known.safeUntil = clock.elapsed + seconds * 1000 * 2 ** (attempts - 1)
         }
-        if (type === 'claimed') {
-          const claim = queue.claims.liveFor(seq) as Claim
-          this.#nonces.set(seq, [...(this.#nonces.get(seq) ?? []), claim.nonce])
-        }
+        if (type === 'claimed') this.#nonces.set(seq, [...(this.#nonces.get(seq) ?? []), (claim as Claim).nonce])
       }),
     )
   }
 
-  /** The user, or the extension, has said that this conversation's turn is over. */
-  excuse(conversation: string): void {
-    const { claims, requests } = this.#world.core.queue
-    const claim = claims.liveOf(conversation)
-    if (claim) (this.requests.get(requests.bySeq(claim.request).id) as Known).safeUntil = 0
+  /** The user, or the extension, has said that this Brain's turn is over. */
+  excuse(brain: string): void {
+    const { queue } = this.#world.core
+    const claim = queue.liveClaimOf(brain)
+    if (claim) (this.requests.get(queue.requests.bySeq(claim.request).id) as Known).safeUntil = 0
   }
 
   /** Run after every step. */
@@ -91,13 +88,9 @@ export class Oracle {
     const writes = journal.value('SELECT total_changes()')
     if (journal === this.#checked?.journal && writes === this.#checked.writes) return
     this.#checked = { journal, writes }
-    const claims = journal.all<Claim>('SELECT nonce, request, conversation, state, repairs FROM claims')
+    const claims = journal.all<Claim>('SELECT nonce, request, conversation AS brain, state, repairs FROM claims')
     const live = claims.filter(({ state }) => state === 'reading' || state === 'thinking')
-    assert.equal(
-      new Set(live.map(({ conversation }) => conversation)).size,
-      live.length,
-      '3: a conversation has two claims',
-    )
+    assert.equal(new Set(live.map(({ brain }) => brain)).size, live.length, '3: a Brain has two claims')
 
     for (const request of core.queue.requests.list({ limit: 1000 })) {
       const known = this.requests.get(request.id) as Known
@@ -119,9 +112,9 @@ export class Oracle {
         request.attempts <= LIMITS.attempts && own.every(({ repairs }) => repairs <= LIMITS.repairs),
         '9: past a bound',
       )
-      for (const { nonce, conversation } of holders) {
+      for (const { nonce, brain } of holders) {
         assert.equal(nonce, this.#nonces.get(request.seq)?.at(-1), '5: a nonce changed without reassignment')
-        assert.equal(core.queue.conversations.byId(conversation)?.route, request.route, '8: a claim crossed routes')
+        assert.equal(core.queue.brains({ id: brain })[0]?.route, request.route, '8: a claim crossed routes')
       }
     }
     for (const [id, known] of this.requests)
@@ -146,10 +139,10 @@ export class Oracle {
   /** A chat with time left in its turn is not sent away while a request may come to need it. */
   #checkRest(cursor: string, route: Route): void {
     const { core, clock, settings } = this.#world
-    const conversation = core.queue.conversations.byId(readCursor(cursor)?.id ?? '')
-    if (!conversation || this.#rested.has(cursor)) return
+    const [brain] = core.brains.load({ id: readCursor(cursor).cursor?.id ?? '' })
+    if (!brain || this.#rested.has(cursor)) return
     this.#rested.add(cursor)
-    if (clock.now() >= toBrain(conversation).memory.turnStartedAt + settings.config.timeouts.turnSeconds * 1000) return
+    if (clock.now() >= brain.turn.startedAt + settings.config.timeouts.turnSeconds * 1000) return
     this.count('rest when idle')
     assert(!core.queue.requests.open().some((open) => open.route === route.id), '10: a spare was sent away')
   }
@@ -172,7 +165,7 @@ export class Oracle {
   }
 
   byNonce(nonce: string): Known {
-    const { claims, requests } = this.#world.core.queue
-    return this.requests.get(requests.bySeq((claims.byNonce(nonce) as Claim).request).id) as Known
+    const { queue } = this.#world.core
+    return this.requests.get(queue.requests.bySeq((queue.claim(nonce) as Claim).request).id) as Known
   }
 }

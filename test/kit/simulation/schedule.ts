@@ -116,7 +116,7 @@ export async function runSchedule(seed: number, path = ':memory:'): Promise<Map<
   } catch (cause) {
     throw Object.assign(new Error(`Seed ${seed}: ${(cause as Error).message}`, { cause }), { trace })
   } finally {
-    world.core.watchdog.stop()
+    world.core.gateway.stop()
     world.journal.close()
   }
 }

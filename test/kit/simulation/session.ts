@@ -67,8 +67,8 @@ export class Session {
     oracle.requests.set(id, { contents, route: this.#route.id, safeUntil: 0 })
     trace.push(`  ${id} ${change} ${at}`)
     try {
-      await core.upload(upload)
-      if (dice.chance(0.1)) await core.upload(upload)
+      await core.gateway.upload(upload)
+      if (dice.chance(0.1)) await core.gateway.upload(upload)
     } catch (error) {
       const code = error instanceof FusionError && error.code
       if (code === 'context_overflow') entries.splice(0, entries.length / 2)
@@ -86,7 +86,7 @@ export class Session {
   /** Also after a restart, or a broken connection. */
   attach(): void {
     const { open } = this
-    const { callers, queue } = this.#world.core
+    const { queue } = this.#world.core
     const request = open && queue.requests.byId(open.id)
     if (!open || !request) return
     const listen = (): void => {
@@ -97,7 +97,7 @@ export class Session {
       this.#take(outcome, open.purpose)
     }
     open.detach(false)
-    open.detach = callers.attach(request, listen)
+    open.detach = queue.attach(request, listen)
     listen()
   }
 

@@ -4,9 +4,8 @@ import { configSchema } from '../../../src/config/config-files.ts'
 import { bindingsSchema } from '../../../src/config/core.ts'
 import { Journal } from '../../../src/journal/journal.ts'
 import { Sweep } from '../../../src/journal/sweep.ts'
-import type { QueueOptions } from '../../../src/queue/queue.ts'
 import { FakeClock } from './clock.ts'
-import { Core } from './core.ts'
+import { Core, type CoreOptions } from './core.ts'
 import { Dice } from './dice.ts'
 import { Oracle } from './oracle.ts'
 
@@ -24,7 +23,7 @@ class FlakyJournal extends Journal {
 export class World {
   readonly dice: Dice
   readonly clock = new FakeClock()
-  readonly settings: QueueOptions['settings']
+  readonly settings: CoreOptions['settings']
   readonly oracle: Oracle = new Oracle(this)
   readonly trace: string[] = []
   journal: Journal
@@ -53,7 +52,7 @@ export class World {
   /** Ends the process without warning, and starts another after `downMs`. */
   async restart(downMs: number): Promise<void> {
     const { path } = this.journal
-    this.core.watchdog.stop()
+    this.core.gateway.stop()
     this.oracle.check()
     await this.clock.advance(downMs)
     failing.delete(this.journal)
@@ -69,7 +68,7 @@ export class World {
     this.tries(() =>
       this.journal.transaction(() => {
         this.journal.run('UPDATE requests SET kept = 0 WHERE ended_at IS NOT NULL')
-        const { snapshots } = this.core.queue
+        const { snapshots } = this.core.gateway
         Array.from(new Sweep(this.journal, () => {}).collect((hash) => snapshots.isHeld(hash)))
         snapshots.forget()
       }),

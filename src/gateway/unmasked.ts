@@ -1,17 +1,16 @@
-import { mask } from '../gateway/masking/masker.ts'
 import { hidesCredentials } from '../journal/block-keys.ts'
-import type { Queue } from './queue.ts'
+import type { Snapshots } from '../journal/snapshots.ts'
+import type { Queue } from '../queue/queue.ts'
+import { type Masking, mask } from './masking/masker.ts'
 
 /**
  * Ends each open request that holds a secret which its route would now mask: it came before an upgrade, or before
  * masking was turned on. DSH answers `abandoned` by asking again, and that upload is masked.
  */
-export function recallUnmasked(queue: Queue): void {
-  const { snapshots, requests } = queue
-  for (const request of requests.open()) {
-    const route = queue.route(request.route)
-    if (!route?.maskCredentials || hidesCredentials(request.system)) continue
-    const masking = queue.masking(route)
+export function recallUnmasked(queue: Queue, snapshots: Snapshots, maskingOf: (route: string) => Masking): void {
+  for (const request of queue.requests.open()) {
+    const masking = maskingOf(request.route)
+    if (!masking.credentials || hidesCredentials(request.system)) continue
     const holdsSecret = (key: string): boolean => {
       const text = snapshots.content(key).body.toString()
       return mask(text, masking) !== text

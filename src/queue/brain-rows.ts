@@ -3,8 +3,9 @@ import type { Route } from '../config/core.ts'
 import { LIMITS } from '../config/limits.ts'
 import type { Journal } from '../journal/journal.ts'
 
-export interface Conversation {
-  /** Part of each of its cursors. Users see `brainId` instead. */
+/** What the queue knows of a Brain. The table has its first name, `conversations`. */
+export interface BrainRow {
+  /** Part of each of its cursors. Users see `shownId` instead. */
   id: string
   route: string
   /** Which binding key opened it: a new key ends it. */
@@ -19,8 +20,12 @@ export interface Conversation {
   memory: string
 }
 
-export function brainId(conversation: string): string {
-  return codeOf(`brain ${conversation}`, 6)
+/** `since`: it has called since then. */
+export type BrainFilter = { id?: string; route?: string; chat?: string; since?: number }
+
+/** The id that users see. */
+export function shownId(id: string): string {
+  return codeOf(`brain ${id}`, 6)
 }
 
 export function keyOf(route: Route): string {
@@ -30,31 +35,21 @@ export function keyOf(route: Route): string {
 const SELECT = `SELECT id, route, key, chat, state, first_contact AS firstContact, last_contact AS lastContact, memory
   FROM conversations`
 
-export class Conversations {
+export class BrainRows {
   readonly #journal: Journal
 
   constructor(journal: Journal) {
     this.#journal = journal
   }
 
-  byId(id: string): Conversation | undefined {
-    return this.#select('id = ?', id)[0]
+  /** The latest to call first. */
+  all(filter: BrainFilter = {}): BrainRow[] {
+    const tests = Object.keys(filter).map((field) => (field === 'since' ? 'last_contact >= ?' : `${field} = ?`))
+    const sql = `${SELECT} WHERE ${tests.join(' AND ') || 'true'} ORDER BY last_contact DESC`
+    return this.#journal.all(sql, ...Object.values(filter))
   }
 
-  byChat(route: string, chat: string): Conversation | undefined {
-    return this.#select('route = ? AND chat = ?', route, chat)[0]
-  }
-
-  all(): Conversation[] {
-    return this.#select('true ORDER BY last_contact DESC')
-  }
-
-  /** Those of a route that have called since `since`. */
-  recent(route: string, since: number): Conversation[] {
-    return this.#select('route = ? AND last_contact >= ?', route, since)
-  }
-
-  /** Undefined if the route has no chat that could be woken, and 0 if none is in a turn. */
+  /** Undefined if the route has no Brain that could be woken, and 0 if none is in a turn. */
   lastActive(route: string): number | undefined {
     const sql =
       "SELECT max(iif(state = 'active', last_contact, 0)) FROM conversations WHERE route = ? AND state <> 'retired'"
@@ -62,7 +57,7 @@ export class Conversations {
   }
 
   /** Past the limit the one that has been silent longest goes. There are always more than can hold a claim. */
-  insert({ id, route, key, chat, state, firstContact, lastContact, memory }: Conversation): string | undefined {
+  insert({ id, route, key, chat, state, firstContact, lastContact, memory }: BrainRow): string | undefined {
     const sql = 'INSERT INTO conversations VALUES (?, ?, ?, ?, ?, ?, ?, ?)'
     this.#journal.run(sql, id, route, key, chat, state, firstContact, lastContact, memory)
     if ((this.#journal.value<number>('SELECT count(*) FROM conversations') ?? 0) <= LIMITS.conversations) return
@@ -74,16 +69,12 @@ export class Conversations {
     )
   }
 
-  update({ id, state, lastContact, memory }: Conversation): void {
+  update({ id, state, lastContact, memory }: BrainRow): void {
     const sql = 'UPDATE conversations SET state = ?, last_contact = ?, memory = ? WHERE id = ?'
     this.#journal.run(sql, state, lastContact, memory, id)
   }
 
   delete(id: string): void {
     this.#journal.run('DELETE FROM conversations WHERE id = ?', id)
-  }
-
-  #select(where: string, ...values: (string | number)[]): Conversation[] {
-    return this.#journal.all(`${SELECT} WHERE ${where}`, ...values)
   }
 }

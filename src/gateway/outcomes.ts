@@ -1,8 +1,9 @@
 import { LRUCache } from 'lru-cache'
+import type { Clock } from '../base/clock.ts'
 import { LIMITS } from '../config/limits.ts'
-import type { Outcome } from '../contract/request.ts'
-import { type Masking, mask } from '../gateway/masking/masker.ts'
-import type { Request } from './requests.ts'
+import { DETACH_GRACE_MS, type Outcome } from '../contract/request.ts'
+import type { Request } from '../queue/requests.ts'
+import { type Masking, mask } from './masking/masker.ts'
 
 /** Long enough for a DSH that has lost its connection to attach again. */
 const HELD_MS = 120_000
@@ -23,6 +24,12 @@ function withWords(outcome: Outcome, words: string): Outcome {
  */
 export class Outcomes {
   readonly #words = new LRUCache<number, string>({ max: LIMITS.openRequests, ttl: HELD_MS, ttlAutopurge: true })
+  readonly #purged = new Map<string, Outcome>()
+  readonly #clock: Clock
+
+  constructor(clock: Clock) {
+    this.#clock = clock
+  }
 
   forJournal(seq: number, outcome: Outcome, masking: Masking): Outcome {
     const words = wordsOf(outcome)
@@ -37,5 +44,17 @@ export class Outcomes {
   forCaller({ seq, outcome }: Request): Outcome | null {
     const words = this.#words.get(seq)
     return outcome && words ? withWords(outcome, words) : outcome
+  }
+
+  /** Call it before a purge. The outcome stays in memory for as long as its caller may come back. */
+  keep(request: Request | undefined): void {
+    const outcome = request && this.forCaller(request)
+    if (!outcome) return
+    this.#purged.set(request.id, outcome)
+    this.#clock.after(2 * DETACH_GRACE_MS, () => this.#purged.delete(request.id))
+  }
+
+  purged(id: string): Outcome | undefined {
+    return this.#purged.get(id)
   }
 }

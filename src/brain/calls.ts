@@ -1,0 +1,211 @@
+import { normalizeCode } from '../base/codes.ts'
+import { sameSecret } from '../base/secrets.ts'
+import type { Route } from '../config/core.ts'
+import { entriesOf } from '../contract/decision.ts'
+import type { Outcome } from '../contract/request.ts'
+import { hashBlock } from '../contract/snapshot.ts'
+import type { Gateway } from '../gateway/gateway.ts'
+import { keyOf } from '../queue/brain-rows.ts'
+import type { Claim } from '../queue/claims.ts'
+import type { Request } from '../queue/requests.ts'
+import type { Brain, Brains } from './brains.ts'
+import { readCursor } from './cursor.ts'
+import { type PendingReply, Replies } from './replies.ts'
+import { compose, type Preface, type Reply, refuse } from './reply.ts'
+import { baseOf } from './state/held.ts'
+import { acknowledgeByCursor, acknowledgeByNonce, closeDelivery, forget } from './state/reading.ts'
+import { type CallKind, noteAnswer, noteCall } from './state/turn.ts'
+
+/** A model's reasoning stays in its context, unseen by us. */
+const REASONING_TOKENS = 500
+
+const FAILURE_CODES = { context_overflow: 'context_overflow', refused: 'refused', other: 'brain_failed' } as const
+
+const RETIRED = refuse('retired', 'The user has retired this Brain. It gets no more requests, so the turn can end.')
+const WRONG_KEY = refuse(
+  'wrong_key',
+  'No route has this bindingKey. Copy it again from the starting message; `dsh-fusion prompt` prints it for the user.',
+)
+const UNKNOWN_CURSOR = refuse(
+  'unknown_cursor',
+  'This cursor is not known. Copy it again from the last reply, or wait with cursor "start" to begin anew.',
+)
+const UNKNOWN_NONCE = compose(
+  {},
+  { outcome: 'unknown' },
+  'This nonce is not known, and nothing was recorded. Copy it again from the reply with status "ready"; a wait with your last cursor repeats it.',
+)
+
+/** A submit or a fail. */
+interface Answer {
+  nonce: string
+  chat: string | null
+  tokens: number
+  /** Gives the request's outcome, or the problems to repair. */
+  judge(request: Request): Outcome | string[]
+}
+
+/** The claim that a nonce names. `isBranch`: the call comes from a copy of the Brain's chat. */
+interface Holder {
+  claim: Claim
+  brain: Brain
+  route: Route
+  isBranch: boolean
+}
+
+/** The three tools. Each method is one transaction; `chat` is a digest of ChatGPT's hint, where there is one. */
+export class Calls {
+  readonly #gateway: Gateway
+  readonly #brains: Brains
+  readonly #replies: Replies
+
+  constructor(gateway: Gateway, brains: Brains) {
+    this.#gateway = gateway
+    this.#brains = brains
+    this.#replies = new Replies(gateway, brains)
+  }
+
+  wait(bindingKey: string, cursorText: string, chat: string | null): PendingReply {
+    const route = this.#gateway.settings.routes.find((route) => sameSecret(bindingKey.trim(), route.bindingKey))
+    if (!route) return WRONG_KEY
+    const { start, wake, cursor } = readCursor(cursorText)
+    return this.#gateway.queue.transaction(() => {
+      const [brain] = cursor ? this.#brains.load({ id: cursor.id }) : []
+      const isKnown = cursor && brain?.route === route.id && cursor.position <= brain.reading.position
+      if (!isKnown && !start && !wake) return UNKNOWN_CURSOR
+      if (!isKnown || isBranch(brain, chat)) return this.#start(route, chat, wake ? 'wake' : 'start', {})
+      if (brain.state === 'retired') return RETIRED
+      if (wake && !route.recall) return this.#startOver(brain, route, 'wake', {})
+      this.#noteCall(brain, wake ? 'wake' : cursor.position === brain.reading.position ? 'newest' : 'older', route)
+      acknowledgeByCursor(brain.reading, cursor.position)
+      return this.#replies.next(brain, route, {})
+    })
+  }
+
+  submit(nonce: string, submission: unknown, chat: string | null): PendingReply {
+    const tokens = Math.ceil(Buffer.byteLength(JSON.stringify(submission)) / 3)
+    const judge = (request: Request): Outcome | string[] => {
+      const check = this.#gateway.check(request, submission)
+      if (!check.ok) return check.problems
+      return { type: 'decided', decision: check.decision, usage: { inputTokens: request.tokens, outputTokens: tokens } }
+    }
+    return this.#gateway.queue.transaction(() => this.#answer({ nonce, chat, tokens, judge }))
+  }
+
+  fail(nonce: string, reason: keyof typeof FAILURE_CODES, message: string, chat: string | null): PendingReply {
+    const failure = { code: FAILURE_CODES[reason], message: `The Brain gave up (${reason}): ${message.slice(0, 2000)}` }
+    const judge = (): Outcome => ({ type: 'failed', failure })
+    return this.#gateway.queue.transaction(() => this.#answer({ nonce, chat, tokens: 0, judge }))
+  }
+
+  #answer(answer: Answer): PendingReply {
+    const holder = this.#holderOf(answer)
+    if (!holder) return UNKNOWN_NONCE
+    if (!holder.isBranch) {
+      if (holder.brain.state === 'retired') return RETIRED
+      this.#noteReceipt(holder, answer)
+    }
+    if (holder.claim.suspectAt === null) return this.#goOn(holder, answer, tooLate(holder.claim))
+    const request = this.#gateway.queue.requests.bySeq(holder.claim.request)
+    const outcome = answer.judge(request)
+    if (Array.isArray(outcome)) return this.#askForRepair(holder, answer, outcome)
+    this.#accept(holder, request, outcome)
+    return this.#goOn(holder, answer, { outcome: 'accepted' }, request.probe.rest)
+  }
+
+  #holderOf({ nonce, chat }: Answer): Holder | undefined {
+    const { queue } = this.#gateway
+    const claim = queue.claim(normalizeCode(nonce))
+    const [brain] = claim ? this.#brains.load({ id: claim.brain }) : []
+    const route = brain && queue.route(brain.route)
+    if (!claim || !brain || !route || brain.key !== keyOf(route)) return undefined
+    return { claim, brain, route, isBranch: isBranch(brain, chat) }
+  }
+
+  #noteReceipt({ claim, brain, route }: Holder, { tokens }: Answer): void {
+    this.#noteCall(brain, 'submit', route)
+    brain.held.spent += tokens + REASONING_TOKENS
+    acknowledgeByNonce(brain.reading, claim.nonce)
+  }
+
+  #askForRepair(holder: Holder, answer: Answer, problems: string[]): PendingReply {
+    const repairsLeft = this.#gateway.queue.repair(holder.claim)
+    if (repairsLeft === 0) {
+      const note = 'No repairs were left, so the request has failed.'
+      return this.#goOn(holder, answer, { outcome: 'invalid', lost: true, note })
+    }
+    this.#brains.save(holder.brain)
+    return repairReply(holder.claim, repairsLeft, problems)
+  }
+
+  #accept({ claim, brain, isBranch }: Holder, request: Request, outcome: Outcome): void {
+    this.#gateway.decide(claim, request, outcome)
+    closeDelivery(brain)
+    if (isBranch) this.#brains.save(brain)
+    else remember(brain, request, outcome, this.#gateway.clock.now())
+  }
+
+  /** After its outcome, an answer gets the same as a wait. */
+  #goOn({ brain, route, isBranch }: Holder, { chat }: Answer, preface: Preface, rest?: boolean): PendingReply {
+    return isBranch ? this.#start(route, chat, 'start', preface) : this.#replies.next(brain, route, preface, rest)
+  }
+
+  /** A Brain that holds nothing. A known chat stays the Brain that it is, and so keeps its claim. */
+  #start(route: Route, chat: string | null, call: 'start' | 'wake', preface: Preface): PendingReply {
+    const [known] = chat === null ? [] : this.#brains.load({ route: route.id, chat })
+    if (!known) return this.#replies.next(this.#brains.create(route, chat), route, preface)
+    return known.state === 'retired' && call === 'wake' ? RETIRED : this.#startOver(known, route, call, preface)
+  }
+
+  /** A model repeats its calls, and each repeat gets the same first page. */
+  #startOver(brain: Brain, route: Route, call: CallKind, preface: Preface): PendingReply {
+    const { delivery } = brain.reading
+    const isRepeat = delivery?.acknowledged === 0 && !delivery.from && delivery.send.length === 2
+    this.#noteCall(brain, call, route)
+    forget(brain)
+    if (isRepeat) brain.reading.delivery = delivery
+    return this.#replies.next(brain, route, preface)
+  }
+
+  /** A newer call ends the Brain's older poll. A base outlives its turn only on a route with `recall`. */
+  #noteCall(brain: Brain, call: CallKind, route: Route): void {
+    const { queue, settings, clock } = this.#gateway
+    queue.endPoll(brain.id)
+    if (!noteCall(brain, call, settings.config.timeouts, clock.now())) return
+    if (!route.recall) forget(brain)
+    const claim = queue.liveClaimOf(brain.id)
+    if (claim) queue.renew(claim)
+  }
+}
+
+/** The user can branch a chat, and the copy then carries the cursors and the nonce of its original. */
+function isBranch(brain: Brain, chat: string | null): boolean {
+  return chat !== null && brain.chat !== null && chat !== brain.chat
+}
+
+function tooLate({ state }: Claim): Preface {
+  return state === 'decided'
+    ? { outcome: 'duplicate', note: 'That nonce was already decided, and the first decision stands.' }
+    : {
+        outcome: 'stale',
+        lost: true,
+        note: 'That claim is lost: it was cancelled, expired or given to another Brain. Your decision was not used.',
+      }
+}
+
+function repairReply({ nonce }: Claim, repairsLeft: number, problems: string[]): Reply {
+  const list = problems.slice(0, 10).map((problem) => `- ${problem.slice(0, 1000)}`)
+  const body = ['The decision was not taken. A corrected one can use the same nonce.', ...list].join('\n')
+  return compose({}, { outcome: 'invalid', nonce, repairsLeft }, body.slice(0, 1500))
+}
+
+function remember(brain: Brain, request: Request, outcome: Outcome, now: number): void {
+  const decision = outcome.type === 'decided' ? outcome.decision : undefined
+  const hasMore = decision && (request.purpose === 'one-off' || decision.kind !== 'final')
+  noteAnswer(brain.turn, hasMore ? request : undefined, now)
+  if (outcome.type === 'failed' && outcome.failure.code === 'context_overflow') forget(brain)
+  if (!decision) return
+  brain.decisions++
+  const base = request.purpose === 'step' && baseOf(brain.held, request.session)
+  if (base) base.decision = [...(decision.text ? [] : ['']), ...entriesOf(decision).map(hashBlock)]
+}

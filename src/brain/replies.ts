@@ -1,0 +1,125 @@
+import type { Route } from '../config/core.ts'
+import type { Gateway } from '../gateway/gateway.ts'
+import type { Claim } from '../queue/claims.ts'
+import type { Candidate } from '../queue/match.ts'
+import type { Brain, Brains } from './brains.ts'
+import { cursorAt } from './cursor.ts'
+import { Deliveries } from './deliveries.ts'
+import { compose, type Preface, type Reply } from './reply.ts'
+import { baseOf } from './state/held.ts'
+import { closeDelivery } from './state/reading.ts'
+import { type Turn, turnEnd } from './state/turn.ts'
+
+/**
+ * How long a Brain is kept for its session's next request, for each page that the switch to it took. Sessions that
+ * together outgrow `chatBudget` are sent again at each switch, which costs far more than waiting for an action.
+ */
+const LINGER_MS = 1500
+/** About what a reply without a page, and the call that got it, add to a chat. */
+const CALL_TOKENS = 100
+
+/** Either the reply, or the wait for it, to be started once the call's transaction has committed. */
+export type PendingReply = Reply | ((signal: AbortSignal) => Promise<Reply>)
+
+/** What follows any call of a Brain: a page, a reminder, a new request, `idle` or `rest`. */
+export class Replies {
+  readonly #gateway: Gateway
+  readonly #brains: Brains
+  readonly #deliveries: Deliveries
+
+  constructor(gateway: Gateway, brains: Brains) {
+    this.#gateway = gateway
+    this.#brains = brains
+    this.#deliveries = new Deliveries(gateway)
+  }
+
+  /** Saves the Brain. Call it in a transaction. */
+  next(brain: Brain, route: Route, said: Preface, rest = false): PendingReply {
+    const claim = this.#gateway.queue.liveClaimOf(brain.id)
+    const loss = this.#noteLoss(brain, claim)
+    const preface = said.lost ? said : { ...said, ...loss }
+    brain.held.spent += CALL_TOKENS
+    brain.turn.acting = this.#stillActing(brain.turn)
+    let reply: Reply | undefined
+    if (claim) reply = this.#deliveries.next(brain, route, claim, preface)
+    else if (rest || this.#turnIsOver(brain) || brain.state === 'resting') reply = this.#rest(brain, preface)
+    this.#brains.save(brain)
+    return reply ?? ((signal) => this.#poll(brain, route, preface, signal))
+  }
+
+  /** Closes the delivery of a claim that has ended without the Brain's decision, and says so. */
+  #noteLoss(brain: Brain, claim: Claim | undefined): Preface | undefined {
+    const last = brain.reading.delivery ?? brain.reading.forgotten
+    if (!last || last.nonce === claim?.nonce) return undefined
+    closeDelivery(brain)
+    // A user who cancels a step is about to ask again.
+    brain.turn.idleSince = this.#gateway.clock.now()
+    const note = `Your claim for session ${last.name} is lost: it was cancelled, expired or given to another Brain.`
+    return { lost: true, note }
+  }
+
+  async #poll(before: Brain, route: Route, preface: Preface, signal: AbortSignal): Promise<Reply> {
+    const { queue, clock } = this.#gateway
+    // A newer call may move the Brain on, and this one must not hand out that call's cursor.
+    const idle = compose(preface, { status: 'idle', cursor: cursorAt(before) }, 'No request came.')
+    const resume = (claim?: Claim): Reply => {
+      const [brain] = this.#brains.load({ id: before.id })
+      if (!brain) return idle
+      let reply = idle
+      if (claim) reply = this.#deliveries.next(brain, route, claim, preface)
+      else if (this.#mayRest(brain)) reply = this.#rest(brain, preface)
+      this.#brains.save({ ...brain, lastContact: clock.now() })
+      return reply
+    }
+    const page = await queue.poll(this.#candidate(before), resume, signal)
+    if (page === 'timeout') return queue.transaction(resume)
+    return page === 'ended' ? idle : page
+  }
+
+  #turnIsOver({ turn }: Brain): boolean {
+    return this.#gateway.clock.now() >= turnEnd(turn, this.#gateway.settings.config.timeouts)
+  }
+
+  /** An idle Brain stays while its route may need it: as a spare for an open request, or for what follows an action. */
+  #mayRest(brain: Brain): boolean {
+    if (this.#turnIsOver(brain)) return true
+    const { clock, settings, queue } = this.#gateway
+    const { restSeconds, requestSeconds } = settings.config.timeouts
+    const quietSince = clock.now() - restSeconds * 1000
+    if (brain.turn.idleSince > quietSince || queue.requests.anyOpenSince(brain.route, quietSince)) return false
+    const recent = this.#brains.load({ route: brain.route, since: clock.now() - requestSeconds * 1000 })
+    return recent.every(({ turn }) => this.#stillActing(turn).length === 0)
+  }
+
+  /** A DSH that has not come back within the time of a whole request is taken to be gone. */
+  #stillActing({ acting }: Turn): Turn['acting'] {
+    const { clock, settings, queue } = this.#gateway
+    const longAgo = clock.now() - settings.config.timeouts.requestSeconds * 1000
+    return acting.filter(({ session, request, at }) => at >= longAgo && !queue.requests.hasNewer(session, request))
+  }
+
+  #rest(brain: Brain, preface: Preface): Reply {
+    if (brain.state !== 'resting') brain.reading.position++
+    brain.state = 'resting'
+    this.#gateway.queue.endPoll(brain.id)
+    const body = 'No request will come in this turn, so it can end. A later turn can resume with this cursor.'
+    return compose(preface, { status: 'rest', cursor: cursorAt(brain) }, body)
+  }
+
+  #candidate({ id, route, held, turn }: Brain): Candidate {
+    const { timeouts } = this.#gateway.settings.config
+    const { streak, acting, idleSince } = turn
+    const holdMs = timeouts.holdSeconds * 1000
+    const stays = streak && streak.left > 0 && baseOf(held, streak.session) && acting[0]?.session === streak.session
+    const lingerMs = Math.min(LINGER_MS * (streak?.pages ?? 0), holdMs / 2)
+    return {
+      brain: id,
+      route,
+      holds: new Map(held.bases.map(({ session, request }) => [session, request])),
+      acting: acting.length,
+      ...(stays ? { stay: { session: streak.session, until: idleSince + lingerMs } } : {}),
+      polling: true,
+      until: Math.min(this.#gateway.clock.now() + holdMs, turnEnd(turn, timeouts)),
+    }
+  }
+}

@@ -1,0 +1,48 @@
+import { z } from 'zod'
+
+/** The history of one DSH session that a Brain is known to hold. */
+export const baseSchema = z.object({
+  session: z.string(),
+  /** The `seq` of the request that it came from. */
+  request: z.number(),
+  system: z.string(),
+  catalog: z.string(),
+  head: z.string().nullable(),
+  /** The number that the Brain knows each entry by. */
+  numbers: z.array(z.tuple([z.number(), z.number()])),
+  /** The first number that was never used. */
+  next: z.number(),
+  /** `spent` when its oldest part was sent. */
+  since: z.number(),
+  /** The hashes of the entries that the Brain's last decision becomes: its text or '', then its actions. */
+  decision: z.array(z.string()),
+})
+export type Base = z.infer<typeof baseSchema>
+
+/** What a Brain holds, and so need not be sent again. */
+export const heldSchema = z.object({
+  /** Every token sent and submitted so far. */
+  spent: z.number(),
+  /** Its system prompts and catalogs, by hash, with `spent` when each was sent. */
+  shared: z.array(z.tuple([z.string(), z.number()])),
+  /** Newest first. */
+  bases: z.array(baseSchema),
+})
+export type Held = z.infer<typeof heldSchema>
+
+export const MAX_HELD = 32
+
+export function baseOf({ bases }: Held, session: string): Base | undefined {
+  return bases.find((base) => base.session === session)
+}
+
+/** With null it holds nothing of that session. */
+export function setBase(held: Held, session: string, base: Base | null): void {
+  const others = held.bases.filter((other) => other.session !== session)
+  held.bases = base ? [base, ...others].slice(0, MAX_HELD) : others
+}
+
+export function addShared(held: Held, hashes: string[], since: number): void {
+  const added = hashes.map((hash): [string, number] => [hash, since])
+  held.shared = [...added, ...held.shared.filter(([hash]) => !hashes.includes(hash))].slice(0, MAX_HELD)
+}

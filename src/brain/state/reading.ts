@@ -1,0 +1,80 @@
+import { z } from 'zod'
+import { addShared, baseSchema, type Held, setBase } from './held.ts'
+
+/** What a plan is made from, beside the request. The same inputs give the same pages, after a restart too. */
+const planInputsSchema = z.object({
+  /** What the Brain knows the session as. */
+  name: z.string(),
+  from: baseSchema.nullable(),
+  /** Which of the system prompt and the catalog are sent, by hash. */
+  send: z.array(z.string()),
+  pageBytes: z.number(),
+})
+export type PlanInputs = z.infer<typeof planInputsSchema>
+
+/** The pages of one claim, and how far they have got. */
+const deliverySchema = planInputsSchema.extend({
+  nonce: z.string(),
+  session: z.string(),
+  oneOff: z.boolean(),
+  /** Page n carries the cursor at position `first + n`. */
+  first: z.number(),
+  pages: z.number(),
+  sent: z.number(),
+  acknowledged: z.number(),
+  /** Makes the mark that content cannot guess. */
+  seed: z.string(),
+  /** Tells whether a plan made again has the same pages. */
+  fingerprint: z.string(),
+  /** `spent` when it began. */
+  since: z.number(),
+  /** The session's base once every page has arrived. */
+  result: baseSchema.nullable(),
+})
+export type Delivery = z.infer<typeof deliverySchema>
+
+/** How far a Brain has read, and the delivery under way. */
+export const readingSchema = z.object({
+  /** The position of the newest cursor. */
+  position: z.number(),
+  delivery: deliverySchema.nullable(),
+  /** A nonce that was sent before, under other entry numbers. A submit does not show which of the two was read. */
+  resentNonce: z.string().nullable(),
+  /** What is left of a delivery that was forgotten, so that the loss of its claim can still be named. */
+  forgotten: deliverySchema.pick({ nonce: true, name: true }).nullable(),
+})
+export type Reading = z.infer<typeof readingSchema>
+
+/** From here on everything is sent again. */
+export function forget({ held, reading }: { held: Held; reading: Reading }): void {
+  const { delivery } = reading
+  const hasGaps = delivery?.result?.numbers.some(([from]) => from !== 1)
+  if (delivery && hasGaps && delivery.sent === delivery.pages) reading.resentNonce = delivery.nonce
+  if (delivery) reading.forgotten = { nonce: delivery.nonce, name: delivery.name }
+  reading.delivery = null
+  Object.assign(held, { shared: [], bases: [] })
+}
+
+/** Waiting with a cursor says that everything up to it has arrived. */
+export function acknowledgeByCursor({ delivery }: Reading, position: number): void {
+  if (delivery) delivery.acknowledged = Math.max(delivery.acknowledged, position - delivery.first + 1)
+}
+
+/** The nonce stands on the last page only, so a submit is the receipt for that page. */
+export function acknowledgeByNonce({ delivery, resentNonce }: Reading, nonce: string): void {
+  if (delivery?.nonce !== nonce || resentNonce === nonce) return
+  if (delivery.sent === delivery.pages) delivery.acknowledged = delivery.pages
+}
+
+/**
+ * Closes the delivery of a claim that has ended. What arrived whole becomes the base.
+ * Part of a delta leaves the Brain's copy in doubt, so that session's base goes.
+ */
+export function closeDelivery({ held, reading }: { held: Held; reading: Reading }): void {
+  const { delivery } = reading
+  Object.assign(reading, { delivery: null, forgotten: null })
+  if (!delivery) return
+  const whole = delivery.acknowledged === delivery.pages
+  if (whole) addShared(held, delivery.send, delivery.since)
+  if (!delivery.oneOff) setBase(held, delivery.session, whole ? delivery.result : null)
+}

@@ -1,0 +1,44 @@
+import { FusionError } from '../base/errors.ts'
+import type { RequestView, SnapshotView } from '../contract/overview.ts'
+import type { Snapshots } from '../journal/snapshots.ts'
+import type { Label } from '../journal/stored-block.ts'
+import type { Queue } from '../queue/queue.ts'
+import type { Request } from '../queue/requests.ts'
+
+/** A name from DSH stays one word on one line. */
+const word = (name: string): string => name.replace(/[^\w.:/@-]/g, '_').slice(0, 100)
+
+/** `action` is the number of the action that a result answers. */
+export function describeEntry({ role, name, failed }: Label, action?: number): string {
+  if (role === 'result') {
+    const of = [action === undefined ? '' : `#${action}`, word(name ?? '')].filter(Boolean).join(' ')
+    return `result${of && ` of ${of}`}${failed ? ', failed' : ''}`
+  }
+  return name ? `${role} ${word(name)}` : `${role}`
+}
+
+export function viewRequest(queue: Queue, request: Request): RequestView {
+  const { id, route, session, purpose, state, createdAt, endedAt, outcome } = request
+  const { attempts, entries, tokens, bytes, pages, sentBytes } = request
+  return {
+    ...{ id, route, session, purpose, state, createdAt, endedAt, attempts, entries, tokens, bytes, pages, sentBytes },
+    waiting: outcome ? null : queue.whyWaiting(request),
+    kind: outcome?.type === 'decided' ? outcome.decision.kind : null,
+    failure: outcome?.type === 'failed' ? outcome.failure : null,
+  }
+}
+
+export function viewSnapshot(snapshots: Snapshots, { kept, system, catalog, head, outcome }: Request): SnapshotView {
+  if (!kept) {
+    throw new FusionError('not_found', 'This snapshot was dropped to keep the journal under journal.maxMegabytes.')
+  }
+  const text = (hash: string): string => snapshots.content(hash).body.toString()
+  return {
+    system: text(system),
+    catalog: text(catalog),
+    entries: snapshots
+      .history(head)
+      .entries.map(({ hash, label }) => ({ label: describeEntry(label), text: text(hash) })),
+    decision: outcome?.type === 'decided' ? outcome.decision : null,
+  }
+}

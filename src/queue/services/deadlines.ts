@@ -1,0 +1,57 @@
+import type { Failure } from '../../base/errors.ts'
+import type { Request } from '../requests.ts'
+import type { Stores } from '../stores.ts'
+import { fail } from '../transitions.ts'
+import { startHint } from '../waiting.ts'
+import type { LostTime } from './lost-time.ts'
+
+/** Fails the requests that nobody will answer, or that nobody awaits. */
+export class Deadlines {
+  readonly #stores: Stores
+  readonly #lostTime: LostTime
+  /** By route, when it last lost a Brain. */
+  readonly #leftAt = new Map<string, number>()
+
+  constructor(stores: Stores, lostTime: LostTime) {
+    this.#stores = stores
+    this.#lostTime = lostTime
+  }
+
+  /** The user has the whole of `noWorkerSeconds` to start another. */
+  noteBrainLeft(route: string): void {
+    this.#leftAt.set(route, this.#stores.clock.now())
+    this.#stores.alarm.ringBy(0)
+  }
+
+  enforce(): void {
+    const stores = this.#stores
+    const now = stores.clock.now()
+    for (const request of stores.requests.open()) {
+      const [at, failure] = this.#firstLimit(request, now)
+      if (at <= now) stores.transaction(() => fail(stores, request.seq, failure))
+      else stores.alarm.ringBy(at)
+    }
+    stores.callers.returning()
+  }
+
+  #firstLimit(request: Request, now: number): [number, Failure] {
+    const { route, createdAt, deadline } = request
+    const { settings, callers, brains } = this.#stores
+    const { noWorkerSeconds, requestSeconds } = settings.config.timeouts
+    if (!this.#stores.route(route)) {
+      const message = `Route ${route} was removed from model-bindings.json. Pick another model.`
+      return [now, { code: 'unknown_route', message }]
+    }
+    const message = `No Brain answered within ${requestSeconds} s. Wake or start a chat of route ${route}, and try again.`
+    const limits: [number, Failure][] = [
+      [callers.abandonedAt(request), { code: 'abandoned', message: 'DSH went away.' }],
+      [deadline, { code: 'timeout', message }],
+    ]
+    if (brains.lastActive(route) === undefined) {
+      const message = `No chat came to route ${route} within ${noWorkerSeconds} s. ${startHint(route)}`
+      const since = Math.max(createdAt, this.#lostTime.awakeSince, Math.min(now, this.#leftAt.get(route) ?? 0))
+      limits.push([since + noWorkerSeconds * 1000, { code: 'no_brain', message }])
+    }
+    return limits.reduce((first, limit) => (limit[0] < first[0] ? limit : first))
+  }
+}

@@ -1,0 +1,89 @@
+import { EventEmitter } from 'node:events'
+import type { Clock } from '../base/clock.ts'
+import type { Random } from '../base/codes.ts'
+import { FusionError } from '../base/errors.ts'
+import type { CoreConfig, Route } from '../config/core.ts'
+import type { TimelineEvent } from '../contract/overview.ts'
+import type { Journal } from '../journal/journal.ts'
+import { Alarm } from './alarm.ts'
+import { BrainRows, shownId } from './brain-rows.ts'
+import { Callers } from './callers.ts'
+import { Claims } from './claims.ts'
+import { Polls } from './polls.ts'
+import { Requests } from './requests.ts'
+
+export interface QueueOptions {
+  journal: Journal
+  clock: Clock
+  random: Random
+  /** Read at each use, so that edits apply at once. */
+  settings: { config: Pick<CoreConfig, 'timeouts' | 'journal'>; routes: Route[] }
+  onError(error: unknown): void
+}
+
+const FAULT_MS = 30_000
+
+/** What the queue's own files share. Nothing outside this folder sees it. */
+export class Stores {
+  readonly events = new EventEmitter<{ commit: []; timeline: [seq: number, event: TimelineEvent] }>()
+  readonly journal: Journal
+  readonly clock: Clock
+  readonly random: Random
+  readonly settings: QueueOptions['settings']
+  readonly requests: Requests
+  readonly claims: Claims
+  readonly brains: BrainRows
+  readonly polls: Polls
+  readonly callers: Callers
+  readonly alarm: Alarm
+  #fault: { error: FusionError; at: number } | undefined
+
+  constructor({ journal, clock, random, settings, onError }: QueueOptions, ring: () => void) {
+    this.journal = journal
+    this.clock = clock
+    this.random = random
+    this.settings = settings
+    const shortestStallMs = (): number => Math.min(...settings.routes.map(({ id }) => this.stallMs(id)))
+    this.alarm = new Alarm({ clock, shortestStallMs, ring, onError })
+    this.requests = new Requests(journal)
+    this.claims = new Claims(journal)
+    this.brains = new BrainRows(journal)
+    this.polls = new Polls(clock)
+    this.callers = new Callers(clock, this.alarm)
+  }
+
+  /** Why the journal refused a write, if it did so lately. */
+  get fault(): FusionError | undefined {
+    return this.#fault && this.clock.now() - this.#fault.at < FAULT_MS ? this.#fault.error : undefined
+  }
+
+  route(id: string): Route | undefined {
+    return this.settings.routes.find((route) => route.id === id)
+  }
+
+  stallMs(route: string): number {
+    return (this.route(route)?.stallSeconds ?? this.settings.config.timeouts.stallSeconds) * 1000
+  }
+
+  transaction<T>(work: () => T): T {
+    if (this.journal.inTransaction) return work()
+    try {
+      const result = this.journal.transaction(work)
+      this.events.emit('commit')
+      return result
+    } catch (error) {
+      if (error instanceof FusionError && error.code === 'journal') this.#fault = { error, at: this.clock.now() }
+      throw error
+    }
+  }
+
+  /** Adds to a request's timeline. Nobody hears of it before the commit. */
+  record(seq: number, type: TimelineEvent['type'], brain: string | null, detail: string): void {
+    const event = { at: this.clock.now(), type, brain: brain && shownId(brain), detail }
+    this.requests.record(seq, event)
+    this.journal.afterCommit(() => {
+      this.callers.tell(seq)
+      this.events.emit('timeline', seq, event)
+    })
+  }
+}
