@@ -1,3 +1,5 @@
+import type { CallArguments } from '../../src/contract/control-call.ts'
+import type { JsonRoute } from '../../src/contract/control-routes.ts'
 import type { ChatReport, WakeState } from '../../src/contract/wake.ts'
 import { call, follow } from '../../src/dashboard/page/client.ts'
 
@@ -32,8 +34,9 @@ export class DaemonLink {
     this.#set(undefined)
     if (!credentials) return
     const { signal } = this.#stop
-    follow<WakeState>(`http://127.0.0.1:${credentials.port}/wake/live`, {
-      token: () => credentials.token,
+    follow('GET /wake/live', {
+      origin: `http://127.0.0.1:${credentials.port}`,
+      token: credentials.token,
       signal,
       onState: (state, isFirst) => {
         if (isFirst) this.#reported = undefined
@@ -51,18 +54,22 @@ export class DaemonLink {
     }
     // The former token goes along, so that the daemon replaces that pairing instead of adding one.
     const former = this.#credentials?.port === port ? this.#credentials.token : undefined
-    const response = await call(`http://127.0.0.1:${port}/wake/pair`, { token: former, body: { code } })
-    await this.#keep({ port, token: (await response.json()).token })
+    const link = { origin: `http://127.0.0.1:${port}`, token: former }
+    await this.#keep({ port, ...(await call(link, 'POST /wake/pair', { input: { code } })) })
   }
 
   async unpair(): Promise<void> {
     // With the daemon down, forgetting the token is all that can be done.
-    await this.post('unpair', {}).catch(() => undefined)
+    await this.send('POST /wake/unpair').catch(() => undefined)
     await this.#keep(undefined)
   }
 
-  async post(path: string, body: unknown): Promise<void> {
-    await call(`http://127.0.0.1:${this.#credentials?.port}/wake/${path}`, { token: this.#credentials?.token, body })
+  async send<R extends JsonRoute>(route: R, ...sent: CallArguments<R>): Promise<void> {
+    await call(
+      { origin: `http://127.0.0.1:${this.#credentials?.port}`, token: this.#credentials?.token },
+      route,
+      ...sent,
+    )
   }
 
   /** Sends what has changed, in order. A report that fails is sent again with the daemon's next state. */
@@ -71,7 +78,7 @@ export class DaemonLink {
     if (!this.state || json === this.#reported) return
     this.#reported = json
     this.#reporting = this.#reporting
-      .then(() => this.post('report', { chats }))
+      .then(() => this.send('POST /wake/report', { input: { chats } }))
       .catch(() => {
         this.#reported = undefined
       })

@@ -1,5 +1,6 @@
-import { messageOf } from '../../src/base/errors.ts'
-import { type ChatReport, chatName, LAUNCH_FILE, MAX_CHATS, wakeProblems } from '../../src/contract/wake.ts'
+import { adviceText, messageOf } from '../../src/base/errors.ts'
+import { type ChatReport, LAUNCH_FILE, MAX_CHATS } from '../../src/contract/wake.ts'
+import { chatName, wakeProblems } from '../../src/contract/wake-text.ts'
 import { type Credentials, DaemonLink } from './daemon-link.ts'
 import type { ChatRow, Command, PopupView, TabReport } from './messages.ts'
 
@@ -71,7 +72,7 @@ function update(): void {
   const problems = wakeProblems(link.state?.chats ?? [])
   // A call to the extension API at each of the daemon's beats is also what keeps this worker running.
   void chrome.action.setBadgeText({ text: problems.length > 0 ? '!' : '' })
-  void chrome.action.setTitle({ title: problems.join('\n') })
+  void chrome.action.setTitle({ title: problems.map(adviceText).join('\n') })
   void updatePopups()
 }
 
@@ -97,7 +98,7 @@ async function bind(chat: string, route: string | null): Promise<void> {
 function obey(command: Command): Promise<void> {
   if (command.type === 'pair') return link.pair(command.code)
   if (command.type === 'bind') return bind(command.chat, command.route)
-  return command.type === 'resume' ? link.post('resume', { chat: command.chat }) : link.unpair()
+  return command.type === 'resume' ? link.send('POST /wake/resume', { input: { chat: command.chat } }) : link.unpair()
 }
 
 /** Once for each start by `dsh-fusion browser`: pairs, and opens the bound chats, or ChatGPT itself to sign in. */

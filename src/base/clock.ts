@@ -1,13 +1,13 @@
 export interface Clock {
   now(): number
   /** Returns a function that cancels the timer. */
-  after(ms: number, run: () => void): () => void
+  after(ms: number, job: () => void): () => void
 }
 
 export const systemClock: Clock = {
   now: Date.now,
-  after(ms, run) {
-    const timer = setTimeout(run, ms)
+  after(ms, job) {
+    const timer = setTimeout(job, ms)
     return () => clearTimeout(timer)
   },
 }

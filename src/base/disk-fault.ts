@@ -16,6 +16,6 @@ export function explainDisk(error: unknown, path?: string): unknown {
   const [cause, fix] = FAULTS[code] ?? []
   // A port or a program can be denied too.
   if (!cause || /^(spawn|listen|connect)/.test(syscall ?? '')) return error
-  const message = `${path ?? named ?? 'A file'} cannot be ${code === 'EACCES' ? 'used' : 'written'}: ${cause}. ${fix}, and try again.`
-  return new DiskFault('internal', message, { cause: error })
+  const problem = `${path ?? named ?? 'A file'} cannot be ${code === 'EACCES' ? 'used' : 'written'}: ${cause}.`
+  return new DiskFault('internal', problem, `${fix}, and try again.`, { cause: error })
 }

@@ -10,11 +10,8 @@ export const THIS_INSTALLATION: Installation = [process.execPath, join(PACKAGE_R
 
 /** Why no process can be started from it any more. */
 export function installationFault([node, bin]: Installation = THIS_INSTALLATION): FusionError | undefined {
-  const causes = [
-    ...(existsSync(node) ? [] : [`The Node that started dsh-fusion has been removed (${node}).`]),
-    ...(existsSync(bin) ? [] : [`The dsh-fusion that is running has been removed (${bin}).`]),
-  ]
-  if (causes.length === 0) return undefined
   const fix = 'Run `dsh-fusion restart`, and then `dsh-fusion doctor` to see what else used it.'
-  return new FusionError('internal', `${causes[0]} ${fix}`)
+  const removed = (what: string, path: string): FusionError | undefined =>
+    existsSync(path) ? undefined : new FusionError('internal', `${what} has been removed (${path}).`, fix)
+  return removed('The Node that started dsh-fusion', node) ?? removed('The dsh-fusion that is running', bin)
 }

@@ -1,7 +1,16 @@
+import type { EventEmitter } from 'node:events'
 import type { Clock } from './clock.ts'
 
 /** Starts listening for changes, and returns a function that stops it. */
 export type Subscribe = (listener: () => void) => () => void
+
+export function changesOf(emitter: EventEmitter<{ change: [] }>): Subscribe {
+  return (listener) => {
+    // Each open page listens, so many listeners are no leak.
+    emitter.setMaxListeners(0).on('change', listener)
+    return () => emitter.off('change', listener)
+  }
+}
 
 /** Runs a job once, at the earliest of the times that were asked for. A burst of changes so costs one run. */
 export class Pacer {

@@ -1,5 +1,11 @@
 import { realpathSync } from 'node:fs'
-import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path'
+import { homedir } from 'node:os'
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path'
+
+/** No shell expands a `~` that comes from a service file or an MCP client's config. */
+export function expandPath(path: string): string {
+  return resolve(path.replace(/^~(?=$|[/\\])/, () => homedir()))
+}
 
 /** Whether `path` is `folder` or lies below it. Both are real paths. */
 export function isWithin(folder: string, path: string): boolean {

@@ -1,5 +1,6 @@
 import { isAbsolute } from 'node:path'
 import { z } from 'zod'
+import { isLoopback } from '../base/loopback.ts'
 
 /** The address of a DSH Web, as its origin. Tasks and source code go there, so it must be this machine. */
 export const webUrlSchema = z
@@ -8,7 +9,7 @@ export const webUrlSchema = z
   .max(2000)
   .refine((text) => {
     const url = URL.parse(text)
-    return url?.protocol === 'http:' && !url.username && ['127.0.0.1', 'localhost', '[::1]'].includes(url.hostname)
+    return url?.protocol === 'http:' && !url.username && isLoopback(url.hostname)
   }, 'needs a loopback address such as http://127.0.0.1:3080')
   .overwrite((text) => URL.parse(text)?.origin ?? text)
 

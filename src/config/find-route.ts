@@ -6,9 +6,6 @@ export function findRoute(routes: Route[], name?: string): Route {
   const wanted = name?.trim() ?? routes[0]?.id
   const route = routes.find(({ id }) => id === wanted) ?? routes.find(({ modelId }) => modelId === wanted)
   if (route) return route
-  const known = routes.map(({ id }) => id).join(', ')
-  throw new FusionError(
-    'unknown_route',
-    `There is no route ${name}. Pick one of ${known}, or add it to model-bindings.json.`,
-  )
+  const fix = `Pick one of ${routes.map(({ id }) => id).join(', ')}, or add it to model-bindings.json.`
+  throw new FusionError('unknown_route', `There is no route ${name}.`, fix)
 }

@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from 'node:fs'
 import { findNodeAtLocation, getNodeValue, type Node, parseTree, printParseErrorCode, visit } from 'jsonc-parser'
 import type { z } from 'zod'
-import { FusionError, messageOf } from '../base/errors.ts'
+import { adviceText, FusionError, messageOf } from '../base/errors.ts'
 import { LIMITS } from './limits.ts'
 import { explainIssues, keyName } from './schema-errors.ts'
 
@@ -35,10 +35,14 @@ export function readTextFile(path: string): string {
     return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path))
   } catch (cause) {
     if ((cause as NodeJS.ErrnoException).code === 'ENOENT') {
-      throw new FusionError('not_found', `${path} is missing. Restore it, or let \`dsh-fusion start\` write a new one.`)
+      throw new FusionError(
+        'not_found',
+        `${path} is missing.`,
+        'Restore it, or let `dsh-fusion start` write a new one.',
+      )
     }
     const fix = 'Save it as UTF-8 JSON that your user may read.'
-    throw new FusionError('bad_config', `${path} cannot be read (${messageOf(cause)}). ${fix}`, { cause })
+    throw new FusionError('bad_config', `${path} cannot be read (${messageOf(cause)}).`, fix, { cause })
   }
 }
 
@@ -48,13 +52,15 @@ function at(path: string, text: string, offset: number, fault: string): string {
 
 /** JSON with comments and trailing commas. A repeated key is refused, as either value might be the one meant. */
 function parseSyntax(path: string, text: string): Node {
-  const refuse = (offset: number, fault: string): never => {
-    throw new FusionError('bad_config', at(path, text, offset, fault))
+  const refuse = (offset: number, fault: string, fix: string): never => {
+    throw new FusionError('bad_config', at(path, text, offset, fault), fix)
   }
-  if (!text.trim()) refuse(0, 'the file is empty. Restore it, or delete it and run `dsh-fusion start` for a new one.')
+  if (!text.trim())
+    refuse(0, 'the file is empty.', 'Restore it, or delete it and run `dsh-fusion start` for a new one.')
   const open: Set<string>[] = []
   const begin = (offset: number): void => {
-    if (open.push(new Set()) > LIMITS.nesting) refuse(offset, `more than ${LIMITS.nesting} levels. Remove the nesting.`)
+    if (open.push(new Set()) > LIMITS.nesting)
+      refuse(offset, `more than ${LIMITS.nesting} levels.`, 'Remove the nesting.')
   }
   const end = (): void => void open.pop()
   visit(
@@ -65,12 +71,12 @@ function parseSyntax(path: string, text: string): Node {
       onObjectEnd: end,
       onArrayEnd: end,
       onObjectProperty(key, offset, _length, _line, _column, parent) {
-        if (open.at(-1)?.has(key)) refuse(offset, `${keyName([...parent(), key])} is set twice. Remove one.`)
+        if (open.at(-1)?.has(key)) refuse(offset, `${keyName([...parent(), key])} is set twice.`, 'Remove one.')
         open.at(-1)?.add(key)
       },
       onError(code, offset, _length, _line, column) {
         const fix = SYNTAX_FIXES[printParseErrorCode(code)] ?? 'Correct it'
-        refuse(offset, `not valid JSON at column ${column + 1}. ${fix}.`)
+        refuse(offset, `not valid JSON at column ${column + 1}.`, `${fix}.`)
       },
     },
     LENIENT,
@@ -89,6 +95,11 @@ export function parseJsonFile<Value>(path: string, text: string, schema: z.ZodTy
   if (result.success) return result.data
   const offsetOf = (keys: (string | number)[]): number =>
     findNodeAtLocation(tree, keys)?.offset ?? offsetOf(keys.slice(0, -1))
-  const faults = explainIssues(schema, result.error.issues, MAX_FAULTS)
-  throw new FusionError('bad_config', faults.map((f) => at(path, text, offsetOf(f.keys), f.message)).join('\n'))
+  const faults = explainIssues(schema, result.error.issues, MAX_FAULTS).map(({ keys, problem, fix }) => ({
+    problem: at(path, text, offsetOf(keys), problem),
+    fix,
+  }))
+  // Each of several faults keeps its fix on its own line.
+  const only = faults.length === 1 ? faults[0] : undefined
+  throw new FusionError('bad_config', only?.problem ?? faults.map(adviceText).join('\n'), only?.fix)
 }

@@ -1,5 +1,6 @@
 import { distance } from 'fastest-levenshtein'
 import { z } from 'zod'
+import type { Advice } from '../base/errors.ts'
 
 type Keys = (string | number)[]
 type JsonSchema = z.core.JSONSchema.JSONSchema
@@ -96,7 +97,7 @@ export function explainIssues(
   schema: z.ZodType,
   issues: z.core.$ZodIssue[],
   limit: number,
-): { keys: Keys; message: string }[] {
+): (Advice & { keys: Keys })[] {
   const known = listKeys(schema)
   // Unknown keys go first: a misspelt key is the usual cause of a missing one.
   const unknown = issues
@@ -104,13 +105,15 @@ export function explainIssues(
       issue.code === 'unrecognized_keys' ? issue.keys.map((key) => [...issue.path, key] as Keys) : [],
     )
     .slice(0, limit)
-    .map((keys) => ({ keys, message: `${keyName(keys)} is not a known key. ${suggest(known, keys)}` }))
+    .map((keys) => ({ keys, problem: `${keyName(keys)} is not a known key.`, fix: suggest(known, keys) }))
   const others = issues
     .filter((issue) => issue.code !== 'unrecognized_keys')
     .slice(0, limit - unknown.length)
     .map((issue) => {
       const keys = issue.path as Keys
-      return { keys, message: `${keyName(keys)} ${describe(issue).replace(/\.$/, '')}.` }
+      // zod takes one text for an issue, so a schema gives its fix as a second sentence.
+      const [problem, ...fix] = `${describe(issue).replace(/\.$/, '')}.`.split(/(?<=\.) /)
+      return { keys, problem: `${keyName(keys)} ${problem}`, fix: fix.join(' ') }
     })
   return [...unknown, ...others]
 }

@@ -1,10 +1,9 @@
-import { homedir } from 'node:os'
-import { join, resolve } from 'node:path'
+import { join } from 'node:path'
+import type { Fields } from '../base/fields.ts'
+import { expandPath } from '../base/paths.ts'
 
 export function stateFolder(): string {
-  // No shell expands a `~` that comes from a service file or an MCP client's config.
-  const folder = process.env.DSH_FUSION_HOME?.trim() || '~/.dsh-fusion'
-  return resolve(folder.replace(/^~(?=$|[/\\])/, () => homedir()))
+  return expandPath(process.env.DSH_FUSION_HOME?.trim() || '~/.dsh-fusion')
 }
 
 export function configFile(home: string): string {
@@ -16,15 +15,15 @@ export function routesFile(home: string): string {
 }
 
 /** `daemon.json`: written once the daemon serves, with a token that lasts as long as that process. */
-export interface DaemonAddress {
-  pid: number
-  port: number
-  controlPort: number
-  controlToken: string
-  version: string
-  /** The daemon's `CONTROL_PROTOCOL`. */
-  protocol: number
-}
+export const DAEMON_ADDRESS = {
+  pid: 'number',
+  port: 'number',
+  controlPort: 'number',
+  controlToken: 'string',
+  version: 'string',
+} as const
+/** `protocol` is the daemon's `CONTROL_PROTOCOL`. Any value but ours, or none, is another version's. */
+export type DaemonAddress = Fields<typeof DAEMON_ADDRESS> & { protocol?: unknown }
 
 export function addressFile(home: string): string {
   return join(home, 'daemon.json')

@@ -1,3 +1,5 @@
+// The dashboard's page bundles this file, so it imports nothing.
+
 /** The one OAuth scope: the use of `/brain-mcp`. */
 export const BRAIN_SCOPE = 'brain'
 export const RESOURCE_METADATA_PATH = '/.well-known/oauth-protected-resource'
@@ -27,10 +29,15 @@ export interface AccessStatus {
   staleConnector: string | null
 }
 
-/**
- * One consent by the owner. `GET /v1/grants` lists them, newest first. `POST /v1/grants/:id/revoke` ends one and
- * `POST /v1/grants/revoke` all; both answer `{revoked: GrantView[]}`.
- */
+export const UNREACHABLE = 'ChatGPT cannot reach the daemon'
+
+/** Why no chat can call, whatever message it is sent. The status's `problems` hold the fix. */
+export function whyUnreachable({ tunnel, staleConnector }: AccessStatus): string | undefined {
+  if (tunnel && tunnel.state !== 'up') return `The tunnel is ${tunnel.state}.`
+  return staleConnector ? 'The public URL has changed, so the connector must be made again.' : undefined
+}
+
+/** One consent by the owner. */
 export interface GrantView {
   /** Safe to show: it is no credential. */
   id: string

@@ -3,10 +3,11 @@ import type { IncomingMessage } from 'node:http'
 import { Readable } from 'node:stream'
 import { json } from 'node:stream/consumers'
 import { FusionError, readError } from '../base/errors.ts'
+import { parseFields } from '../base/fields.ts'
 import { NDJSON } from '../base/lines.ts'
 import { callLoopback } from '../base/loopback.ts'
 import { VERSION } from '../base/package-info.ts'
-import { addressFile, type DaemonAddress, stateFolder } from '../config/state-folder.ts'
+import { addressFile, DAEMON_ADDRESS, type DaemonAddress, stateFolder } from '../config/state-folder.ts'
 import { type CallArguments, toHttp } from './control-call.ts'
 import type { ControlRoute, JsonRoute, ReplyOf, StreamRoute } from './control-routes.ts'
 
@@ -28,7 +29,7 @@ function daemonDown(home: string, cause: unknown): FusionError {
 /** Read for each call, since a restarted daemon has a new token. */
 export function findDaemon(home: string = stateFolder()): DaemonAddress {
   try {
-    const address: DaemonAddress = JSON.parse(readFileSync(addressFile(home), 'utf8'))
+    const address = parseFields(readFileSync(addressFile(home), 'utf8'), DAEMON_ADDRESS)
     // After a crash anyone may take the port, and must get no source code. Signal 0 only asks.
     process.kill(address.pid, 0)
     return address

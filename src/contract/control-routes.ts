@@ -41,6 +41,7 @@ const agentTool = { input: toolArguments, reply: typed<AgentBrief>() }
 export const CONTROL_ROUTES = {
   'GET /v1/status': { reply: typed<Status>() },
   'POST /v1/stop': { reply: nothing },
+  /** Fails if a page is damaged. */
   'POST /v1/journal/check': { reply: typed<{ whole: boolean }>() },
 
   /** A large upload is a stream of JSON lines, and is checked as it is read. */

@@ -33,3 +33,8 @@ export function addRoute<R extends ControlRoute>(
     },
   })
 }
+
+/** `addRoute` for several routes that have the same options. */
+export function routeAdder(app: FastifyInstance, options: RouteShorthandOptions) {
+  return <R extends ControlRoute>(route: R, handler: Handler<R>): void => addRoute(app, route, handler, options)
+}

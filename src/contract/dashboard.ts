@@ -19,7 +19,6 @@ export interface Step {
   ms: number
 }
 
-/** `GET /dashboard/api/live` streams this as NDJSON: all of it first, and then the fields that change. */
 export interface DashboardState {
   status: Status
   requests: RequestView[]
@@ -30,20 +29,4 @@ export interface DashboardState {
   agents: AgentView[]
   grants: GrantView[]
   autowake: AutowakeView
-}
-
-/** A narrow credential: one signed-in dashboard, or one paired extension. */
-export interface Pass {
-  /** Safe to show: it is not the token. */
-  id: string
-  kind: 'dashboard' | 'extension'
-  createdAt: number
-}
-
-export interface PassStore {
-  /** Returns the token, of which only a hash is kept. */
-  issue(kind: Pass['kind']): string
-  find(kind: Pass['kind'], token: string | undefined): Pass | undefined
-  list(kind: Pass['kind']): Pass[]
-  remove(id: string): void
 }

@@ -61,12 +61,10 @@ export interface TimelineEvent {
   detail: string
 }
 
-/** `GET /v1/requests/:id`. `GET /v1/requests?limit&route&state` lists `RequestView`s, newest first. */
 export interface RequestDetail extends RequestView {
   timeline: TimelineEvent[]
 }
 
-/** `GET /v1/requests/:id/snapshot` */
 export interface SnapshotView {
   system: string
   catalog: string
@@ -84,7 +82,6 @@ export interface Totals {
   wholeBytes: number
 }
 
-/** `GET /v1/overview` */
 export interface Overview {
   routes: RouteView[]
   open: RequestView[]

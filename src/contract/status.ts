@@ -1,20 +1,31 @@
-import type { Advice, Failure } from '../base/errors.ts'
+import { type Advice, adviceText, type FusionError } from '../base/errors.ts'
 import type { AccessStatus } from './access.ts'
 import type { AgentsStatus } from './agents.ts'
 import type { Overview } from './overview.ts'
 
-/** `GET /v1/status`. It holds no secret and no snapshot text. */
-export interface Status extends Overview, AccessStatus {
+export interface Problems {
+  /** What needs the user's attention, each with its fix. */
+  problems: string[]
+  /** The same, with each problem and its fix apart. */
+  advice: Advice[]
+}
+
+/** Leaves out gaps and repeats. */
+export function listProblems(found: (Advice | null | undefined)[]): Problems {
+  const byText = new Map(
+    found.filter((one) => !!one).map(({ problem, fix }) => [adviceText({ problem, fix }), { problem, fix }]),
+  )
+  return { problems: [...byText.keys()], advice: [...byText.values()] }
+}
+
+/** It holds no secret and no snapshot text. */
+export interface Status extends Overview, AccessStatus, Problems {
   version: string
   pid: number
   startedAt: number
   port: number
   controlPort: number
   agents: AgentsStatus
-  /** What needs the user's attention, each with its fix. */
-  problems: string[]
-  /** The same, with each problem and its fix apart. */
-  advice: Advice[]
 }
 
 export interface SupervisorStatus {
@@ -24,11 +35,11 @@ export interface SupervisorStatus {
   /** How often it has started the daemon again after a failure. */
   restarts: number
   /** Why the daemon is not running. */
-  failure: Failure | null
+  failure: FusionError | null
 }
 
 /** What `dsh-fusion status --json` prints. */
 export type StatusReport = { home: string; supervisor: SupervisorStatus | null } & (
   | ({ running: true } & Status)
-  | { running: false; problems: string[]; advice: Advice[] }
+  | ({ running: false } & Problems)
 )

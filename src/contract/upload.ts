@@ -1,5 +1,5 @@
+import { pack } from '../base/pack.ts'
 import { LIMITS } from '../config/limits.ts'
-import { pack } from './pack.ts'
 import type { Upload } from './request.ts'
 import { type Block, type Entry, hashBlock, hashLink } from './snapshot.ts'
 

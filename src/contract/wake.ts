@@ -28,7 +28,7 @@ export interface Turn {
   to: number | null
 }
 
-/** One bound chat. `POST /wake/report` takes `{chats: ChatReport[]}`, all of them each time. */
+/** One bound chat. */
 export interface ChatReport {
   /** The last part of the chat's address. */
   id: string
@@ -58,91 +58,21 @@ export interface WakeOrder {
 /** An order that a frozen tab sees later than this is void. */
 export const ORDER_MS = 10_000
 
-/** `GET /wake/live` streams this as the dashboard's state is streamed. It is all that an extension's token can read. */
+/** All that an extension's token can read. */
 export interface WakeState {
   routes: { id: string; waiting: number }[]
   chats: ChatView[]
   orders: WakeOrder[]
 }
 
-/** `GET /v1/wake` */
 export interface AutowakeView {
   browsers: { id: string; pairedAt: number; connected: boolean }[]
   chats: ChatView[]
 }
 
-/** `POST /v1/wake/code` */
 export interface Pairing {
   /** The control port, a dash and the one-time code. */
   code: string
   /** Where the built extension is. */
   folder: string
-}
-
-const UPDATE = 'Reload the tab. If that does not help, update dsh-fusion: the selectors no longer match the page.'
-
-/** A label for each status, and the fix where the user has to act. */
-export const CHAT_STATUS: Record<ChatStatus, { label: string; fix?: string }> = {
-  idle: { label: 'Ready to wake' },
-  running: { label: 'In a turn' },
-  waking: { label: 'Waking' },
-  loading: { label: 'Loading' },
-  closed: { label: 'Tab closed', fix: 'Open its tab again, or unbind it.' },
-  draft: { label: 'Has a draft', fix: 'It is left alone until you send or clear the draft.' },
-  dialog: { label: 'Asks you', fix: 'Answer the approval or dialog in its tab.' },
-  limited: {
-    label: 'Rate limit',
-    fix: 'It has had `wake.maxPerHour` wakes in the last hour. Wake it by hand, or wait.',
-  },
-  stopped: {
-    label: 'Stopped',
-    fix: 'Several wakes in a row brought no poll. Check that the chat has the connector and its tab is not asleep, then resume.',
-  },
-  retired: { label: 'Retired', fix: 'Send it the starting message again, or unbind it.' },
-  no_route: { label: 'No route', fix: 'Its route is gone from model-bindings.json. Bind it to another.' },
-  no_composer: { label: 'Page not recognised', fix: `The message box was not found. Are you signed in? ${UPDATE}` },
-  no_send: { label: 'Page not recognised', fix: `The send button was not found. ${UPDATE}` },
-  no_stop: { label: 'Page not recognised', fix: `The page showed no running turn after a wake. ${UPDATE}` },
-}
-
-export function chatName(id: string): string {
-  return `Chat ${id.slice(0, 8)}`
-}
-
-/** What keeps the first of one route's chats from being woken, if the user can mend it. */
-export function whyNotWoken(chats: ChatView[]): string | undefined {
-  // A closed tab may have been closed for good, so it comes last.
-  const blocked = chats.filter(({ status }) => CHAT_STATUS[status].fix)
-  const chat = blocked.find(({ status }) => status !== 'closed') ?? blocked[0]
-  return chat && `${chatName(chat.id)} of route ${chat.route} was not woken. ${CHAT_STATUS[chat.status].fix}`
-}
-
-/** A chat that holds a claim and shows a dialog. To the core it only seems to be thinking. */
-export function askingChat(chats: ChatView[], brains: { id: string; request: string | null }[]): ChatView | undefined {
-  return chats.find(
-    ({ status, brain }) => status === 'dialog' && brains.some(({ id, request }) => id === brain && request),
-  )
-}
-
-export function askingText({ id, route }: ChatView): string {
-  return `${chatName(id)} of route ${route} holds a request. ${CHAT_STATUS.dialog.fix}`
-}
-
-/** The chats that stay asleep until the user acts, each with its fix. */
-export function wakeProblems(chats: ChatView[]): string[] {
-  return chats
-    .filter(({ status }) => status === 'stopped' || status.startsWith('no_'))
-    .map(({ id, route, status }) => `${chatName(id)} of route ${route} cannot be woken. ${CHAT_STATUS[status].fix}`)
-}
-
-/** What the daemon remembers of a chat across restarts. */
-export interface ChatLink {
-  brain: string | null
-  /** Wakes in a row that brought no poll. */
-  misses: number
-}
-
-export interface ChatLinkStore {
-  get(chat: string): ChatLink | undefined
-  set(chat: string, link: ChatLink): void
 }

@@ -29,12 +29,12 @@ export function findAgentDsh(home: string, env: NodeJS.ProcessEnv = process.env)
   if (found && found.source !== 'private' && CAN_HOST.test(found.version)) return found
   if (found?.source === 'DSH_NODE_MODULES') {
     const fix = 'Unset DSH_NODE_MODULES, which names it, then run `dsh-fusion restart` and `dsh-fusion setup codex`.'
-    throw new FusionError('version_mismatch', `${cannotHost(found)} ${fix}`)
+    throw new FusionError('version_mismatch', cannotHost(found), fix)
   }
   const copy = dshIn(join(privateDshFolder(home), 'node_modules'))
   if (!copy || !CAN_HOST.test(copy.version)) return undefined
   // At each boot DSH points the links in profiles/node_modules at itself, even under another version that is running.
-  // Once made, the folder stays in use: it holds the conversations, and a daemon's PATH may lack the user's DSH.
+  // Once made, the folder stays in use: it holds the agents' sessions, and a daemon's PATH may lack the user's DSH.
   const ownHome = privateDshHome(home)
   const apart = found?.source !== 'private' || existsSync(ownHome) || hasLaterKeys(dshHome(env))
   return { ...copy, source: 'private', ...(apart && { ownHome }) }
@@ -44,7 +44,7 @@ export function requireAgentDsh(home: string): AgentDsh {
   const dsh = findAgentDsh(home)
   if (dsh) return dsh
   const theirs = findDsh(home)
-  if (!theirs) throw new FusionError('not_found', DSH_MISSING)
+  if (!theirs) throw DSH_MISSING
   const fix = 'Run `dsh-fusion setup codex` (or `setup claude`) to install a private copy for them.'
-  throw new FusionError('version_mismatch', `${cannotHost(theirs)} ${fix}`)
+  throw new FusionError('version_mismatch', cannotHost(theirs), fix)
 }

@@ -3,12 +3,15 @@ import { join } from 'node:path'
 import Fastify, { type FastifyInstance } from 'fastify'
 import type { Logger } from 'pino'
 import { type Clock, systemClock } from '../base/clock.ts'
-import { adviceOf, FusionError, messageOf } from '../base/errors.ts'
+import { FusionError, messageOf } from '../base/errors.ts'
+import { installationFault } from '../base/installation.ts'
 import { VERSION } from '../base/package-info.ts'
 import { newSecret } from '../base/secrets.ts'
+import { Settings } from '../config/settings.ts'
 import { addressFile, configFile, type DaemonAddress } from '../config/state-folder.ts'
 import { CONTROL_PROTOCOL } from '../contract/control-client.ts'
-import type { Status } from '../contract/status.ts'
+import { addRoute } from '../contract/control-server.ts'
+import { listProblems, type Status } from '../contract/status.ts'
 import { Journal } from '../journal/journal.ts'
 import { AddressFile } from './address-file.ts'
 import { createControlApp } from './control-listener.ts'
@@ -18,13 +21,12 @@ import { wireAccess } from './parts/access.ts'
 import { wireAgents } from './parts/agents.ts'
 import { wireDashboard } from './parts/dashboard.ts'
 import { wireGateway } from './parts/gateway.ts'
-import { wireHealth } from './parts/health.ts'
 import { wireSettings } from './parts/settings.ts'
-import { Settings } from './settings.ts'
 import { findSupervisor } from './supervisor-link.ts'
 
 export interface RunningDaemon extends Daemon {
   address: DaemonAddress
+  status(): Status
   /** Gives the reason once `POST /v1/stop` has been answered or the journal is gone. Closing is up to the caller. */
   stopRequested: Promise<string>
   close(): Promise<void>
@@ -34,33 +36,44 @@ async function listen({ home, settings }: Daemon, app: FastifyInstance, key: 'po
   const port = settings.config[key]
   await app.ready()
   await app.listen({ host: '127.0.0.1', port }).catch((cause: NodeJS.ErrnoException) => {
-    const fix = `set another "${key}" in ${configFile(home)}`
-    const message =
+    const another = `set another "${key}" in ${configFile(home)}.`
+    const [problem, fix] =
       cause.code === 'EADDRINUSE'
-        ? `Port ${port} is already in use, perhaps by the daemon of another state folder. End that program, or ${fix}.`
-        : `Port ${port} cannot be opened (${messageOf(cause)}). To go on, ${fix}.`
-    throw new FusionError('conflict', message, { cause })
+        ? ['is already in use, perhaps by the daemon of another state folder', `End that program, or ${another}`]
+        : [`cannot be opened (${messageOf(cause)})`, `To go on, ${another}`]
+    throw new FusionError('conflict', `Port ${port} ${problem}.`, fix, { cause })
   })
   return (app.server.address() as AddressInfo).port
 }
 
-async function wire(daemon: Daemon): Promise<void> {
+/** Builds every part, and returns what reads the status from them. */
+function wire(daemon: Daemon, address: DaemonAddress): () => Status {
+  const { journal, controlApp, problems, clock } = daemon
+  const startedAt = clock.now()
   wireSettings(daemon)
-  wireHealth(daemon)
-  const access = await wireAccess(daemon)
-  const gateway = wireGateway(daemon, access.guard)
-  const agents = await wireAgents(daemon)
-  await wireDashboard(daemon, gateway, agents, access)
-}
-
-async function open(daemon: Daemon, controlToken: string): Promise<DaemonAddress> {
-  const port = await listen(daemon, daemon.publicApp, 'port')
-  const controlPort = await listen(daemon, daemon.controlApp, 'controlPort')
-  const address = { pid: process.pid, port, controlPort, controlToken, version: VERSION, protocol: CONTROL_PROTOCOL }
-  const startedAt = daemon.clock.now()
-  daemon.reporters.push(() => ({ version: VERSION, pid: process.pid, startedAt, port, controlPort }))
-  for (const run of daemon.onListening) await run(address)
-  return address
+  problems.push(() => [journal.damage, installationFault()])
+  const access = wireAccess(daemon)
+  const { gateway, brains } = wireGateway(daemon, access.guard)
+  const agents = wireAgents(daemon)
+  const status = (): Status => ({
+    version: VERSION,
+    pid: process.pid,
+    startedAt,
+    port: address.port,
+    controlPort: address.controlPort,
+    ...access.status(),
+    ...brains.overview(),
+    agents: { ...agents.runs.counts(), hostPid: agents.host.pid },
+    ...listProblems(problems.flatMap((find) => find())),
+  })
+  wireDashboard(daemon, { gateway, brains, agents, access, status })
+  addRoute(controlApp, 'GET /v1/status', status)
+  // For `doctor`, which the journal's lock keeps out while the daemon runs.
+  addRoute(controlApp, 'POST /v1/journal/check', () => {
+    journal.verify()
+    return { whole: true }
+  })
+  return status
 }
 
 /** One step that fails must not leave the others' ports, children or lock held. */
@@ -94,32 +107,36 @@ export async function startDaemon(home: string, log: Logger, clock: Clock = syst
       () => settings.routes.map((route) => route.bindingKey),
       () => (supervisor ? [supervisor.token] : []),
     ],
-    reporters: [],
+    problems: [],
     onListening: [],
     onClose: [],
-    status() {
-      const parts = daemon.reporters.map((report) => report())
-      const problems = [...new Set(parts.flatMap((part) => part.problems ?? []))]
-      return Object.assign({}, ...parts, { problems, advice: problems.map(adviceOf) }) as Status
-    },
   }
   const stop = Promise.withResolvers<string>()
-  daemon.controlApp.get('/v1/status', () => daemon.status())
-  daemon.controlApp.post('/v1/stop', { onResponse: async () => stop.resolve('dsh-fusion stop') }, () => ({}))
+  addRoute(daemon.controlApp, 'POST /v1/stop', () => {}, { onResponse: async () => stop.resolve('dsh-fusion stop') })
 
   const file = new AddressFile(addressFile(home))
   let closed: Promise<void> | undefined
   const close = (): Promise<void> => (closed ??= shutDown(daemon, file))
   try {
-    await wire(daemon)
-    const address = await open(daemon, controlToken)
+    const address = {
+      pid: process.pid,
+      port: 0,
+      controlPort: 0,
+      controlToken,
+      version: VERSION,
+      protocol: CONTROL_PROTOCOL,
+    }
+    const status = wire(daemon, address)
+    address.port = await listen(daemon, daemon.publicApp, 'port')
+    address.controlPort = await listen(daemon, daemon.controlApp, 'controlPort')
+    for (const step of daemon.onListening) await step(address)
     // With its journal gone it would acknowledge what no restart could find, and its lock would keep no daemon out.
     file.publish(
       address,
       () => daemon.journal.isGone,
       () => stop.resolve('its journal or state folder has been deleted, moved or replaced'),
     )
-    return { ...daemon, address, stopRequested: stop.promise, close }
+    return { ...daemon, address, status, stopRequested: stop.promise, close }
   } catch (error) {
     await close()
     throw error

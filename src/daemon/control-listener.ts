@@ -2,8 +2,7 @@ import Fastify, { type FastifyInstance, type FastifyRequest } from 'fastify'
 import type { Logger } from 'pino'
 import { ZodError, z } from 'zod'
 import { explainDisk } from '../base/disk-fault.ts'
-import type { FailureCode } from '../base/errors.ts'
-import { FusionError, messageOf } from '../base/errors.ts'
+import { type FailureCode, FusionError, messageOf } from '../base/errors.ts'
 import { installationFault } from '../base/installation.ts'
 import { bearerToken, sameSecret } from '../base/secrets.ts'
 import { LISTENER_OPTIONS } from './listener-options.ts'
@@ -41,7 +40,7 @@ function guard(request: FastifyRequest, controlToken: string): void {
     throw forbidden('Pages of another origin may not call this listener.')
   }
   if (!sameSecret(bearerToken(authorization), controlToken) && !admits?.(request)) {
-    throw new FusionError('unauthorized', 'This listener needs a token. For the dashboard, run `dsh-fusion open`.')
+    throw new FusionError('unauthorized', 'This listener needs a token.', 'For the dashboard, run `dsh-fusion open`.')
   }
 }
 
@@ -57,7 +56,7 @@ function explain(error: unknown, log: Logger): FusionError {
   if (statusCode < 500) return new FusionError(statusCode === 413 ? 'too_large' : 'bad_request', messageOf(error))
   log.error({ err: error }, 'a control call failed')
   return (
-    installationFault() ?? new FusionError('internal', 'The daemon met an unexpected error. See `dsh-fusion logs`.')
+    installationFault() ?? new FusionError('internal', 'The daemon met an unexpected error.', 'See `dsh-fusion logs`.')
   )
 }
 
@@ -72,7 +71,7 @@ export function createControlApp(controlToken: string, log: Logger): FastifyInst
   })
   app.setNotFoundHandler(() => {
     const fix = 'Run `dsh-fusion restart` and `dsh-fusion setup`, so that the daemon and its callers are one version.'
-    throw new FusionError('version_mismatch', `The daemon does not know this call. ${fix}`)
+    throw new FusionError('version_mismatch', 'The daemon does not know this call.', fix)
   })
   return app
 }

@@ -1,10 +1,10 @@
 import type { FastifyInstance } from 'fastify'
 import type { Logger } from 'pino'
 import type { Clock } from '../base/clock.ts'
+import type { Advice } from '../base/errors.ts'
+import type { Settings } from '../config/settings.ts'
 import type { DaemonAddress } from '../config/state-folder.ts'
-import type { Status } from '../contract/status.ts'
 import type { Journal } from '../journal/journal.ts'
-import type { Settings } from './settings.ts'
 
 /** What each part in `parts/` is given to wire itself into. */
 export interface Daemon {
@@ -17,11 +17,10 @@ export interface Daemon {
   readonly controlApp: FastifyInstance
   /** Each gives values that are masked before a snapshot is journaled. */
   readonly secrets: (() => string[])[]
-  /** Each gives some fields of the status. Their `problems` are joined. */
-  readonly reporters: (() => Partial<Status>)[]
+  /** Each gives what needs the user's attention, for the status. */
+  readonly problems: (() => (Advice | undefined)[])[]
   /** Run in order once both listeners are bound. */
   readonly onListening: ((address: DaemonAddress) => void | Promise<void>)[]
   /** Run last to first, after the listeners have closed and before the journal does. */
   readonly onClose: (() => void | Promise<void>)[]
-  status(): Status
 }

@@ -27,5 +27,5 @@ export function findCodex(home: string): Codex | undefined {
 export function requireCodex(home: string): Codex {
   const codex = findCodex(home)
   if (codex) return codex
-  throw new FusionError('not_found', 'Codex was not found. Run `dsh-fusion setup codex`, which can install it.')
+  throw new FusionError('not_found', 'Codex was not found.', 'Run `dsh-fusion setup codex`, which can install it.')
 }

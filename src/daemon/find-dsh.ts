@@ -1,16 +1,19 @@
 import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs'
-import { homedir } from 'node:os'
 import { dirname, join, resolve } from 'node:path'
 import which from 'which'
 import { FusionError } from '../base/errors.ts'
+import { expandPath } from '../base/paths.ts'
 
 export const DSH_PACKAGE = '@deepseek-ai/dsh'
 export const TESTED_DSH = '0.1.0-rc.8'
 /** 0.1.0-rc.8 to 0.1.1. Another version may boot well and bring tools that the host does not guard. */
 export const CAN_HOST: RegExp = /^0\.1\.(0|0-rc\.([89]|\d\d+)|1|1-.+)$/
-export const DSH_MISSING: string =
-  `DSH was not found. Install it with \`npm install -g ${DSH_PACKAGE}\`, ` +
-  'set DSH_NODE_MODULES to the node_modules folder that holds it, or let `dsh-fusion setup codex` install a private copy.'
+export const DSH_MISSING: FusionError = new FusionError(
+  'not_found',
+  'DSH was not found.',
+  `Install it with \`npm install -g ${DSH_PACKAGE}\`, ` +
+    'set DSH_NODE_MODULES to the node_modules folder that holds it, or let `dsh-fusion setup codex` install a private copy.',
+)
 
 export interface DshPackage {
   /** The real folder of the package. */
@@ -35,8 +38,7 @@ export function privateDshFolder(home: string): string {
 
 /** Where DSH keeps its profiles and settings, by DSH's own rule. */
 export function dshHome(env: NodeJS.ProcessEnv = process.env): string {
-  const folder = env.DSH_HOME?.trim() ? env.DSH_HOME : '~/.dsh'
-  return resolve(folder.replace(/^~(?=$|[\\/])/, () => homedir()))
+  return expandPath(env.DSH_HOME?.trim() ? env.DSH_HOME : '~/.dsh')
 }
 
 function readPackage(folder: string): DshPackage | undefined {
@@ -76,7 +78,7 @@ export function findDsh(home: string, env: NodeJS.ProcessEnv = process.env): Dsh
     const found = dshIn(named) ?? dshIn(join(named, 'node_modules'))
     if (found) return { ...found, source: 'DSH_NODE_MODULES' }
     const fix = `Set it to the node_modules folder that holds ${DSH_PACKAGE}, or unset it.`
-    throw new FusionError('not_found', `DSH_NODE_MODULES is ${named}, which holds no DSH. ${fix}`)
+    throw new FusionError('not_found', `DSH_NODE_MODULES is ${named}, which holds no DSH.`, fix)
   }
   for (const command of which.sync('dsh', { all: true, nothrow: true, path: env.PATH }) ?? []) {
     const found = packageBehind(command)

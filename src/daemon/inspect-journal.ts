@@ -1,12 +1,12 @@
 import { DatabaseSync } from 'node:sqlite'
-import { callControl } from '../contract/control-client.ts'
+import { callDaemon } from '../contract/control-client.ts'
 import { explainSqlite, newerFormat, requireWhole } from '../journal/faults.ts'
 import { MIGRATIONS } from '../journal/migrations.ts'
 import { refuseIfCut } from '../journal/truncation.ts'
 
 /** A running daemon keeps the journal locked, so it has to read the pages itself. */
 export async function inspectInUse(home: string, path: string): Promise<void> {
-  requireWhole(path, (await callControl<{ whole: boolean }>('POST', '/v1/journal/check', { home })).whole)
+  requireWhole(path, (await callDaemon('POST /v1/journal/check', { home })).whole)
 }
 
 /** Reads a journal that no daemon has open, and throws what is wrong with it. A locked one is a `conflict`. */

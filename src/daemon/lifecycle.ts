@@ -6,16 +6,22 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { DiskFault } from '../base/disk-fault.ts'
 import { FusionError } from '../base/errors.ts'
 import { installationFault } from '../base/installation.ts'
+import { withLock } from '../base/lock.ts'
 import { PACKAGE_ROOT } from '../base/package-info.ts'
 import { requireWritable } from '../base/write-file.ts'
+import { prepareHome } from '../config/first-start.ts'
 import { stateFolder } from '../config/state-folder.ts'
-import { callControl, findDaemon } from '../contract/control-client.ts'
+import { callDaemon, findDaemon } from '../contract/control-client.ts'
 import type { Status } from '../contract/status.ts'
-import { prepareHome } from './first-start.ts'
 import { daemonStatus } from './inspect.ts'
-import { withLock } from './lock.ts'
 import { supervise } from './supervise.ts'
-import { ANSWER_TIMEOUT_MS, askSupervisor, type Outcome, STOP_GRACE_MS } from './supervisor-link.ts'
+import {
+  ANSWER_TIMEOUT_MS,
+  askSupervisor,
+  readStartResult,
+  STOP_GRACE_MS,
+  type StartResult,
+} from './supervisor-link.ts'
 
 export interface Started {
   status: Status
@@ -25,7 +31,7 @@ export interface Started {
 
 const LOCK = 'lifecycle'
 
-async function spawnSupervisor(home: string): Promise<Outcome> {
+async function spawnSupervisor(home: string): Promise<StartResult> {
   const fault = installationFault()
   if (fault) throw fault
   const child = spawn(process.execPath, [join(PACKAGE_ROOT, 'dist', 'daemon', 'supervisor-main.js')], {
@@ -35,21 +41,21 @@ async function spawnSupervisor(home: string): Promise<Outcome> {
     stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
     windowsHide: true,
   })
-  const message = 'The supervisor ended at once. Run `dsh-fusion start --foreground` to see why.'
-  let outcome: Outcome = { failure: { code: 'internal', message } }
-  child.once('message', (sent: Outcome) => {
-    outcome = sent
-    if (!sent.failure) child.disconnect()
+  const fix = 'Run `dsh-fusion start --foreground` to see why.'
+  let result: StartResult = { failure: new FusionError('internal', 'The supervisor ended at once.', fix) }
+  child.once('message', (message) => {
+    result = readStartResult(message) ?? result
+    if (!result.failure) child.disconnect()
   })
   // A supervisor that failed closes the channel by exiting.
   await once(child, 'disconnect')
   child.unref()
-  return outcome
+  return result
 }
 
-async function confirm(home: string, { failure }: Outcome): Promise<Started> {
-  if (failure) throw new FusionError(failure.code, failure.message)
-  return { status: await callControl<Status>('GET', '/v1/status', { home }), started: true }
+async function confirm(home: string, { failure }: StartResult): Promise<Started> {
+  if (failure) throw failure
+  return { status: await callDaemon('GET /v1/status', { home }), started: true }
 }
 
 async function start(home: string): Promise<Started> {
@@ -72,11 +78,11 @@ function isClosing(home: string, pid: number): boolean {
 async function stopUnsupervised(home: string): Promise<boolean> {
   if (!(await daemonStatus(home))) return false
   const { pid } = findDaemon(home)
-  await callControl('POST', '/v1/stop', { home, signal: AbortSignal.timeout(ANSWER_TIMEOUT_MS) })
+  await callDaemon('POST /v1/stop', { home, signal: AbortSignal.timeout(ANSWER_TIMEOUT_MS) })
   const deadline = performance.now() + STOP_GRACE_MS
   while (isClosing(home, pid)) {
     if (performance.now() > deadline) {
-      throw new FusionError('timeout', `The daemon (process ${pid}) is slow to close. See \`dsh-fusion logs\`.`)
+      throw new FusionError('timeout', `The daemon (process ${pid}) is slow to close.`, 'See `dsh-fusion logs`.')
     }
     await sleep(20)
   }
@@ -109,7 +115,7 @@ export async function stopDaemon(home: string = stateFolder()): Promise<boolean>
 
 /** A config or a disk that would not let it start is refused first, while the running daemon still serves. */
 export async function restartDaemon(home: string = stateFolder()): Promise<Started> {
-  const { Settings } = await import('./settings.ts')
+  const { Settings } = await import('../config/settings.ts')
   new Settings(home)
   requireWritable(home)
   return withLock(home, LOCK, async () => {
@@ -125,12 +131,12 @@ export async function restartDaemon(home: string = stateFolder()): Promise<Start
  * Makes this process the supervisor, for a login service. Nobody watches it start, so it outlasts a bad config or a
  * taken port. False if a daemon or a supervisor is running already.
  */
-export async function superviseHere(home: string, report: (outcome: Outcome) => void): Promise<boolean> {
+export async function superviseHere(home: string, report: (result: StartResult) => void): Promise<boolean> {
   prepareHome(home)
   return withLock(home, LOCK, async () => {
     if ((await askSupervisor(home, 'status')) || (await daemonStatus(home))) return false
     const supervisor = await supervise(home, true)
-    supervisor.on('outcome', report).start()
+    supervisor.on('result', report).start()
     return true
   })
 }

@@ -4,7 +4,7 @@ import { explainDisk } from '../base/disk-fault.ts'
 import { FusionError, messageOf } from '../base/errors.ts'
 import { startDaemon } from './app.ts'
 import { appendLog, formatLogLine } from './log-file.ts'
-import { type Outcome, STOP_GRACE_MS, STOP_SIGNALS } from './supervisor-link.ts'
+import { STOP_GRACE_MS, STOP_SIGNALS, tellParent } from './supervisor-link.ts'
 
 function createLog(home: string): Logger {
   // A closed terminal or pipe is no reason to stop.
@@ -22,10 +22,6 @@ function createLog(home: string): Logger {
       },
     },
   )
-}
-
-function tellParent(outcome: Outcome): Promise<unknown> {
-  return new Promise((resolve) => (process.send ? process.send(outcome, resolve) : resolve(undefined)))
 }
 
 /** Runs the daemon as this process, until a signal, `dsh-fusion stop` or the end of its supervisor. */
@@ -54,8 +50,8 @@ export async function serve(home: string): Promise<never> {
     const error = explainDisk(caught)
     const known = error instanceof FusionError
     if (!known) log.fatal({ err: error }, 'the daemon could not start')
-    const message = `The daemon could not start (${messageOf(error)}). See \`dsh-fusion logs\`.`
-    const failure = known ? error.failure : ({ code: 'internal', message } as const)
+    const problem = `The daemon could not start (${messageOf(error)}).`
+    const failure = known ? error : new FusionError('internal', problem, 'See `dsh-fusion logs`.')
     await tellParent({ failure })
     console.error(failure.message)
     process.exit(1)

@@ -2,7 +2,8 @@ import { readFileSync } from 'node:fs'
 import { connect } from 'node:net'
 import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
-import type { Failure } from '../base/errors.ts'
+import { type FusionError, readError } from '../base/errors.ts'
+import { type Fields, parseFields } from '../base/fields.ts'
 import { THIS_INSTALLATION } from '../base/installation.ts'
 import type { SupervisorStatus } from '../contract/status.ts'
 
@@ -16,16 +17,25 @@ export const START_TIMEOUT_MS = 60_000
 export const ANSWER_TIMEOUT_MS = 5000
 
 /** How a start ended. The daemon tells its supervisor, which tells the command that waits. */
-export interface Outcome {
-  failure: Failure | null
+export interface StartResult {
+  failure: FusionError | null
+}
+
+/** Resolves at once in a process that has no channel to its parent. */
+export function tellParent(result: StartResult): Promise<unknown> {
+  return new Promise((resolve) => (process.send ? process.send(result, resolve) : resolve(undefined)))
+}
+
+/** Undefined for a message that `tellParent` did not send. */
+export function readStartResult(message: unknown): StartResult | undefined {
+  const { failure } = Object(message)
+  const error = readError(failure)
+  return error || failure === null ? { failure: error ?? null } : undefined
 }
 
 /** `supervisor.json` */
-export interface SupervisorAddress {
-  pid: number
-  port: number
-  token: string
-}
+const ADDRESS = { pid: 'number', port: 'number', token: 'string' } as const
+export type SupervisorAddress = Fields<typeof ADDRESS>
 
 /** Each is answered when it is done. `start` skips what is left of a pause. */
 export type Verb = 'status' | 'start' | 'restart' | 'stop'
@@ -36,7 +46,7 @@ export function supervisorFile(home: string): string {
 
 export function findSupervisor(home: string): SupervisorAddress | undefined {
   try {
-    const address: SupervisorAddress = JSON.parse(readFileSync(supervisorFile(home), 'utf8'))
+    const address = parseFields(readFileSync(supervisorFile(home), 'utf8'), ADDRESS)
     process.kill(address.pid, 0)
     return address
   } catch {
@@ -53,8 +63,8 @@ export async function askSupervisor(home: string, verb: Verb): Promise<Superviso
     const signal = AbortSignal.timeout(verb === 'status' ? ANSWER_TIMEOUT_MS : START_TIMEOUT_MS + 2 * STOP_GRACE_MS)
     const socket = connect({ host: '127.0.0.1', port, signal })
     socket.write(`${token} ${verb} ${THIS_INSTALLATION.map(encodeURIComponent).join(' ')}\n`)
-    const status: SupervisorStatus = JSON.parse(await text(socket))
-    return status.pid === pid ? status : null
+    const status = parseFields(await text(socket), { pid: 'number', foreground: 'boolean', restarts: 'number' })
+    return status.pid === pid ? { ...status, failure: readError(status.failure) ?? null } : null
   } catch {
     return null
   }

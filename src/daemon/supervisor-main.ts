@@ -2,17 +2,15 @@
 import { FusionError } from '../base/errors.ts'
 import { stateFolder } from '../config/state-folder.ts'
 import { supervise } from './supervise.ts'
-import type { Outcome } from './supervisor-link.ts'
-
-const tell = (outcome: Outcome): Promise<unknown> => new Promise((resolve) => process.send?.(outcome, resolve))
+import { tellParent } from './supervisor-link.ts'
 
 const supervisor = await supervise(stateFolder(), false).catch(async (error) => {
   if (!(error instanceof FusionError)) throw error
-  await tell({ failure: error.failure })
+  await tellParent({ failure: error })
   process.exit(1)
 })
 await supervisor.start()
-const outcome: Outcome = { failure: supervisor.failure }
-await tell(outcome)
+const { failure } = supervisor
+await tellParent({ failure })
 // The user is there to read why a first start failed, so nothing stays behind to try again.
-if (outcome.failure) await supervisor.stop()
+if (failure) await supervisor.stop()

@@ -1,12 +1,12 @@
 import { type ChildProcess, spawn } from 'node:child_process'
 import { EventEmitter, once } from 'node:events'
 import { statSync } from 'node:fs'
-import type { Failure } from '../base/errors.ts'
+import { FusionError } from '../base/errors.ts'
 import { type Installation, installationFault, THIS_INSTALLATION } from '../base/installation.ts'
 import { addressFile, configFile, routesFile } from '../config/state-folder.ts'
 import { removeAddress } from './address-file.ts'
 import { appendLog } from './log-file.ts'
-import { type Outcome, START_TIMEOUT_MS, STOP_GRACE_MS } from './supervisor-link.ts'
+import { readStartResult, START_TIMEOUT_MS, STOP_GRACE_MS, type StartResult } from './supervisor-link.ts'
 
 /** A daemon that has served this long starts the back-off afresh. */
 const STEADY_MS = 30_000
@@ -17,7 +17,7 @@ export function backOffMs(failures: number): number {
 }
 
 /** Keeps one `dsh-fusion serve` running. It signals nothing but its own child. */
-export class Supervisor extends EventEmitter<{ outcome: [Outcome]; stopped: [] }> {
+export class Supervisor extends EventEmitter<{ result: [StartResult]; stopped: [] }> {
   readonly #home: string
   #installation = THIS_INSTALLATION
   #child: ChildProcess | undefined
@@ -28,7 +28,7 @@ export class Supervisor extends EventEmitter<{ outcome: [Outcome]; stopped: [] }
   #next: 'restart' | 'stop' | undefined
   restarts = 0
   /** Why the daemon is not running. */
-  failure: Failure | null = null
+  failure: FusionError | null = null
 
   constructor(home: string) {
     super()
@@ -44,9 +44,9 @@ export class Supervisor extends EventEmitter<{ outcome: [Outcome]; stopped: [] }
   /** Resolves once the daemon serves or has failed to. */
   async start(): Promise<void> {
     if (this.#next === 'stop' || (this.#servingSince !== undefined && !this.#next)) return
-    const outcome = once(this, 'outcome')
+    const result = once(this, 'result')
     if (!this.#child) this.#launch()
-    await outcome
+    await result
   }
 
   restart(): Promise<void> {
@@ -81,11 +81,13 @@ export class Supervisor extends EventEmitter<{ outcome: [Outcome]; stopped: [] }
       windowsHide: true,
     })
     this.#child = child
-    let failure: Failure | null = null
+    let failure: FusionError | null = null
     const slow = setTimeout(() => child.kill('SIGKILL'), START_TIMEOUT_MS)
     child.stderr?.setEncoding('utf8').on('data', (output: string) => this.#log('error', output.trimEnd()))
-    child.on('message', (outcome: Outcome) => {
-      failure = outcome.failure
+    child.on('message', (message) => {
+      const result = readStartResult(message)
+      if (!result) return
+      failure = result.failure
       if (failure || this.#next) return
       clearTimeout(slow)
       this.#servingSince = performance.now()
@@ -100,7 +102,7 @@ export class Supervisor extends EventEmitter<{ outcome: [Outcome]; stopped: [] }
     child.once('exit', ended).on('error', (error) => child.pid ?? ended(null, error.message))
   }
 
-  #ended(code: number | null, cause: string | null, failure: Failure | null, settings: string): void {
+  #ended(code: number | null, cause: string | null, failure: FusionError | null, settings: string): void {
     const served = this.#servingSince === undefined ? undefined : performance.now() - this.#servingSince
     const pid = this.#child?.pid
     this.#child = this.#servingSince = undefined
@@ -112,20 +114,20 @@ export class Supervisor extends EventEmitter<{ outcome: [Outcome]; stopped: [] }
     }
     if (this.#next === 'stop' || code === 0) {
       this.#next = 'stop'
-      this.#report({ code: 'daemon_down', message: 'The daemon was stopped.' })
+      this.#report(new FusionError('daemon_down', 'The daemon was stopped.'))
       this.emit('stopped')
       return
     }
     const how = cause ?? `exit code ${code}`
     if (failure?.code === 'bad_config') this.#awaitEdit(settings)
     else this.#retry(how, served)
-    const unexplained: Failure = { code: 'internal', message: `The daemon ended (${how}). See \`dsh-fusion logs\`.` }
-    this.#report(failure ?? installationFault(this.#installation)?.failure ?? unexplained)
+    const unexplained = new FusionError('internal', `The daemon ended (${how}).`, 'See `dsh-fusion logs`.')
+    this.#report(failure ?? installationFault(this.#installation) ?? unexplained)
   }
 
   #retry(how: string, served = 0): void {
     this.#failures = served >= STEADY_MS ? 1 : this.#failures + 1
-    // A kill comes from outside and says nothing about the next run, so waiting longer would gain nothing.
+    // A kill comes from outside and says nothing about the next start, so waiting longer would gain nothing.
     if (how === 'SIGKILL') this.#failures = Math.min(this.#failures, 2)
     const pauseMs = backOffMs(this.#failures)
     this.#log('warn', `the daemon ended (${how})`, { pauseMs })
@@ -144,9 +146,9 @@ export class Supervisor extends EventEmitter<{ outcome: [Outcome]; stopped: [] }
     return [configFile, routesFile].map((file) => statSync(file(this.#home), { throwIfNoEntry: false })?.ctimeMs).join()
   }
 
-  #report(failure: Failure | null): void {
+  #report(failure: FusionError | null): void {
     this.failure = failure
-    this.emit('outcome', { failure })
+    this.emit('result', { failure })
   }
 
   /** In pino's format, without the memory that pino takes. */

@@ -1,28 +1,26 @@
 import { readFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { FastifyInstance, FastifyRequest } from 'fastify'
-import { z } from 'zod'
+import type { Agents } from '../agents/agents.ts'
+import type { Access } from '../auth/access.ts'
+import { OneTimeCodes } from '../auth/one-time-codes.ts'
+import type { Passes } from '../auth/passes.ts'
 import type { Clock } from '../base/clock.ts'
 import { FusionError } from '../base/errors.ts'
-import { streamState } from '../base/live-state.ts'
-import { OneTimeCodes } from '../base/one-time-codes.ts'
-import type { Subscribe } from '../base/pacer.ts'
+import { changesOf, type Subscribe } from '../base/pacer.ts'
 import { PACKAGE_ROOT } from '../base/package-info.ts'
 import { bearerToken } from '../base/secrets.ts'
 import type { Brains } from '../brain/brains.ts'
-import type { GrantView } from '../contract/access.ts'
-import type { AgentView, RunResult } from '../contract/agents.ts'
-import {
-  type DashboardState,
-  type Pass,
-  type PassStore,
-  type ViewQuery,
-  viewQuerySchema,
-} from '../contract/dashboard.ts'
-import { wakeMessage } from '../contract/prompts.ts'
+import { findRoute } from '../config/find-route.ts'
+import type { Settings } from '../config/settings.ts'
+import { streamState } from '../contract/control-live.ts'
+import { addRoute, routeAdder } from '../contract/control-server.ts'
+import type { DashboardState, ViewQuery } from '../contract/dashboard.ts'
+import { startMessage, wakeMessage } from '../contract/prompts.ts'
 import type { Status } from '../contract/status.ts'
 import type { Gateway } from '../gateway/gateway.ts'
-import type { Autowake } from '../wake/routes.ts'
+import type { Browsers } from '../wake/routes.ts'
+import type { Waker } from '../wake/waker.ts'
 
 const LINK_MS = 300_000
 const CHART_STEPS = 60
@@ -44,21 +42,21 @@ const HEADERS = {
   'cache-control': 'no-store',
 }
 
-export interface DashboardParts {
+/** What the dashboard shows. */
+export interface Subjects {
   gateway: Gateway
   brains: Brains
-  agents: {
-    list(limit: number): AgentView[]
-    result(id: string): RunResult | undefined
-    interrupt(id: string): unknown
-    onChange: Subscribe
-  }
-  access: { grants(): GrantView[]; revoke(id: string): unknown; onChange: Subscribe }
-  autowake: Autowake
-  passes: PassStore
-  clock: Clock
+  agents: Agents
+  access: Access
   status(): Status
-  startMessage(route: string): string
+}
+
+interface DashboardParts extends Subjects {
+  waker: Waker
+  browsers: Browsers
+  passes: Passes
+  settings: Settings
+  clock: Clock
   onError(error: unknown): void
 }
 
@@ -70,9 +68,9 @@ function stateOf(parts: DashboardParts, { requests, agents, state }: ViewQuery):
     requests: parts.gateway.list({ limit: requests + 1, state }),
     latest: parts.gateway.list({ limit: 1 })[0] ?? null,
     steps: decided.map(({ id, createdAt, endedAt }) => ({ id, at: createdAt, ms: (endedAt ?? createdAt) - createdAt })),
-    agents: parts.agents.list(agents + 1),
+    agents: parts.agents.list({}, agents + 1),
     grants: parts.access.grants(),
-    autowake: parts.autowake.view(),
+    autowake: parts.browsers.view(),
   }
 }
 
@@ -81,14 +79,13 @@ function stateOf(parts: DashboardParts, { requests, agents, state }: ViewQuery):
  * keeps a bearer token in its own origin's storage instead. Only the page's four files, which hold no data, are open.
  */
 export function addDashboardRoutes(control: FastifyInstance, parts: DashboardParts): void {
-  const { gateway, agents, access, autowake, passes, clock, onError } = parts
+  const { gateway, brains, agents, access, waker, browsers, passes, settings, clock, onError } = parts
   const links = new OneTimeCodes(clock, LINK_MS)
-  const passOf = (request: FastifyRequest): Pass | undefined =>
-    passes.find('dashboard', bearerToken(request.headers.authorization))
+  const passOf = passes.reader('dashboard')
   const open = { config: { admits: () => true }, bodyLimit: 1024 }
   const signedIn = { config: { admits: (request: FastifyRequest) => passOf(request) !== undefined } }
 
-  control.post('/v1/dashboard/link', ({ socket }) => ({
+  addRoute(control, 'POST /v1/dashboard/link', ({ request: { socket } }) => ({
     // A fragment reaches no server log and no Referer.
     url: `http://127.0.0.1:${socket.localPort}/dashboard/#code=${links.issue()}`,
   }))
@@ -105,48 +102,36 @@ export function addDashboardRoutes(control: FastifyInstance, parts: DashboardPar
       )
     }
 
-    app.post('/dashboard/api/sign-in', open, (request) => {
-      if (!links.redeem(z.object({ code: z.string() }).parse(request.body).code)) {
+    routeAdder(app, open)('POST /dashboard/api/sign-in', ({ input, request }) => {
+      if (!links.redeem(input.code))
         throw new FusionError('unauthorized', 'That link has been used, or is over 5 minutes old.')
-      }
       // Other tabs of this browser hold the same token, and stay signed in.
-      return { token: passOf(request) ? bearerToken(request.headers.authorization) : passes.issue('dashboard') }
-    })
-    app.get('/dashboard/api/live', { ...signedIn, exposeHeadRoute: false }, (request, reply) => {
-      const query = viewQuerySchema.parse(request.query)
-      const read = (): object | undefined => passOf(request) && stateOf(parts, query)
-      const sources: Subscribe[] = [
-        (listener) => gateway.onChange(listener),
-        agents.onChange,
-        access.onChange,
-        autowake.onChange,
-      ]
-      streamState(reply, { clock, read, sources, pauseMs: 200, beatMs: 2000, onError })
+      return { token: (passOf(request) && bearerToken(request.headers.authorization)) ?? passes.issue('dashboard') }
     })
 
-    type Handler = (id: string, request: FastifyRequest) => unknown
-    const add = (method: 'GET' | 'POST', path: string, handler: Handler): void => {
-      app.route<{ Params: { id?: string } }>({
-        ...signedIn,
-        method,
-        url: `/dashboard/api/${path}`,
-        handler: async (request) => (await handler(request.params.id ?? '', request)) ?? {},
-      })
-    }
-    add('POST', 'sign-out', (_id, request) => passes.remove(passOf(request)?.id ?? ''))
-    add('GET', 'message', (_id, { query }) => {
-      const { route } = z.object({ route: z.string().optional() }).parse(query)
-      return { text: route === undefined ? wakeMessage() : parts.startMessage(route) }
+    const add = routeAdder(app, signedIn)
+    add('POST /dashboard/api/sign-out', ({ request }) => passes.remove(passOf(request)?.id ?? ''))
+    add('GET /dashboard/api/live', ({ input, request, reply }) => {
+      const read = (): DashboardState | undefined => passOf(request) && stateOf(parts, input)
+      const commits: Subscribe = (listener) => gateway.onChange(listener)
+      const sources = [commits, changesOf(agents.runs), changesOf(access), changesOf(waker)]
+      streamState(reply, { clock, read, sources, pauseMs: 200, beatMs: 2000, onError })
     })
-    add('GET', 'requests/:id', (id) => gateway.detail(id))
-    add('GET', 'requests/:id/snapshot', (id) => gateway.snapshot(id))
-    add('POST', 'requests/:id/cancel', (id) => gateway.cancel(id))
-    add('POST', 'brains/:id/retire', (id) => parts.brains.retire(id))
-    add('POST', 'grants/:id/revoke', (id) => access.revoke(id))
-    add('GET', 'agents/:id/result', (id) => ({ result: agents.result(id) ?? null }))
-    add('POST', 'agents/:id/interrupt', (id) => agents.interrupt(id))
-    add('POST', 'pairing', (_id, request) => autowake.newPairing(request))
-    add('POST', 'browsers/:id/unpair', (id) => autowake.unpair(id))
-    add('POST', 'chats/:id/resume', (id) => autowake.resume(id))
+    add('GET /dashboard/api/message', ({ input: { route } }) => ({
+      text: route === undefined ? wakeMessage() : startMessage(findRoute(settings.routes, route).bindingKey),
+    }))
+    add('GET /dashboard/api/requests/:id', ({ id }) => gateway.detail(id))
+    add('GET /dashboard/api/requests/:id/snapshot', ({ id }) => gateway.snapshot(id))
+    add('POST /dashboard/api/requests/:id/cancel', ({ id }) => gateway.cancel(id))
+    add('POST /dashboard/api/brains/:id/retire', ({ id }) => brains.retire(id))
+    add('POST /dashboard/api/grants/:id/revoke', ({ id }) => access.revoke(id))
+    add('GET /dashboard/api/agents/:id/result', ({ id }) => {
+      const view = agents.view(id)
+      return { result: agents.result(view.id, view.run) ?? null }
+    })
+    add('POST /dashboard/api/agents/:id/interrupt', ({ id }) => agents.interrupt(id))
+    add('POST /dashboard/api/pairing', ({ request }) => browsers.newPairing(request))
+    add('POST /dashboard/api/browsers/:id/unpair', ({ id }) => browsers.unpair(id))
+    add('POST /dashboard/api/chats/:id/resume', ({ id }) => waker.resume(id))
   })
 }

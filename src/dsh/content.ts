@@ -1,5 +1,5 @@
+import { pack } from '../base/pack.ts'
 import { LIMITS } from '../config/limits.ts'
-import { pack } from '../contract/pack.ts'
 import type { Entry } from '../contract/snapshot.ts'
 import type { ImageBlock } from './images.ts'
 import type { ContentBlock } from './types.ts'

@@ -135,14 +135,14 @@ export class Journal {
     } finally {
       this.#committed = undefined
     }
-    for (const run of committed) run()
+    for (const tell of committed) tell()
     return result
   }
 
   /** Tells others of a change only when it is on disk, and never if it is rolled back. */
-  afterCommit(run: () => void): void {
-    if (this.#committed) this.#committed.push(run)
-    else run()
+  afterCommit(tell: () => void): void {
+    if (this.#committed) this.#committed.push(tell)
+    else tell()
   }
 
   close(): void {

@@ -23,8 +23,8 @@ export function jsonColumn<Value>(column: string, schema: z.ZodType<Value>, fix:
     const issue = schema.safeParse(value).error?.issues[0]
     if (!issue) return value as Value
     const fault = value === undefined ? 'it is not JSON' : `${issue.path.join('.') || 'it'} has the wrong form`
-    const message = `A value in the journal's ${column} is damaged (${fault}), and was left as it is. ${fix}`
-    const error = new FusionError('journal', message)
+    const problem = `A value in the journal's ${column} is damaged (${fault}), and was left as it is.`
+    const error = new FusionError('journal', problem, fix)
     if (instead) return instead(error)
     throw error
   }

@@ -71,6 +71,6 @@ export function refuseIfCut(path: string): void {
   if (isCut) throw new JournalDamaged(path, size === 0 ? 'it has been emptied' : 'it has been cut short')
   if (logBytes > 0 && logBytes < LOG_HEADER.bytes) {
     const fix = `Restore a backup, or delete ${path}-wal to go on without its latest changes.`
-    throw new FusionError('journal', `The journal ${path} is damaged (its log has been cut short). ${fix}`)
+    throw new FusionError('journal', `The journal ${path} is damaged (its log has been cut short).`, fix)
   }
 }

@@ -1,35 +1,42 @@
 import { EventEmitter } from 'node:events'
 import { isDeepStrictEqual } from 'node:util'
+import type { Advice } from '../base/errors.ts'
 import type { AccessConfig } from '../config/access.ts'
+import type { Settings } from '../config/settings.ts'
 import type { TunnelStatus } from '../contract/access.ts'
-import type { Daemon } from '../daemon/daemon.ts'
-import { Tunnel } from './tunnel.ts'
+import { Tunnel, type TunnelOptions } from './tunnel.ts'
+
+interface Parts extends Pick<TunnelOptions, 'home' | 'log' | 'clock'> {
+  settings: Settings
+}
 
 /** Where the public listener is reached. It runs the tunnel that the config asks for, and none otherwise. */
 export class PublicAddress extends EventEmitter<{ change: [] }> {
-  readonly #daemon: Daemon
+  readonly #parts: Parts
   #port = 0
   #running: { config: AccessConfig['tunnel']; tunnel: Tunnel } | undefined
   #stopping: Promise<unknown> = Promise.resolve()
 
-  constructor(daemon: Daemon) {
+  constructor(parts: Parts) {
     super()
-    this.#daemon = daemon
-    const follow = (): void => this.#follow()
-    daemon.onListening.push(({ port }) => {
-      this.#port = port
-      daemon.settings.on('change', follow)
-      follow()
-    })
-    daemon.onClose.push(async () => {
-      daemon.settings.off('change', follow)
-      this.#stop()
-      await this.#stopping
-    })
+    this.#parts = parts
+  }
+
+  /** Follows the config from now on, for the listener on `port`. */
+  open(port: number): void {
+    this.#port = port
+    this.#parts.settings.on('change', this.#follow)
+    this.#follow()
+  }
+
+  async close(): Promise<void> {
+    this.#parts.settings.off('change', this.#follow)
+    this.#stop()
+    await this.#stopping
   }
 
   get url(): string | null {
-    const { publicUrl, tunnel } = this.#daemon.settings.config
+    const { publicUrl, tunnel } = this.#parts.settings.config
     const learned = this.#running?.tunnel.url
     return (tunnel.kind === 'quick' ? learned : (publicUrl ?? learned)) ?? null
   }
@@ -42,13 +49,14 @@ export class PublicAddress extends EventEmitter<{ change: [] }> {
     return this.#running?.tunnel.status ?? null
   }
 
-  get problem(): string | null {
-    if (this.tunnel?.state !== 'up' || this.url) return this.tunnel?.error ?? null
-    return `The tunnel is up, but its address is not known. In Cloudflare's dashboard, route a host name to http://127.0.0.1:${this.#port}, or set \`publicUrl\` in config.json.`
+  get problem(): Advice | undefined {
+    if (this.tunnel?.state !== 'up' || this.url) return this.#running?.tunnel.problem
+    const fix = `In Cloudflare's dashboard, route a host name to http://127.0.0.1:${this.#port}, or set \`publicUrl\` in config.json.`
+    return { problem: 'The tunnel is up, but its address is not known.', fix }
   }
 
-  #follow(): void {
-    const { home, log, clock, settings } = this.#daemon
+  readonly #follow = (): void => {
+    const { home, log, clock, settings } = this.#parts
     const config = settings.config.tunnel
     if (!isDeepStrictEqual(config, this.#running?.config)) {
       this.#stop()

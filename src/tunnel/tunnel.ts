@@ -2,12 +2,13 @@ import { type ChildProcess, spawn } from 'node:child_process'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { createInterface } from 'node:readline'
-import { messageOf } from '../base/errors.ts'
+import type { Logger } from 'pino'
+import type { Clock } from '../base/clock.ts'
+import { type Advice, adviceText, messageOf } from '../base/errors.ts'
 import { installationFault } from '../base/installation.ts'
 import { PACKAGE_ROOT } from '../base/package-info.ts'
 import type { AccessConfig } from '../config/access.ts'
 import type { TunnelStatus } from '../contract/access.ts'
-import type { Daemon } from '../daemon/daemon.ts'
 import { invocation, readLogLine } from './cloudflared.ts'
 
 const KEEPER = join(PACKAGE_ROOT, 'dist', 'tunnel', 'keeper.js')
@@ -16,7 +17,10 @@ const STEADY_MS = 60_000
 /** Cloudflare limits how often quick tunnels are made, so pauses grow further than the daemon's own. */
 const MAX_PAUSE_MS = 60_000
 
-export interface TunnelOptions extends Pick<Daemon, 'home' | 'log' | 'clock'> {
+export interface TunnelOptions {
+  home: string
+  log: Logger
+  clock: Clock
   config: AccessConfig['tunnel']
   port: number
   onChange(): void
@@ -35,6 +39,8 @@ export class Tunnel {
   #lastError: string | undefined
   url: string | undefined
   status: TunnelStatus
+  /** `status.error`, with its fix apart. */
+  problem: Advice | undefined
 
   constructor(options: TunnelOptions) {
     this.#options = options
@@ -92,9 +98,8 @@ export class Tunnel {
       if (config.kind === 'quick' && /tunnel not found/i.test(message)) this.#keeper?.stdin?.end()
     }
     if (up) this.#lastError = undefined
-    const error =
-      this.#lastError && `cloudflared has no connection to Cloudflare (${this.#lastError}). It keeps trying.`
-    this.#report(up ? 'up' : 'starting', error ?? null)
+    const problem = `cloudflared has no connection to Cloudflare (${this.#lastError}).`
+    this.#report(up ? 'up' : 'starting', this.#lastError ? { problem, fix: 'It keeps trying.' } : undefined)
   }
 
   #ended(cause: string, ranMs: number): void {
@@ -107,14 +112,16 @@ export class Tunnel {
     log.warn({ cause, pauseMs }, 'cloudflared ended')
     this.#cancelPause = clock.after(pauseMs, () => this.start())
     const fix = config.kind === 'named' ? 'Check the network and `tunnel.token`.' : 'Check the network.'
-    const error = /^spawn .* (ENOENT|EACCES)$/.test(cause)
-      ? `The tunnel program "${config.command}" cannot be run. Install cloudflared, or set \`tunnel.command\` in config.json to its path.`
-      : `cloudflared ended (${cause}) and will be started again. ${fix}`
-    this.#report('down', installationFault()?.message ?? error)
+    const install = 'Install cloudflared, or set `tunnel.command` in config.json to its path.'
+    const advice = /^spawn .* (ENOENT|EACCES)$/.test(cause)
+      ? { problem: `The tunnel program "${config.command}" cannot be run.`, fix: install }
+      : { problem: `cloudflared ended (${cause}) and will be started again.`, fix }
+    this.#report('down', installationFault() ?? advice)
   }
 
-  #report(state: TunnelStatus['state'], error: string | null): void {
-    this.status = { ...this.status, state, error }
+  #report(state: TunnelStatus['state'], problem: Advice | undefined): void {
+    this.problem = problem
+    this.status = { ...this.status, state, error: problem ? adviceText(problem) : null }
     this.#options.onChange()
   }
 }

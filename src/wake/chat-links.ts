@@ -1,8 +1,14 @@
 import { LIMITS } from '../config/limits.ts'
-import type { ChatLink, ChatLinkStore } from '../contract/wake.ts'
 import type { Journal } from '../journal/journal.ts'
 
-export class ChatLinks implements ChatLinkStore {
+/** What the daemon remembers of a chat across restarts. */
+export interface ChatLink {
+  brain: string | null
+  /** Wakes in a row that brought no poll. */
+  misses: number
+}
+
+export class ChatLinks {
   readonly #journal: Journal
 
   constructor(journal: Journal) {

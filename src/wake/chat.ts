@@ -1,13 +1,7 @@
 import type { WakeConfig } from '../config/wake.ts'
 import type { BrainView, RouteView } from '../contract/overview.ts'
-import {
-  type ChatLink,
-  type ChatReport,
-  type ChatStatus,
-  ORDER_MS,
-  type PageState,
-  type Turn,
-} from '../contract/wake.ts'
+import { type ChatReport, type ChatStatus, ORDER_MS, type PageState, type Turn } from '../contract/wake.ts'
+import type { ChatLink } from './chat-links.ts'
 
 type WakeLimits = WakeConfig['wake']
 
@@ -18,7 +12,7 @@ const FIRST_CALL_MS = 60_000
 const RETURN_MS = 3000
 const AT_WORK: BrainView['state'][] = ['polling', 'reading', 'thinking']
 
-/** Whether the core takes a Brain to be still in a turn that ended at `end`. */
+/** Whether the daemon takes a Brain to be still in a turn that ended at `end`. */
 export function missedEnd({ state, lastContact }: BrainView, end: number): boolean {
   // A poll that the turn left open may have been handed work since. Any later call is from a turn elsewhere.
   return state !== 'resting' && lastContact < end + 2 * RETURN_MS
@@ -112,7 +106,7 @@ export class Chat implements ChatLink {
     if (this.page !== 'idle') return this.page
     const brain = this.brainIn(route)
     if (this.brain !== null && !brain) return 'retired'
-    // The core's word counts too, so a page that hides its turn from the selectors is still not interrupted.
+    // The Brain's state counts too, so a page that hides its turn from the selectors is still not interrupted.
     if (brain && AT_WORK.includes(brain.state)) return 'running'
     if (this.misses >= limits.maxMisses) return 'stopped'
     return this.#wakesInHour(now).length >= limits.maxPerHour ? 'limited' : 'idle'

@@ -1,10 +1,11 @@
 import type { Clock } from '../base/clock.ts'
 import { Pacer } from '../base/pacer.ts'
 import type { Brains } from '../brain/brains.ts'
+import { UNREACHABLE } from '../contract/access.ts'
 import type { RequestView, RouteView } from '../contract/overview.ts'
-import { UNREACHABLE } from '../contract/reach.ts'
 import type { WaitReason } from '../contract/request.ts'
-import { askingChat, askingText, type ChatView, whyNotWoken } from '../contract/wake.ts'
+import type { ChatView } from '../contract/wake.ts'
+import { askingChat, askingText, whyNotWoken } from '../contract/wake-text.ts'
 import type { Notice } from './desktop.ts'
 
 /** A need must be seen by two checks in a row, so that a moment between two polls bothers nobody. */
@@ -22,7 +23,7 @@ const TITLES: Partial<Record<WaitReason, string>> = {
 }
 
 export interface NudgeParts {
-  gateway: Pick<Brains, 'overview' | 'onChange'>
+  brains: Pick<Brains, 'overview' | 'onChange'>
   clock: Clock
   isEnabled(): boolean
   chats(): ChatView[]
@@ -53,12 +54,12 @@ function noticeOf(
 
 /** Tells the user when work waits for a chat that only they can move. Returns a function that stops it. */
 export function watchForNudges(parts: NudgeParts): () => void {
-  const { gateway, clock, isEnabled, chats, whyUnreachable, show, onError } = parts
+  const { brains, clock, isEnabled, chats, whyUnreachable, show, onError } = parts
   const told = new Map<string, { at: number; lastContact: number }>()
   let needy = new Set<string>()
 
   function check(): void {
-    const { routes, open } = gateway.overview()
+    const { routes, open } = brains.overview()
     const now = clock.now()
     const unreachable = open.length > 0 ? whyUnreachable() : undefined
     const before = needy
@@ -88,7 +89,7 @@ export function watchForNudges(parts: NudgeParts): () => void {
   function checkSoon(): void {
     if (isEnabled()) pacer.within(CHECK_MS)
   }
-  const stop = gateway.onChange(checkSoon)
+  const stop = brains.onChange(checkSoon)
   // Requests may be open from before a restart.
   checkSoon()
   return () => {

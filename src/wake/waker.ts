@@ -1,13 +1,15 @@
+import { EventEmitter } from 'node:events'
 import { LRUCache } from 'lru-cache'
 import type { Clock } from '../base/clock.ts'
 import { FusionError } from '../base/errors.ts'
-import { Pacer, type Subscribe } from '../base/pacer.ts'
+import { Pacer } from '../base/pacer.ts'
 import type { Brains } from '../brain/brains.ts'
 import { LIMITS } from '../config/limits.ts'
 import type { WakeConfig } from '../config/wake.ts'
 import type { BrainView, RequestView, RouteView } from '../contract/overview.ts'
-import type { ChatLinkStore, ChatReport, WakeState } from '../contract/wake.ts'
+import type { ChatReport, WakeState } from '../contract/wake.ts'
 import { Chat, missedEnd } from './chat.ts'
+import type { ChatLinks } from './chat-links.ts'
 import { matchBrains, suspectsOf } from './match-brains.ts'
 
 /** Lets a Brain that has just submitted reach its next poll before anyone is woken in its place. */
@@ -17,8 +19,8 @@ const RECHECK_MS = 1000
 const QUIET_RECHECK_MS = 60_000
 
 export interface WakerParts {
-  gateway: Pick<Brains, 'overview' | 'endTurn' | 'onChange'>
-  links: ChatLinkStore
+  brains: Pick<Brains, 'overview' | 'endTurn' | 'onChange'>
+  links: ChatLinks
   clock: Clock
   limits(): WakeConfig['wake']
   /** While ChatGPT cannot reach the daemon, every wake would be a miss. */
@@ -54,28 +56,23 @@ function endedWith(chat: Chat, chats: Chat[], { brains }: RouteView, now: number
  * Decides which bound chat to wake, and when. The extension only reports pages and carries out orders, so its service
  * worker has no state to lose. Nothing here runs unless an extension is connected.
  */
-export class Waker {
+export class Waker extends EventEmitter<{ change: [] }> {
   readonly #parts: WakerParts
   readonly #pacer: Pacer
   readonly #browsers = new Map<string, { streams: number; reports: ChatReport[] }>()
   /** Outlives a chat's binding and its browser's connection, so that neither resets its limits. */
   readonly #chats = new LRUCache<string, Chat>({ max: LIMITS.conversations })
-  readonly #listeners = new Set<() => void>()
   #stopListening: (() => void) | undefined
   #state: WakeState = { routes: [], chats: [], orders: [] }
 
   constructor(parts: WakerParts) {
+    super()
     this.#parts = parts
     this.#pacer = new Pacer(parts.clock, () => this.refresh())
   }
 
   get state(): WakeState {
     return this.#state
-  }
-
-  readonly onChange: Subscribe = (listener) => {
-    this.#listeners.add(listener)
-    return () => this.#listeners.delete(listener)
   }
 
   isConnected(browser: string): boolean {
@@ -87,7 +84,7 @@ export class Waker {
     const browser = this.#browsers.get(id) ?? { streams: 0, reports: [] }
     browser.streams++
     this.#browsers.set(id, browser)
-    this.#stopListening ??= this.#parts.gateway.onChange(() => this.#pacer.within(AFTER_CHANGE_MS))
+    this.#stopListening ??= this.#parts.brains.onChange(() => this.#pacer.within(AFTER_CHANGE_MS))
     this.refresh()
     return () => {
       if (--browser.streams === 0) this.#browsers.delete(id)
@@ -120,7 +117,7 @@ export class Waker {
       this.#parts.onError(error)
       this.#pacer.within(RECHECK_MS * 10)
     }
-    for (const listener of this.#listeners) listener()
+    this.emit('change')
   }
 
   stop(): void {
@@ -128,14 +125,14 @@ export class Waker {
     this.#stopListening?.()
     this.#stopListening = undefined
     this.#state = { routes: [], chats: [], orders: [] }
-    for (const listener of this.#listeners) listener()
+    this.emit('change')
   }
 
   #pass(): void {
-    const { gateway, clock, limits } = this.#parts
+    const { brains, clock, limits } = this.#parts
     const now = clock.now()
     const chats = this.#boundChats(now)
-    const { routes, open } = gateway.overview()
+    const { routes, open } = brains.overview()
     const waiting = Map.groupBy(open.filter(needsBrain), ({ route }) => route)
     for (const route of routes) {
       const own = chats.filter((chat) => chat.route === route.id)
@@ -171,7 +168,7 @@ export class Waker {
 
   /** Learns what it can from the chats' turns. Returns whether it ended a Brain's turn. */
   #follow(chats: Chat[], route: RouteView, now: number): boolean {
-    const { gateway, links } = this.#parts
+    const { brains, links } = this.#parts
     const matched = matchBrains(chats, route.brains)
     let ended = false
     for (const chat of chats) {
@@ -181,7 +178,7 @@ export class Waker {
       const end = chat.takeEnd(matched.has(chat), now)
       if (end === undefined) continue
       for (const brain of endedWith(chat, chats, route, now).filter((brain) => missedEnd(brain, end))) {
-        gateway.endTurn(brain.id)
+        brains.endTurn(brain.id)
         this.#pacer.within(AFTER_CHANGE_MS)
         ended = true
       }

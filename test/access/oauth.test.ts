@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { MAX_PENDING_CLIENTS } from '../../src/auth/store.ts'
-import { editConfig } from '../../src/daemon/settings.ts'
+import { editConfig } from '../../src/config/edit-settings.ts'
 import { cli, OWNER_PASSWORD, STATIC_TOKEN } from '../support/daemon.ts'
 import {
   browserOn,

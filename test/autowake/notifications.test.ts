@@ -10,7 +10,13 @@ import { editableOverview } from './overview.ts'
 function watch({ chats = [], isEnabled = true, unreachable = undefined } = {}) {
   const core = Object.assign(editableOverview(), { unreachable })
   const notices = []
-  watchForNudges({ ...core, isEnabled: () => isEnabled, chats: () => chats, show: (notice) => notices.push(notice) })
+  watchForNudges({
+    ...core,
+    brains: core.standIn,
+    isEnabled: () => isEnabled,
+    chats: () => chats,
+    show: (notice) => notices.push(notice),
+  })
   return { core, clock: core.clock, notices }
 }
 

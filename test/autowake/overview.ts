@@ -16,7 +16,7 @@ export function editableOverview() {
     onError(error) {
       throw error
     },
-    gateway: {
+    standIn: {
       overview: () => ++core.reads && { routes: [{ id: 'r', brains: core.brains }], open: core.open },
       endTurn(id) {
         core.brains.find((brain) => brain.id === id).state = 'silent'

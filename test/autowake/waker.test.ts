@@ -19,6 +19,7 @@ function setUp(names, limits = {}) {
   const start = () => {
     const waker = new Waker({
       ...core,
+      brains: core.standIn,
       links,
       limits: () => ({ gapSeconds: 10, maxPerHour: 20, maxMisses: 3, ...limits }),
     })

@@ -15,16 +15,18 @@ import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { expect, onTestFinished, test } from 'vitest'
 import { readConfig, readRoutes } from '../../src/config/config-files.ts'
+import { editConfig, editRoutes } from '../../src/config/edit-settings.ts'
+import { Settings } from '../../src/config/settings.ts'
 import { configFile, routesFile } from '../../src/config/state-folder.ts'
-import { editConfig, editRoutes, Settings } from '../../src/daemon/settings.ts'
 import { makeHome, OWNER_PASSWORD, STATIC_TOKEN, serve, tempFolder } from '../support/daemon.ts'
 
-const SETTINGS = new URL('../../dist/daemon/settings.js', import.meta.url)
+const CONFIG = new URL('../../dist/config/', import.meta.url)
 const LOW = { modelId: 'chatgpt', reasoningEffort: 'low', bindingKey: 'the-key-of-the-low-route' }
 
 function inProcesses(count, code) {
   const run = (index) => {
-    const script = `import * as settings from '${SETTINGS}'; const index = ${index}; ${code}`
+    const script = `const settings = { ...(await import('${CONFIG}settings.js')), ...(await import('${CONFIG}edit-settings.js')) }
+      const index = ${index}; ${code}`
     return promisify(execFile)(process.execPath, ['--input-type=module', '-e', script])
   }
   return Promise.all(Array.from({ length: count }, (_, index) => run(index)))
@@ -139,7 +141,9 @@ test('a key that needs a restart keeps its value, and the rest of the edit appli
   await editConfig(home, (config) => Object.assign(config, { port: 81, timeouts: { holdSeconds: 0.5 } }))
   settings.refresh()
   expect(settings.config).toMatchObject({ port: 0, timeouts: { holdSeconds: 0.5 } })
-  expect(settings.problems).toEqual([expect.stringContaining('port changed. Run `dsh-fusion restart`')])
+  expect(settings.problems).toEqual([
+    { problem: expect.stringContaining('port changed.'), fix: 'Run `dsh-fusion restart` to apply it.' },
+  ])
   await editConfig(home, (config) => Object.assign(config, { port: 0 }))
   settings.refresh()
   expect(settings.problems).toEqual([])

@@ -3,7 +3,7 @@ import { createInterface } from 'node:readline'
 import { Readable } from 'node:stream'
 import Fastify from 'fastify'
 import { expect, onTestFinished, test } from 'vitest'
-import { streamState } from '../../src/base/live-state.ts'
+import { streamState } from '../../src/contract/control-live.ts'
 import { FakeClock } from '../kit/simulation/clock.ts'
 
 test('a stream sends only what changed, reads once for a burst, and costs nothing after its reader has gone', async () => {

@@ -1,7 +1,7 @@
 import https from 'node:https'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { editConfig } from '../../src/daemon/settings.ts'
+import { editConfig } from '../../src/config/edit-settings.ts'
 import { certificate, clientOf, documentHost, forwardTo, listen } from '../access/support.ts'
 import { newUser, systemdTest } from '../setup/user.ts'
 import { serveAgents } from '../support/agents.ts'

@@ -3,9 +3,9 @@ import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'no
 import { join } from 'node:path'
 import { minVersion } from 'semver'
 import { PACKAGE_ROOT } from '../../base/package-info.ts'
+import { prepareHome } from '../../config/first-start.ts'
 import { CODEX_PACKAGE, privateCodexFolder } from '../../daemon/find-codex.ts'
 import { privateDshFolder, TESTED_DSH } from '../../daemon/find-dsh.ts'
-import { prepareHome } from '../../daemon/first-start.ts'
 import type { Guide } from '../ui/guide.ts'
 import { runOrFail } from './execute.ts'
 

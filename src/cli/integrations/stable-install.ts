@@ -13,9 +13,9 @@ import { readdir, rename, writeFile } from 'node:fs/promises'
 import { dirname, join, relative, resolve } from 'node:path'
 import which from 'which'
 import { FusionError, messageOf } from '../../base/errors.ts'
+import { withLock } from '../../base/lock.ts'
 import { PACKAGE_ROOT, VERSION } from '../../base/package-info.ts'
-import { prepareHome } from '../../daemon/first-start.ts'
-import { withLock } from '../../daemon/lock.ts'
+import { prepareHome } from '../../config/first-start.ts'
 import { removeTree } from '../commands/setup/purge.ts'
 
 /** A dsh-fusion that will still be there tomorrow. Run it as `node bin …`. */

@@ -43,7 +43,7 @@ export function wireGateway(daemon: Daemon, guard: onRequestAsyncHookHandler): {
   // Later than the start's own writes, which need the space more.
   daemon.onListening.push(() => void setImmediate(() => reserve.keep()))
   settings.on('change', () => gateway.routesChanged())
-  daemon.reporters.push(() => ({ ...brains.overview(), problems: queue.fault ? [queue.fault.message] : [] }))
+  daemon.problems.push(() => [queue.fault])
   daemon.onClose.push(() => {
     gateway.stop()
     return counter.close()

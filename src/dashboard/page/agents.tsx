@@ -1,8 +1,8 @@
 import type { JSX } from 'preact'
 import { useState } from 'preact/hooks'
-import type { AgentStatus, AgentView, RunResult } from '../../contract/agents.ts'
+import type { AgentStatus, AgentView } from '../../contract/agents.ts'
 import type { ViewQuery } from '../../contract/dashboard.ts'
-import { useGet } from './api.ts'
+import { api, useGet } from './api.ts'
 import { Action, Ago, Card, Empty, Facts, Failure, Modal, More } from './parts.tsx'
 import { Pill, Prose, type Tone } from './pill.tsx'
 import { MAX_ROWS } from './requests.tsx'
@@ -37,7 +37,7 @@ function Block({ title, text }: { title: string; text: string | undefined }): JS
 }
 
 function Result({ agent }: { agent: AgentView }): JSX.Element {
-  const { value, error } = useGet<{ result: RunResult | null }>(`agents/${agent.id}/result`, agent.updatedAt)
+  const { value, error } = useGet('GET /dashboard/api/agents/:id/result', agent.id, agent.updatedAt)
   const result = value?.result
   const commands = result?.commands.map(({ command, exit_code }) => `[exit ${exit_code ?? '?'}] ${command}`)
   return (
@@ -54,15 +54,14 @@ function Result({ agent }: { agent: AgentView }): JSX.Element {
 
 function AgentDrawer({ agent, onClose }: { agent: AgentView; onClose(): void }): JSX.Element {
   const { id, name, activity, provider, model, effort } = agent
-  const consequence = 'Its run ends now. What it has changed stays, and a follow-up continues its conversation.'
+  const consequence = 'Its run ends now. What it has changed stays, and a follow-up continues from there.'
+  const interrupt = (): Promise<unknown> => api('POST /dashboard/api/agents/:id/interrupt', { id })
   return (
     <Modal kind="drawer" title={name} onClose={onClose}>
       <div class="line">
         <AgentPill agent={agent} />
         <span class="grow clip dim">{activity}</span>
-        {isAtWork(agent) && (
-          <Action label="Interrupt" subject="this agent" consequence={consequence} path={`agents/${id}/interrupt`} />
-        )}
+        {isAtWork(agent) && <Action label="Interrupt" subject="this agent" consequence={consequence} act={interrupt} />}
       </div>
       <Facts
         of={{

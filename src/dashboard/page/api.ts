@@ -1,5 +1,7 @@
 import { useEffect, useState } from 'preact/hooks'
 import { messageOf } from '../../base/errors.ts'
+import type { CallArguments } from '../../contract/control-call.ts'
+import type { JsonRoute, ReplyOf, Sent } from '../../contract/control-routes.ts'
 import type { DashboardState, ViewQuery } from '../../contract/dashboard.ts'
 import { call, follow } from './client.ts'
 
@@ -9,12 +11,8 @@ function token(): string | null {
   return localStorage.getItem(TOKEN)
 }
 
-export async function get<Reply>(path: string, signal?: AbortSignal): Promise<Reply> {
-  return (await call(`api/${path}`, { token: token(), signal })).json()
-}
-
-export async function post<Reply>(path: string, body: unknown = {}): Promise<Reply> {
-  return (await call(`api/${path}`, { token: token(), body })).json()
+export function api<R extends JsonRoute>(route: R, ...sent: CallArguments<R>): Promise<ReplyOf<R>> {
+  return call({ token: token() }, route, ...sent)
 }
 
 /** Trades the link's code for a token, if the address has one. */
@@ -22,11 +20,11 @@ export async function signInFromLink(): Promise<void> {
   const code = new URLSearchParams(location.hash.slice(1)).get('code')
   if (code === null) return
   history.replaceState(null, '', location.pathname)
-  localStorage.setItem(TOKEN, (await post<{ token: string }>('sign-in', { code })).token)
+  localStorage.setItem(TOKEN, (await api('POST /dashboard/api/sign-in', { input: { code } })).token)
 }
 
 export async function signOut(): Promise<void> {
-  await post('sign-out')
+  await api('POST /dashboard/api/sign-out')
   localStorage.removeItem(TOKEN)
   location.reload()
 }
@@ -47,21 +45,21 @@ export interface Live {
 }
 
 /** A hidden tab lets go of its stream, so the daemon does no work for it. */
-export function useLive({ requests, agents, state }: ViewQuery): Live {
+export function useLive(input: ViewQuery): Live {
   const [live, setLive] = useState<Live>({ link: token() ? 'connecting' : 'refused' })
   const isVisible = useIsVisible()
-  const url = `api/live?requests=${requests}&agents=${agents}${state ? `&state=${state}` : ''}`
   useEffect(() => {
     if (!isVisible || !token()) return
     const stop = new AbortController()
-    follow<DashboardState>(url, {
-      token,
+    follow('GET /dashboard/api/live', {
+      input,
+      token: token(),
       signal: stop.signal,
       onState: (next) => setLive({ link: 'live', state: next }),
       onLost: () => setLive((last) => ({ ...last, link: 'lost' })),
     }).then((end) => end === 'refused' && setLive({ link: 'refused' }))
     return () => stop.abort()
-  }, [url, isVisible])
+  }, [JSON.stringify(input), isVisible])
   return live
 }
 
@@ -70,16 +68,20 @@ export interface Loaded<Value> {
   error?: string
 }
 
-/** Gets `path`, and again whenever `version` changes. */
-export function useGet<Value>(path: string, version?: unknown): Loaded<Value> {
-  const [loaded, setLoaded] = useState<Loaded<Value>>({})
+/** Gets what `route` has for `id`, and again whenever `version` changes. */
+export function useGet<R extends Extract<JsonRoute, `GET ${string}:id${string}`>>(
+  route: R,
+  id: string,
+  version: unknown,
+): Loaded<ReplyOf<R>> {
+  const [loaded, setLoaded] = useState<Loaded<ReplyOf<R>>>({})
   useEffect(() => {
     const stop = new AbortController()
-    get<Value>(path, stop.signal).then(
+    call({ token: token(), signal: stop.signal }, route, { id } as Sent<R>).then(
       (value) => setLoaded({ value }),
       (error) => stop.signal.aborted || setLoaded({ error: messageOf(error) }),
     )
     return () => stop.abort()
-  }, [path, version])
+  }, [route, id, version])
   return loaded
 }

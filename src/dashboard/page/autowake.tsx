@@ -1,8 +1,9 @@
 import type { JSX } from 'preact'
 import { useEffect, useState } from 'preact/hooks'
 import { messageOf } from '../../base/errors.ts'
-import { type AutowakeView, chatName, type Pairing, WAKE_RISK } from '../../contract/wake.ts'
-import { post } from './api.ts'
+import { type AutowakeView, type Pairing, WAKE_RISK } from '../../contract/wake.ts'
+import { chatName } from '../../contract/wake-text.ts'
+import { api } from './api.ts'
 import { Action, Ago, Card, Copy, Empty, Failure, Modal } from './parts.tsx'
 import { ChatFix, ChatPill, Pill, Prose } from './pill.tsx'
 
@@ -33,10 +34,11 @@ export function Autowake({ autowake: { browsers, chats } }: { autowake: Autowake
   const [pairing, setPairing] = useState<Pairing>()
   const [error, setError] = useState<string>()
   const fail = (failure: unknown): void => setError(messageOf(failure))
+  const resume = (id: string): Promise<void> => api('POST /dashboard/api/chats/:id/resume', { id }).catch(fail)
   // A new browser means that the code was used.
   useEffect(() => setPairing(undefined), [browsers[0]?.id])
   const pair = (
-    <button type="button" onClick={() => post<Pairing>('pairing').then(setPairing, fail)}>
+    <button type="button" onClick={() => api('POST /dashboard/api/pairing').then(setPairing, fail)}>
       Pair a browser
     </button>
   )
@@ -56,7 +58,7 @@ export function Autowake({ autowake: { browsers, chats } }: { autowake: Autowake
               <ChatPill status={status} />
               <span class="grow" />
               {status === 'stopped' && (
-                <button type="button" class="quiet" onClick={() => post(`chats/${id}/resume`).catch(fail)}>
+                <button type="button" class="quiet" onClick={() => resume(id)}>
                   Resume
                 </button>
               )}
@@ -75,7 +77,7 @@ export function Autowake({ autowake: { browsers, chats } }: { autowake: Autowake
                 label="Unpair"
                 subject={`browser ${id}`}
                 consequence="Its token stops working, and its chats are no longer woken."
-                path={`browsers/${id}/unpair`}
+                act={() => api('POST /dashboard/api/browsers/:id/unpair', { id })}
               />
             </div>
             <p class="note">

@@ -1,6 +1,7 @@
 import type { JSX } from 'preact'
 import { useState } from 'preact/hooks'
 import type { BrainView, RouteView } from '../../contract/overview.ts'
+import { api } from './api.ts'
 import { compact, plural } from './format.ts'
 import { Action, Ago, Card, CopyMessage, More } from './parts.tsx'
 import { Pill, type Tone } from './pill.tsx'
@@ -37,7 +38,7 @@ function Brain({ brain, budget }: { brain: BrainView; budget: number }): JSX.Ele
           label="Retire"
           subject={`Brain ${id}`}
           consequence="Its request goes to another Brain, and its calls are turned away until you send that chat the starting message again."
-          path={`brains/${id}/retire`}
+          act={() => api('POST /dashboard/api/brains/:id/retire', { id })}
         />
       </div>
       <progress value={contextUsed} max={budget} aria-label={`Context used by Brain ${id}`} />

@@ -1,6 +1,8 @@
 // How a browser talks to the control listener. The wake extension bundles this file too.
+import { type CallArguments, toHttp } from '../../contract/control-call.ts'
+import type { ControlRoute, JsonRoute, LineOf, ReplyOf, Sent, StreamRoute } from '../../contract/control-routes.ts'
 
-export class CallError extends Error {
+class CallError extends Error {
   /** The HTTP status, or 0 when the daemon did not answer. */
   readonly status: number
 
@@ -10,29 +12,41 @@ export class CallError extends Error {
   }
 }
 
-export interface Call {
+interface Link {
+  /** Left out, the page's own. */
+  origin?: string
   token: string | null | undefined
-  /** Its presence makes the call a POST. */
-  body?: unknown
   signal?: AbortSignal
 }
 
-export async function call(url: string, { token, body, signal }: Call): Promise<Response> {
+async function send(route: ControlRoute, link: Link, sent: object = {}): Promise<Response> {
+  const { origin = '', token, signal } = link
+  const { method, path, body } = toHttp(route, sent)
   const headers: Record<string, string> = token ? { authorization: `Bearer ${token}` } : {}
   if (body !== undefined) headers['content-type'] = 'application/json'
-  const init = { method: body === undefined ? 'GET' : 'POST', headers, body: JSON.stringify(body), signal }
-  const response = await fetch(url, { ...init, credentials: 'omit', redirect: 'error', cache: 'no-store' }).catch(
-    () => {
-      throw new CallError(0, 'The daemon does not answer. Run `dsh-fusion start`.')
-    },
-  )
+  const init = { method, headers, body: JSON.stringify(body), signal }
+  const response = await fetch(origin + path, {
+    ...init,
+    credentials: 'omit',
+    redirect: 'error',
+    cache: 'no-store',
+  }).catch(() => {
+    throw new CallError(0, 'The daemon does not answer. Run `dsh-fusion start`.')
+  })
   if (response.ok) return response
   const { error } = await response.json().catch(() => ({}))
   throw new CallError(response.status, error?.message ?? `The daemon answered HTTP ${response.status}.`)
 }
 
-export interface Follower<State> {
-  token(): string | null | undefined
+export async function call<R extends JsonRoute>(
+  link: Link,
+  route: R,
+  ...[sent]: CallArguments<R>
+): Promise<ReplyOf<R>> {
+  return (await send(route, link, sent)).json()
+}
+
+interface Follower<State> extends Link {
   signal: AbortSignal
   /** `isFirst` marks the first state of each connection. */
   onState(state: State, isFirst: boolean): void
@@ -45,21 +59,24 @@ const RETRY_MS = 1000
  * Follows a live stream across daemon restarts, merging each line into the state.
  * Resolves when it is aborted, or when the daemon refuses the token.
  */
-export async function follow<State>(url: string, follower: Follower<State>): Promise<'aborted' | 'refused'> {
-  const { token, signal, onState, onLost } = follower
+export async function follow<R extends StreamRoute>(
+  route: R,
+  follower: Sent<R> & Follower<LineOf<R>>,
+): Promise<'aborted' | 'refused'> {
+  const { signal, onState, onLost } = follower
   while (!signal.aborted) {
     try {
-      const { body } = await call(url, { token: token(), signal })
+      const { body } = await send(route, follower, follower)
       const reader = (body as ReadableStream).pipeThrough(new TextDecoderStream()).getReader()
-      let state: State | undefined
+      let state: LineOf<R> | undefined
       let unfinished = ''
       for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
         const lines = `${unfinished}${chunk.value}`.split('\n')
         unfinished = lines.pop() ?? ''
         for (const line of lines) {
-          const isFirst = state === undefined
-          state = { ...state, ...JSON.parse(line) } as State
-          onState(state, isFirst)
+          const next: LineOf<R> = Object.assign({}, state, JSON.parse(line))
+          onState(next, state === undefined)
+          state = next
         }
       }
     } catch (error) {

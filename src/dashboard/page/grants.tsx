@@ -1,5 +1,6 @@
 import type { JSX } from 'preact'
 import type { GrantView } from '../../contract/access.ts'
+import { api } from './api.ts'
 import { ago } from './format.ts'
 import { Action, Card, Empty } from './parts.tsx'
 import { Pill } from './pill.tsx'
@@ -19,7 +20,7 @@ export function Grants({ grants }: { grants: GrantView[] }): JSX.Element {
                 label="Revoke"
                 subject={`the grant for ${returnsTo}`}
                 consequence="Its tokens stop working at once. To come back, the client has to be approved again with the owner password."
-                path={`grants/${encodeURIComponent(id)}/revoke`}
+                act={() => api('POST /dashboard/api/grants/:id/revoke', { id })}
               />
             </div>
             <p class="note">{`${returnsTo} · given ${ago(createdAt)} · ${lastUsedAt ? `used ${ago(lastUsedAt)}` : 'never used'}`}</p>

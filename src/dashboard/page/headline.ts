@@ -1,8 +1,8 @@
+import { UNREACHABLE, whyUnreachable } from '../../contract/access.ts'
 import type { DashboardState } from '../../contract/dashboard.ts'
 import type { RequestView } from '../../contract/overview.ts'
-import { UNREACHABLE, whyUnreachable } from '../../contract/reach.ts'
 import type { WaitReason } from '../../contract/request.ts'
-import { askingChat, askingText, chatName, whyNotWoken } from '../../contract/wake.ts'
+import { askingChat, askingText, chatName, whyNotWoken } from '../../contract/wake-text.ts'
 import { plural } from './format.ts'
 import type { Tone } from './pill.tsx'
 

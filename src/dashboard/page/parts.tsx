@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX } from 'preact'
 import { useEffect, useId, useLayoutEffect, useRef, useState } from 'preact/hooks'
 import { messageOf } from '../../base/errors.ts'
-import { get, post } from './api.ts'
+import { api } from './api.ts'
 import { age, ago } from './format.ts'
 import { Prose } from './pill.tsx'
 
@@ -104,11 +104,11 @@ interface ActionProps {
   /** Names what the action is done to. */
   subject: string
   consequence: string
-  path: string
+  act(): Promise<unknown>
 }
 
-/** A button that asks before it posts to `path`. */
-export function Action({ label, subject, consequence, path }: ActionProps): JSX.Element {
+/** A button that asks before it acts. */
+export function Action({ label, subject, consequence, act }: ActionProps): JSX.Element {
   const [isAsking, setAsking] = useState(false)
   const [error, setError] = useState<string>()
   const close = (): void => {
@@ -128,7 +128,7 @@ export function Action({ label, subject, consequence, path }: ActionProps): JSX.
             <button
               type="button"
               class="danger"
-              onClick={() => post(path).then(close, (failure) => setError(messageOf(failure)))}
+              onClick={() => act().then(close, (failure) => setError(messageOf(failure)))}
             >
               Yes, {label.toLowerCase()}
             </button>
@@ -146,29 +146,29 @@ interface CopyProps {
 }
 
 export function Copy({ label, primary, text }: CopyProps): JSX.Element {
-  const [outcome, setOutcome] = useState<string>()
+  const [note, setNote] = useState<string>()
   async function copy(): Promise<void> {
     // Safari allows a write only within the click, so the clipboard is handed the promise.
     const blob = Promise.resolve(text()).then((value) => new Blob([value], { type: 'text/plain' }))
     try {
       await navigator.clipboard.write([new ClipboardItem({ 'text/plain': blob })])
-      setOutcome('Copied')
+      setNote('Copied')
     } catch {
-      setOutcome('Copy failed')
+      setNote('Copy failed')
     }
-    setTimeout(() => setOutcome(undefined), 2000)
+    setTimeout(() => setNote(undefined), 2000)
   }
   return (
     <button type="button" class={primary ? 'copy primary' : 'copy'} onClick={copy}>
-      <span class={outcome && 'covered'}>{label}</span>
-      <span aria-live="polite">{outcome}</span>
+      <span class={note && 'covered'}>{label}</span>
+      <span aria-live="polite">{note}</span>
     </button>
   )
 }
 
 /** A route's starting message, or with no route the wake message. The binding key is never put on the page. */
 export function CopyMessage({ route, primary }: { route?: string; primary?: boolean }): JSX.Element {
-  const path = route === undefined ? 'message' : `message?route=${encodeURIComponent(route)}`
+  const text = async (): Promise<string> => (await api('GET /dashboard/api/message', { input: { route } })).text
   const label = route === undefined ? 'Copy wake message' : 'Copy starting message'
-  return <Copy label={label} primary={primary} text={async () => (await get<{ text: string }>(path)).text} />
+  return <Copy label={label} primary={primary} text={text} />
 }

@@ -1,5 +1,6 @@
 import type { ComponentChildren, JSX } from 'preact'
-import { CHAT_STATUS, type ChatStatus } from '../../contract/wake.ts'
+import type { ChatStatus } from '../../contract/wake.ts'
+import { CHAT_STATUS } from '../../contract/wake-text.ts'
 
 // The wake extension's popup uses these too.
 

@@ -20,7 +20,7 @@ const EVENTS: Record<TimelineEvent['type'], [label: string, tone: Tone]> = {
   cancelled: ['Cancelled', 'plain'],
 }
 
-/** A run of pages becomes its last one, so that a repair or a failover is not lost among them. */
+/** Pages in a row become their last one, so that a repair or a failover is not lost among them. */
 function folded(timeline: TimelineEvent[]): TimelineEvent[] {
   return timeline.filter(({ type }, index) => type !== 'page' || timeline[index + 1]?.type !== 'page')
 }
@@ -98,7 +98,7 @@ interface DrawerProps {
 }
 
 export function RequestDrawer({ id, open, onClose }: DrawerProps): JSX.Element {
-  const { value, error } = useGet<RequestDetail>(`requests/${id}`, open)
+  const { value, error } = useGet('GET /dashboard/api/requests/:id', id, open)
   return (
     <Modal kind="drawer" title={`Request ${shortId(id)}`} onClose={onClose}>
       <Failure text={error} />

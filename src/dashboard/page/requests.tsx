@@ -1,6 +1,7 @@
 import type { JSX } from 'preact'
 import type { ViewQuery } from '../../contract/dashboard.ts'
 import type { RequestView } from '../../contract/overview.ts'
+import { api } from './api.ts'
 import { bytes, compact, duration, shortId } from './format.ts'
 import { REASONS } from './headline.ts'
 import { Action, Ago, Card, Empty, More, Since } from './parts.tsx'
@@ -22,14 +23,8 @@ export function Took({ request: { createdAt, endedAt } }: { request: RequestView
 
 export function CancelRequest({ id }: { id: string }): JSX.Element {
   const consequence = 'The DSH step that waits for it ends with an error, and a late answer from ChatGPT is dropped.'
-  return (
-    <Action
-      label="Cancel"
-      subject={`request ${shortId(id)}`}
-      consequence={consequence}
-      path={`requests/${id}/cancel`}
-    />
-  )
+  const cancel = (): Promise<unknown> => api('POST /dashboard/api/requests/:id/cancel', { id })
+  return <Action label="Cancel" subject={`request ${shortId(id)}`} consequence={consequence} act={cancel} />
 }
 
 interface RequestsProps {

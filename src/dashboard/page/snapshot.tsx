@@ -46,7 +46,7 @@ function PartView({ label, text, found }: Part & { found: RegExp }): JSX.Element
 }
 
 export function Snapshot({ id, version }: { id: string; version: unknown }): JSX.Element {
-  const { value, error } = useGet<SnapshotView>(`requests/${id}/snapshot`, version)
+  const { value, error } = useGet('GET /dashboard/api/requests/:id/snapshot', id, version)
   const [search, setSearch] = useState('')
   const [shown, setShown] = useState(FIRST_PARTS)
   const found = useMemo(() => new RegExp(search.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'), 'i'), [search])

@@ -40,7 +40,7 @@ export async function revokeGrants(id: string | undefined, { all = false }: { al
 
 /** Prints no secret: a terminal's output ends up in scrollback, CI logs and agents' histories. */
 export async function rotateSecrets(only: 'token' | 'password' | undefined): Promise<void> {
-  const { editConfig } = await import('../../../daemon/edit-settings.ts')
+  const { editConfig } = await import('../../../config/edit-settings.ts')
   const home = stateFolder()
   await editConfig(home, (config) => {
     if (only !== 'password') config.staticToken = newSecret()

@@ -8,14 +8,8 @@ import { exemptLoopback } from '../../../base/proxy.ts'
 import { replaceFile } from '../../../base/write-file.ts'
 import { stateFolder } from '../../../config/state-folder.ts'
 import { callControl } from '../../../contract/control-client.ts'
-import {
-  type AutowakeView,
-  CHAT_STATUS,
-  chatName,
-  LAUNCH_FILE,
-  type Pairing,
-  WAKE_RISK,
-} from '../../../contract/wake.ts'
+import { type AutowakeView, LAUNCH_FILE, type Pairing, WAKE_RISK } from '../../../contract/wake.ts'
+import { CHAT_STATUS, chatName } from '../../../contract/wake-text.ts'
 import { findBrowser } from './find.ts'
 
 export interface BrowserOptions {

@@ -25,7 +25,7 @@ export function launchCodex(home: string, args: string[]): Promise<void> {
 
 export function launchDsh(home: string, args: string[]): Promise<void> {
   const dsh = findDsh(home)
-  if (!dsh) throw new FusionError('not_found', DSH_MISSING)
+  if (!dsh) throw DSH_MISSING
   // `dsh plugin` runs pnpm.
   if (dsh.source === 'private') process.env.PATH += delimiter + join(privatePnpmFolder(home), 'node_modules', '.bin')
   return launch([process.execPath, dsh.bin, ...args])

@@ -50,7 +50,7 @@ async function setUpPlugin(guide: Guide, home: string, install: Install, shortfa
       else guide.done(`The plugin is in DSH's ${profile} profile${kind === 'theirs' ? ', as you added it' : ''}`)
     })
   }
-  if (missing.length === PROFILES.length) throw new FusionError('not_found', DSH_MISSING)
+  if (missing.length === PROFILES.length) throw DSH_MISSING
   for (const profile of missing) guide.info(`DSH has no ${profile} profile yet. Run it once, then this command again.`)
 }
 

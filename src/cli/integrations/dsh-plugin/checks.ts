@@ -12,7 +12,7 @@ const SETUP = 'Run `dsh-fusion setup`.'
 export function checkDsh(dsh: DshPackage | undefined): Check {
   // A DSH that is run through npx leaves its profiles and nothing else. They serve the plugin, but not agents.
   const used = PROFILES.some((profile) => existsSync(manifestFile(profile)))
-  if (!dsh) return { id: 'dsh', status: used ? 'warn' : 'fail', ...splitAdvice(DSH_MISSING) }
+  if (!dsh) return { id: 'dsh', status: used ? 'warn' : 'fail', ...splitAdvice(DSH_MISSING.message) }
   const found = `DSH ${dsh.version} at ${dsh.root}`
   const order = compare(dsh.version, TESTED_DSH)
   if (order < 0) return fail('dsh', `${found} is older than ${TESTED_DSH}.`, `Run \`npm install -g ${DSH_PACKAGE}\`.`)

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache'
-import type { Clock } from './clock.ts'
-import { digest, normalizeCode, randomCode } from './codes.ts'
+import type { Clock } from '../base/clock.ts'
+import { digest, normalizeCode, randomCode } from '../base/codes.ts'
 
 /** 78 bits: nobody guesses that over HTTP within a code's life, so tries need no limit. */
 const LENGTH = 16

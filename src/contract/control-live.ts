@@ -1,6 +1,7 @@
 import type { FastifyReply } from 'fastify'
-import type { Clock } from './clock.ts'
-import { Pacer, type Subscribe } from './pacer.ts'
+import type { Clock } from '../base/clock.ts'
+import { NDJSON } from '../base/lines.ts'
+import { Pacer, type Subscribe } from '../base/pacer.ts'
 
 /** A reader may take this many times its own cost as a pause, which caps its share of the daemon at about 5%. */
 const PAUSE_PER_COST = 20
@@ -57,7 +58,7 @@ export function streamState(reply: FastifyReply, { clock, read, sources, pauseMs
     pacer.cancel()
   })
   stream.writeHead(200, {
-    'content-type': 'application/x-ndjson',
+    'content-type': NDJSON,
     'cache-control': 'no-store',
     'x-content-type-options': 'nosniff',
   })

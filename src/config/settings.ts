@@ -2,16 +2,13 @@ import { EventEmitter } from 'node:events'
 import { unwatchFile, watchFile } from 'node:fs'
 import { isDeepStrictEqual } from 'node:util'
 import type { z } from 'zod'
-import { messageOf } from '../base/errors.ts'
-import { type Config, configSchema } from '../config/config-files.ts'
-import { bindingsSchema, type Route } from '../config/core.ts'
-import { parseJsonFile, readTextFile } from '../config/json-file.ts'
-import { keyName, listKeys } from '../config/schema-errors.ts'
-import { configFile, routesFile } from '../config/state-folder.ts'
+import { type Advice, adviceOf, adviceText } from '../base/errors.ts'
+import { type Config, configSchema } from './config-files.ts'
+import { bindingsSchema, type Route } from './core.ts'
 import { prepareHome } from './first-start.ts'
-
-export { type Config, configSchema } from '../config/config-files.ts'
-export { editConfig, editRoutes } from './edit-settings.ts'
+import { parseJsonFile, readTextFile } from './json-file.ts'
+import { keyName, listKeys } from './schema-errors.ts'
+import { configFile, routesFile } from './state-folder.ts'
 
 /** A file's last good value, and what is wrong with the file now. */
 class LiveFile<Value> {
@@ -19,7 +16,7 @@ class LiveFile<Value> {
   readonly #schema: z.ZodType<Value>
   #text: string | undefined
   value: Value
-  fault: string | undefined
+  fault: Advice | undefined
 
   constructor(path: string, schema: z.ZodType<Value>) {
     this.path = path
@@ -38,7 +35,8 @@ class LiveFile<Value> {
       this.fault = undefined
       return true
     } catch (error) {
-      this.fault = `${messageOf(error)} The last good version stays in use.`
+      const { problem, fix } = adviceOf(error)
+      this.fault = { problem, fix: `${fix} The last good version stays in use.`.trim() }
       return false
     } finally {
       this.#text = text
@@ -68,7 +66,7 @@ export class Settings extends EventEmitter<{ change: []; problem: [string] }> {
   config: Config
   routes: Route[]
   /** Bad edits, and good ones that wait for a restart. */
-  problems: string[] = []
+  problems: Advice[] = []
   readonly #config: LiveFile<Config>
   readonly #routes: LiveFile<Route[]>
   #heldBack: string[] = []
@@ -85,18 +83,20 @@ export class Settings extends EventEmitter<{ change: []; problem: [string] }> {
 
   /** Applies what has been saved since the last call. It costs two small reads when nothing has. */
   refresh(): void {
-    const { config, routes, problems } = this
+    const { config, routes } = this
+    const told = this.problems.map(adviceText)
     if (this.#config.refresh()) {
       const next = structuredClone(this.#config.value)
       this.#heldBack = holdBack(next, config)
       if (!isDeepStrictEqual(next, config)) this.config = next
     }
     if (this.#routes.refresh() && !isDeepStrictEqual(this.#routes.value, routes)) this.routes = this.#routes.value
+    const fix = 'Run `dsh-fusion restart` to apply it.'
     this.problems = [
       ...[this.#config.fault, this.#routes.fault].filter((fault) => fault !== undefined),
-      ...this.#heldBack.map((key) => `${this.#config.path}: ${key} changed. Run \`dsh-fusion restart\` to apply it.`),
+      ...this.#heldBack.map((key) => ({ problem: `${this.#config.path}: ${key} changed.`, fix })),
     ]
-    for (const problem of this.problems) if (!problems.includes(problem)) this.emit('problem', problem)
+    for (const text of this.problems.map(adviceText)) if (!told.includes(text)) this.emit('problem', text)
     if (this.config !== config || this.routes !== routes) this.emit('change')
   }
 

@@ -2,13 +2,13 @@ import { realpathSync } from 'node:fs'
 import { isDeepStrictEqual } from 'node:util'
 import { applyEdits, type JSONPath, modify } from 'jsonc-parser'
 import type { z } from 'zod'
+import { withLock } from '../base/lock.ts'
 import { replaceFile } from '../base/write-file.ts'
-import { type Config, type ConfigInput, configSchema } from '../config/config-files.ts'
-import { bindingsSchema, type Route, type RouteInput } from '../config/core.ts'
-import { parseJsonFile, parseJsonText, readTextFile } from '../config/json-file.ts'
-import { configFile, routesFile } from '../config/state-folder.ts'
+import { type Config, type ConfigInput, configSchema } from './config-files.ts'
+import { bindingsSchema, type Route, type RouteInput } from './core.ts'
 import { prepareHome } from './first-start.ts'
-import { withLock } from './lock.ts'
+import { parseJsonFile, parseJsonText, readTextFile } from './json-file.ts'
+import { configFile, routesFile } from './state-folder.ts'
 
 type Members = Record<string | number, unknown>
 

@@ -4,7 +4,7 @@ import { DiskFault, explainDisk } from '../base/disk-fault.ts'
 import { FusionError, messageOf } from '../base/errors.ts'
 import { newSecret } from '../base/secrets.ts'
 import { createFile } from '../base/write-file.ts'
-import { configFile, routesFile } from '../config/state-folder.ts'
+import { configFile, routesFile } from './state-folder.ts'
 
 const STICKY = 0o1000
 
@@ -32,8 +32,6 @@ export function prepareHome(home: string): void {
     const explained = explainDisk(cause)
     if (explained instanceof DiskFault) throw explained
     const fix = 'Check its permissions and free space, or set DSH_FUSION_HOME to another folder.'
-    throw new FusionError('internal', `The state folder ${home} cannot be used (${messageOf(cause)}). ${fix}`, {
-      cause,
-    })
+    throw new FusionError('internal', `The state folder ${home} cannot be used (${messageOf(cause)}).`, fix, { cause })
   }
 }

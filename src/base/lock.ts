@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { DiskFault, explainDisk } from '../base/disk-fault.ts'
-import { FusionError, messageOf } from '../base/errors.ts'
+import { DiskFault, explainDisk } from './disk-fault.ts'
+import { FusionError, messageOf } from './errors.ts'
 
 const RETRY_MS = 50
 const TRIES = 1200
@@ -22,8 +22,8 @@ async function take(home: string, name: string): Promise<() => Promise<void>> {
       if (tries < (isHeld ? TRIES : 10)) await sleep(RETRY_MS)
       else {
         const fix = isHeld ? 'Let the other dsh-fusion command end' : 'Check that folder'
-        const message = `The ${name} lock in ${home} cannot be taken (${messageOf(cause)}). ${fix}, and try again.`
-        throw new FusionError('conflict', message, { cause })
+        const problem = `The ${name} lock in ${home} cannot be taken (${messageOf(cause)}).`
+        throw new FusionError('conflict', problem, `${fix}, and try again.`, { cause })
       }
     }
   }

@@ -1,0 +1,133 @@
+import { EventEmitter } from 'node:events'
+import type { FastifyInstance, onRequestAsyncHookHandler } from 'fastify'
+import { type Advice, FusionError } from '../base/errors.ts'
+import { BRAIN_PATH } from '../config/access.ts'
+import { type AccessStatus, DOCTOR_CLIENT, type GrantView } from '../contract/access.ts'
+import { addRoute } from '../contract/control-server.ts'
+import type { PublicAddress } from '../tunnel/public-address.ts'
+import type { AuthContext } from './context.ts'
+import { Guard } from './guard.ts'
+import { protectListener } from './listener.ts'
+import { OAuth } from './oauth.ts'
+import { digest } from './store.ts'
+
+function isConnector({ usable, clientName, returnsTo }: GrantView): boolean {
+  return usable && !(clientName === DOCTOR_CLIENT && returnsTo.startsWith('127.0.0.1:'))
+}
+
+/** Whoever knew the former password may have given themselves a grant. This also catches an edit made while stopped. */
+function followPassword({ store, values, config }: AuthContext): void {
+  const passwordHash = digest(config().ownerPassword)
+  if (values.get('passwordHash') === passwordHash) return
+  store.revoke(null)
+  values.set('passwordHash', passwordHash)
+}
+
+/** Remembers the URL that a connector was made for, from a change of address until a client arrives at the new one. */
+function followUrl({ store, values, config }: AuthContext, url: string | null): void {
+  const former = values.get('publicUrl')
+  if (!url) return
+  if (former && former !== url && !values.get('staleConnector')) {
+    const wasUsed = config().tunnel.kind === 'quick' || store.grants(former).some(isConnector)
+    if (wasUsed) values.set('staleConnector', former)
+  }
+  if (former !== url) values.set('publicUrl', url)
+  const stale = values.get('staleConnector')
+  if (stale && (stale === url || store.grants(url).some(isConnector))) values.delete('staleConnector')
+}
+
+/** Who may call the public listener. `change` fires when a grant, the public URL or the tunnel's state changes. */
+export class Access extends EventEmitter<{ change: [] }> {
+  readonly oauth: OAuth
+  readonly #context: AuthContext
+  readonly #address: PublicAddress
+  readonly #guard: Guard
+
+  constructor(context: AuthContext, address: PublicAddress) {
+    super()
+    this.oauth = new OAuth(context)
+    this.#context = context
+    this.#address = address
+    this.#guard = new Guard(context)
+    followPassword(context)
+    context.store.on('change', () => this.#changed())
+    // This fires at every edit of the config too.
+    address.on('change', () => {
+      try {
+        followPassword(context)
+      } catch (err) {
+        context.log.error({ err }, 'the grants of the former owner password could not be revoked')
+      }
+      this.#changed()
+    })
+  }
+
+  /** Sets up everything on the public listener but `/brain-mcp`, and the owner's routes on the control listener. */
+  mount(publicApp: FastifyInstance, controlApp: FastifyInstance): void {
+    protectListener(publicApp, this.#context)
+    // If the journal could not be written when the password changed, nobody gets in until the old grants are gone.
+    publicApp.addHook('onRequest', async () => followPassword(this.#context))
+    this.oauth.mount(publicApp)
+    addRoute(controlApp, 'GET /v1/grants', () => this.grants())
+    addRoute(controlApp, 'POST /v1/grants/:id/revoke', ({ id }) => ({ revoked: [this.revoke(id)] }))
+    addRoute(controlApp, 'POST /v1/grants/revoke', () => {
+      const revoked = this.grants()
+      this.#context.store.revoke(null)
+      return { revoked }
+    })
+    addRoute(controlApp, 'POST /v1/logins/unlock', ({ input }) => this.oauth.unlock(input.code))
+  }
+
+  /** The hook that guards `/brain-mcp`. */
+  readonly guard: onRequestAsyncHookHandler = async (request, reply) => {
+    const credential = this.#guard.admit(request, reply)
+    if (!credential) return reply
+    // A connector that is given the static token makes no grant, so its first call is the only sign of it.
+    const awaited = credential === 'static' && this.#context.values.get('staleConnector')
+    if (awaited && this.#address.url === `https://${request.headers.host}`) {
+      this.#context.values.delete('staleConnector')
+      this.#changed()
+    }
+  }
+
+  grants(): GrantView[] {
+    const { store, config, issuer } = this.#context
+    return store.grants(config().oauth.enabled ? issuer() : null)
+  }
+
+  revoke(id: string): GrantView {
+    const grant = this.grants().find((each) => each.id === id.trim().toLowerCase())
+    if (!grant) throw new FusionError('not_found', 'There is no such grant.', '`dsh-fusion auth list` shows their ids.')
+    this.#context.store.revoke(grant.id)
+    return grant
+  }
+
+  status(): AccessStatus {
+    const { url, tunnel } = this.#address
+    return {
+      publicUrl: url,
+      connectorUrl: url && url + BRAIN_PATH,
+      tunnel,
+      oauth: this.#context.config().oauth.enabled,
+      grants: this.grants().filter(isConnector).length,
+      staleConnector: (url && this.#context.values.get('staleConnector')) ?? null,
+    }
+  }
+
+  get problem(): Advice | undefined {
+    const stale = this.#address.url && this.#context.values.get('staleConnector')
+    if (!stale) return undefined
+    const problem = `The public URL changed from ${stale}, so the connector must be made again.`
+    return { problem, fix: `In ChatGPT, delete it and add one for ${this.#address.url}${BRAIN_PATH}.` }
+  }
+
+  #changed(): void {
+    try {
+      this.#guard.review()
+      followUrl(this.#context, this.#address.url)
+    } catch (err) {
+      this.#context.log.error({ err }, 'a change of access could not be recorded')
+    }
+    this.emit('change')
+  }
+}
