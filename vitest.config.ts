@@ -2,18 +2,30 @@ import { availableParallelism, tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { defineConfig } from 'vitest/config'
 
+// Tests stay on loopback and bring their own certificates. Every Node that they start would parse this file first.
+delete process.env.NODE_EXTRA_CA_CERTS
+
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
     exclude: ['**/node_modules/**'],
-    // One test may run a daemon, DSH and a browser at once, so a worker per core is already a full load.
-    maxWorkers: Math.min(availableParallelism(), 6),
+    // Much of a test is spent waiting for another process, a timer or the disk.
+    maxWorkers: Math.min(2 * availableParallelism(), 8),
+    // A worker keeps its modules for the next file, so a test must undo what it does to globals.
+    isolate: false,
+    restoreMocks: true,
+    unstubEnvs: true,
     // Tests wait on events. These limits only end a test that hangs, so they leave room for a loaded machine.
     testTimeout: 120_000,
     hookTimeout: 120_000,
     expect: { poll: { timeout: 60_000 } },
-    // A test that forgets to name a state folder must not reach the developer's own, nor any test their desktop.
-    env: { DSH_FUSION_HOME: join(tmpdir(), `dsh-fusion-unused-${process.pid}`), DSH_FUSION_NOTIFICATIONS: 'off' },
+    env: {
+      // A test that forgets to name a state folder must not reach the developer's own, nor any test their desktop.
+      DSH_FUSION_HOME: join(tmpdir(), `dsh-fusion-unused-${process.pid}`),
+      DSH_FUSION_NOTIFICATIONS: 'off',
+      // Node's own default, which the CLI already uses. Naming it lets DSH, npm and the workers share it.
+      NODE_COMPILE_CACHE: join(tmpdir(), 'node-compile-cache'),
+    },
     execArgv: ['--disable-warning=ExperimentalWarning'],
   },
 })

@@ -11,6 +11,17 @@ export const OFFLINE_FLAGS: string[] = [
   '--disable-gpu',
 ]
 
+/**
+ * The address bar's popups are web pages, which take half of the CPU time of a start.
+ * Chromium reads only the last `--disable-features`, so the second group repeats what Playwright's own turns off.
+ */
+export const LIGHT_FLAG: string = `--disable-features=${[
+  ...['WebUIOmniboxPopup', 'WebUIOmniboxAimPopup'],
+  ...['AvoidUnnecessaryBeforeUnloadCheckSync', 'AvoidCorsURLLoaderRestartOnRedirect', 'DestroyProfileOnBrowserClose'],
+  ...['HttpsUpgrades', 'HttpsFirstBalancedModeAutoEnable', 'PaintHolding', 'LensOverlay', 'MediaRouter', 'AimEnabled'],
+  ...['OptimizationHints', 'NetworkTimeServiceQuerying', 'PreconnectToSearch', 'TcpPortRandomizationWin'],
+]}`
+
 export function findChromium(): string {
   const path = (process.env.CHROMIUM ? [process.env.CHROMIUM] : ['chromium', 'chromium-browser'])
     .map((name) => which.sync(name, { nothrow: true }))

@@ -28,7 +28,8 @@ export function newUser({ name = 'Zoë 山田 home', dsh = true, config = {}, ro
   for (const manager of ['systemctl', 'launchctl', 'schtasks']) {
     program(manager, 'echo "$*" >> "$0.calls"; if [ -e "$0.fails" ]; then echo "no session" >&2; exit 1; fi')
   }
-  const env = { ...isolateDsh(folder), PATH: `${bin}:/usr/bin:/bin`, LANG: 'C.UTF-8' }
+  const { NODE_COMPILE_CACHE } = process.env
+  const env = { ...isolateDsh(folder), PATH: `${bin}:/usr/bin:/bin`, LANG: 'C.UTF-8', NODE_COMPILE_CACHE }
   const children = []
   const start = (args, extra = {}) => {
     const { promise, resolve } = Promise.withResolvers()

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { type BrowserContext, chromium, type Page } from 'playwright-core'
 import { PACKAGE_ROOT } from '../../../src/base/package-info.ts'
-import { findChromium, OFFLINE_FLAGS } from '../chromium.ts'
+import { findChromium, LIGHT_FLAG, OFFLINE_FLAGS } from '../chromium.ts'
 
 export const EXTENSION: string = join(PACKAGE_ROOT, 'dist', 'browser-autowake')
 
@@ -14,7 +14,7 @@ export function launchChromium({ extension, args = [], ...options }: LaunchOptio
   return chromium.launchPersistentContext('', {
     executablePath: findChromium(),
     ignoreDefaultArgs: extension ? ['--disable-extensions'] : [],
-    args: [...OFFLINE_FLAGS, ...(extension ? [`--load-extension=${extension}`] : []), ...args],
+    args: [...OFFLINE_FLAGS, LIGHT_FLAG, ...(extension ? [`--load-extension=${extension}`] : []), ...args],
     ...options,
   })
 }
