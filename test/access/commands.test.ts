@@ -133,3 +133,20 @@ test('a public URL is taken as people paste it, and refused where OAuth could no
     expect(originSchema.safeParse(text).success).toBe(false)
   }
 })
+
+test('guesses from many addresses are stopped, and `auth unlock` frees only the login of the owner', async () => {
+  const daemon = await daemonHere()
+  const [stranger, owner] = [await newClient(daemon.url), await newClient(daemon.url)]
+  const [theirs, ours] = [await stranger.begin(), await owner.begin()]
+  const from = (index) => ({ 'x-forwarded-for': `203.0.113.9, 2001:db8::${index}` })
+  const guess = async (index) => (await stranger.visit(theirs.address, { password: 'no' }, from(index))).status
+  for (let index = 0; index < 60; index++) expect(await guess(index)).toBe(403)
+  const held = await owner.visit(ours.address, { password: OWNER_PASSWORD })
+  expect(held.status).toBe(429)
+  expect((await cli(daemon.home, ['auth', 'unlock', /auth unlock (\w+)/.exec(held.text)[1].toLowerCase()])).code).toBe(
+    0,
+  )
+  expect(await guess(99)).toBe(429)
+  expect((await owner.visit(ours.address, { password: 'typo' })).status).toBe(403)
+  expect((await owner.visit(ours.address, { password: OWNER_PASSWORD })).left.searchParams.has('code')).toBe(true)
+})

@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { MAX_PENDING_CLIENTS } from '../../src/auth/store.ts'
 import { editConfig } from '../../src/config/edit-settings.ts'
-import { cli, OWNER_PASSWORD, STATIC_TOKEN } from '../support/daemon.ts'
+import { OWNER_PASSWORD, STATIC_TOKEN } from '../support/daemon.ts'
 import {
   browserOn,
   CHATGPT_REDIRECT,
@@ -262,22 +262,6 @@ describe('the password throttle', () => {
     expect(
       (await client.visit(address, { password: ` ${OWNER_PASSWORD} ` }, from(2))).left.searchParams.has('code'),
     ).toBe(true)
-  })
-
-  test('stops guesses from many addresses, and `auth unlock` frees only the login of the owner', async () => {
-    const daemon = await daemonHere()
-    const [stranger, owner] = [await newClient(daemon.url), await newClient(daemon.url)]
-    const [theirs, ours] = [await stranger.begin(), await owner.begin()]
-    const guess = async (index) => (await stranger.visit(theirs.address, { password: 'no' }, from(index))).status
-    for (let index = 0; index < 60; index++) expect(await guess(index)).toBe(403)
-    const held = await owner.visit(ours.address, { password: OWNER_PASSWORD })
-    expect(held.status).toBe(429)
-    expect(
-      (await cli(daemon.home, ['auth', 'unlock', /auth unlock (\w+)/.exec(held.text)[1].toLowerCase()])).code,
-    ).toBe(0)
-    expect(await guess(99)).toBe(429)
-    expect((await owner.visit(ours.address, { password: 'typo' })).status).toBe(403)
-    expect((await owner.visit(ours.address, { password: OWNER_PASSWORD })).left.searchParams.has('code')).toBe(true)
   })
 })
 

@@ -4,12 +4,12 @@ import { Passes } from '../../src/auth/passes.ts'
 import { Journal } from '../../src/journal/journal.ts'
 import { FakeClock } from '../kit/simulation/clock.ts'
 import { sessionOn, user } from '../support/asker.ts'
-import { serve } from '../support/daemon.ts'
+import { serveHere } from '../support/serve-here.ts'
 
 const EXTENSION_ORIGIN = `chrome-extension://${'a'.repeat(32)}`
 
 async function setUp() {
-  const daemon = await serve()
+  const daemon = await serveHere()
   const call = (line, { token, origin, body = {} } = {}) => {
     const [method, path] = line.split(' ')
     const headers = { ...(token && { authorization: `Bearer ${token}` }), ...(origin && { origin }) }

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
-import { serve } from '../support/daemon.ts'
 import { startWeb } from '../support/dsh.ts'
+import { serveHere } from '../support/serve-here.ts'
 import { act, brainWith, final, textsOf } from './script.ts'
 import { openSession } from './web-session.ts'
 
@@ -18,7 +18,7 @@ function decide(snapshot) {
 }
 
 test.each([1, 3])("concurrent sessions and DSH's own subagents share %i chat(s)", async (chats) => {
-  const daemon = await serve()
+  const daemon = await serveHere()
   const brains = []
   while (brains.length < chats) brains.push(await brainWith(daemon, decide, { repeatEvery: 0 }))
   const web = await startWeb(daemon.home)

@@ -2,8 +2,8 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { guardedFolder } from '../support/agents.ts'
-import { serve } from '../support/daemon.ts'
 import { headless, startWeb } from '../support/dsh.ts'
+import { serveHere } from '../support/serve-here.ts'
 import { act, brainWith, final, shell, textsOf } from './script.ts'
 import { openSession } from './web-session.ts'
 
@@ -12,7 +12,7 @@ const run = (command, more) => act(SHELL, { command, description: 'Run a command
 const asking = (mode) => ({ sandbox_permissions: mode, justification: 'The task needs it.' })
 
 async function play(mode, script, cwd = guardedFolder()) {
-  const daemon = await serve()
+  const daemon = await serveHere()
   const { snapshots, problems } = await brainWith(daemon, [...script, final('Done.')])
   const { code } = await headless(daemon.home, 'Work', { cwd, env: { DSH_PERMISSION_MODE: mode } }).done
   expect({ code, problems }).toEqual({ code: 0, problems: [] })
@@ -62,7 +62,7 @@ test('with full access, neither mode is a request for more', async () => {
 })
 
 test("the session's own mode counts, and not DSH's default: the user is asked for more than it", async () => {
-  const daemon = await serve()
+  const daemon = await serveHere()
   const web = await startWeb(daemon.home, { cwd: guardedFolder() })
   const session = await openSession(web)
   await session.command('/permission read-only')

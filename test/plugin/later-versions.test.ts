@@ -1,7 +1,8 @@
 // The tested DSH is 0.1.0, so these calls are made the way that the source of later versions makes them.
 import { expect, test, vi } from 'vitest'
-import { makeHome, serve } from '../support/daemon.ts'
+import { makeHome } from '../support/daemon.ts'
 import { PLUGIN } from '../support/dsh.ts'
+import { serveHere } from '../support/serve-here.ts'
 import { brainWith, final } from './script.ts'
 
 async function adapterOn({ home }) {
@@ -14,7 +15,7 @@ async function adapterOn({ home }) {
 }
 
 test('a prepared call with a new purpose, no session and bare messages is a one-off', async () => {
-  const daemon = await serve()
+  const daemon = await serveHere()
   const adapter = await adapterOn(daemon)
   expect(adapter.imageRequestPricing('fusion', 'chatgpt')).toBeUndefined()
   expect(adapter.providerCredential('fusion')).toBeUndefined()
@@ -38,7 +39,7 @@ test('a prepared call with a new purpose, no session and bare messages is a one-
 })
 
 test('a host with no service but `llm` is told why a call failed', async () => {
-  const adapter = await adapterOn(await serve(makeHome({ config: { timeouts: { noWorkerSeconds: 0.1 } } })))
+  const adapter = await adapterOn(await serveHere(makeHome({ config: { timeouts: { noWorkerSeconds: 0.1 } } })))
   const messages = [{ role: 'user', content: [{ type: 'text', text: 'Hello' }] }]
   const chunks = await Array.fromAsync(adapter.stream({ model: 'chatgpt', messages }))
   expect(chunks.at(-1).reason.failure.code).toBe('FUSION_NO_BRAIN')

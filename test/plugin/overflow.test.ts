@@ -1,8 +1,9 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { makeHome, serve, tempFolder } from '../support/daemon.ts'
+import { makeHome, tempFolder } from '../support/daemon.ts'
 import { headless } from '../support/dsh.ts'
+import { serveHere } from '../support/serve-here.ts'
 import { brainWith, final, shell, statesOf, textsOf } from './script.ts'
 
 const SUMMARY = 'The notes were read.'
@@ -15,7 +16,7 @@ function projectWithNotes(lines = 390) {
 }
 
 test('a snapshot over the window leads to compaction, and the task goes on', async () => {
-  const daemon = await serve(makeHome({ routes: [{ contextWindow: 16_000 }] }))
+  const daemon = await serveHere(makeHome({ routes: [{ contextWindow: 16_000 }] }))
   const { snapshots } = await brainWith(daemon, [shell('cat notes'), final(SUMMARY), final('Done.')])
   const result = await headless(daemon.home, 'Read', { cwd: projectWithNotes(800) }).done
   expect(result).toEqual({ code: 0, stdout: 'Done.\n', stderr: '' })
@@ -24,7 +25,7 @@ test('a snapshot over the window leads to compaction, and the task goes on', asy
 })
 
 test("a Brain's own `context_overflow` leads to compaction too", async () => {
-  const daemon = await serve()
+  const daemon = await serveHere()
   const full = { fail: 'context_overflow', message: 'Too long.' }
   const { snapshots } = await brainWith(daemon, [
     shell('cat notes'),
@@ -39,7 +40,7 @@ test("a Brain's own `context_overflow` leads to compaction too", async () => {
 })
 
 test('a window that nothing fits ends in an error, not a loop', async () => {
-  const daemon = await serve(makeHome({ routes: [{ contextWindow: 1000 }] }))
+  const daemon = await serveHere(makeHome({ routes: [{ contextWindow: 1000 }] }))
   const { code, stderr } = await headless(daemon.home, 'Hello').done
   expect(code).toBe(1)
   expect(stderr).toMatch(/^dsh: CONTEXT_WINDOW_EXCEEDED: .*raise contextWindow/)
@@ -47,7 +48,7 @@ test('a window that nothing fits ends in an error, not a loop', async () => {
 
 test('when a compaction times out, its step does not wait all over again', async () => {
   const routes = [{ contextWindow: 20_000 }]
-  const daemon = await serve(makeHome({ routes }))
+  const daemon = await serveHere(makeHome({ routes }))
   await brainWith(daemon, (snapshot) => {
     if (snapshot.oneOff) return new Promise(() => {})
     // The third result fills the window, so the next request is the compaction.

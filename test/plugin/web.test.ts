@@ -2,8 +2,9 @@ import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { newPage } from '../support/browser.ts'
-import { makeHome, serve } from '../support/daemon.ts'
+import { makeHome } from '../support/daemon.ts'
 import { fusionRows, startWeb } from '../support/dsh.ts'
+import { serveHere } from '../support/serve-here.ts'
 import { act, brainWith, final, statesOf, textsOf } from './script.ts'
 import { openSession } from './web-session.ts'
 
@@ -26,7 +27,7 @@ test('the picker follows the routes file without a daemon, and survives a bad ed
 })
 
 test("Web's page shows why it waits, until a Brain answers", async () => {
-  const daemon = await serve()
+  const daemon = await serveHere()
   const [web, page] = await Promise.all([startWeb(daemon.home), newPage({ locale: 'en-US' })])
   const { workspace } = await web.call('workspace.create', { path: web.cwd })
   const session = await openSession(web, { cwd: undefined, workspaceId: workspace.workspaceId })
@@ -43,7 +44,7 @@ test("Web's page shows why it waits, until a Brain answers", async () => {
 })
 
 test('a notice reaches no model, whether its step is cancelled or decided', async () => {
-  const daemon = await serve()
+  const daemon = await serveHere()
   const session = await openSession(await startWeb(daemon.home, { rows: [...fusionRows(), OTHER] }))
   const notices = async () =>
     (await session.events('assistant/chunk')).filter(({ chunk }) => /No chat/.test(chunk.block?.text))
@@ -70,7 +71,7 @@ test('a notice reaches no model, whether its step is cancelled or decided', asyn
 })
 
 test('an effort picks its route, for compaction too', async () => {
-  const daemon = await serve(makeHome({ routes: [{}, LOW] }))
+  const daemon = await serveHere(makeHome({ routes: [{}, LOW] }))
   const session = await openSession(await startWeb(daemon.home))
   const high = await brainWith(daemon, () => final('High'))
   const low = await brainWith(daemon, () => final('Low'), { bindingKey: LOW.bindingKey })
@@ -86,7 +87,7 @@ test('an effort picks its route, for compaction too', async () => {
 })
 
 test('plan mode, presets and images', async () => {
-  const daemon = await serve()
+  const daemon = await serveHere()
   const web = await startWeb(daemon.home)
   const script = []
   const { snapshots } = await brainWith(daemon, () => script.shift() ?? final('Done.'))

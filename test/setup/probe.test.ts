@@ -5,13 +5,14 @@ import { readRoutes } from '../../src/config/config-files.ts'
 import { wakeMessage } from '../../src/contract/prompts.ts'
 import { cutMiddle } from '../kit/brain/scripted-brain.ts'
 import { startBrain } from '../support/brain.ts'
-import { BINDING_KEY, serve } from '../support/daemon.ts'
+import { BINDING_KEY } from '../support/daemon.ts'
+import { serveHere } from '../support/serve-here.ts'
 import { startSubject } from './subject.ts'
 import { newUser, posixTest, printed } from './user.ts'
 
 async function userWithDaemon(options = {}) {
   const user = newUser(options)
-  return { user, daemon: await serve(user.home) }
+  return { user, daemon: await serveHere(user.home) }
 }
 
 /** Runs the probe, and calls `wake` when it asks the user to. */
@@ -120,7 +121,7 @@ posixTest('a chat that never returns a marker changes no page size', async () =>
 posixTest('with no daemon, no such route or no chat, it says what to do', async () => {
   const user = newUser()
   expect(await user.cli(['probe'])).toMatchObject({ code: 1, stderr: expect.stringContaining('dsh-fusion start') })
-  const daemon = await serve(user.home)
+  const daemon = await serveHere(user.home)
   expect((await user.cli(['probe', 'gpt'])).stderr).toContain('chatgpt/high')
   const lonely = await user.cli(['probe', '--wait', '1'])
   expect(lonely).toMatchObject({ code: 1, stdout: expect.stringContaining(BINDING_KEY) })
