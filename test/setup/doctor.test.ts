@@ -101,6 +101,8 @@ test('discovery tells the usual faults of a tunnel apart', async () => {
     behave = behaviour
     return (await checkDiscovery(origin, { port: daemon.port, oauth: true })).message
   }
+  // The first OAuth call loads the provider, which a loaded machine may not finish within the check's time limit.
+  await fetch(`${daemon.url}/.well-known/oauth-authorization-server`).then((reply) => reply.text())
   const pass = forwardTo(() => daemon.port)
   expect(await messageWith(pass)).toContain('serves OAuth discovery')
   expect(await messageWith((incoming) => incoming.destroy())).toContain('cannot be reached')
