@@ -3,7 +3,6 @@ import { existsSync, rmSync, writeFileSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { delimiter, dirname, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
-import { inCheckout } from './node-version.mjs'
 import { exclusively, fail, handOver } from './processes.mjs'
 
 const NEEDS = `dsh-fusion needs Node 22.19 or a later 22, or Node 24 and up, and this is Node ${process.versions.node}.`
@@ -31,9 +30,9 @@ function install(prefix) {
   }
 }
 
-/** @type {() => Promise<void>} */
-export async function rerunOnNode24() {
-  const cache = inCheckout()
+/** @type {(inCheckout: boolean) => Promise<void>} */
+export async function rerunOnNode24(inCheckout) {
+  const cache = inCheckout
     ? fileURLToPath(new URL('../.cache', import.meta.url))
     : join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'dsh-fusion')
   const prefix = join(cache, 'node24')

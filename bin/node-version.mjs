@@ -19,5 +19,5 @@ export function isSupported(version) {
  * @type {() => Promise<void>}
  */
 export async function needSupportedNode() {
-  if (!isSupported(process.versions.node)) await (await import('./node-fallback.mjs')).rerunOnNode24()
+  if (!isSupported(process.versions.node)) await (await import('./node-fallback.mjs')).rerunOnNode24(inCheckout())
 }

@@ -5,7 +5,7 @@ import type { z } from 'zod'
 import { agentTools } from '../../src/agents/tools.ts'
 import { createProgram } from '../../src/cli/program.ts'
 import { configSchema } from '../../src/config/config-files.ts'
-import { routeSchema } from '../../src/config/core.ts'
+import { routeSchema } from '../../src/config/routes.ts'
 import { type KeyInfo, keyName, listKeys } from '../../src/config/schema-errors.ts'
 
 const code = (text: unknown): string => `\`${text}\``

@@ -107,7 +107,7 @@ export function endedPage(ending: Ending): string {
   return page(title, `<h1>${title}</h1><p>${prose(advice)}</p>`)
 }
 
-export interface ConsentView {
+interface ConsentView {
   name: string
   /** The host that serves the client's metadata document. A client that registered has nobody to vouch for its name. */
   publisher: string | undefined

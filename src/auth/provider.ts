@@ -9,7 +9,7 @@ import { PATHS } from './paths.ts'
 import { mayFetch, namesResource } from './policy.ts'
 import type { Throttle } from './throttle.ts'
 
-export const LOGIN_SECONDS = 1800
+const LOGIN_SECONDS = 1800
 const SCOPES = [BRAIN_SCOPE, 'offline_access', 'openid']
 /** `private_key_jwt` is taken but not advertised: ChatGPT would choose it, and each refresh would hang on its keys' host. */
 const AUTH_METHODS: ClientAuthMethod[] = ['none', 'client_secret_basic', 'client_secret_post']

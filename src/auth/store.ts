@@ -28,7 +28,7 @@ const readClient = jsonColumn('oauth_clients.metadata', clientSchema, CONNECT_AG
 const readApproved = jsonColumn('oauth_grants.client', clientSchema, CONNECT_AGAIN)
 const readPayload = jsonColumn('oauth_tokens.payload', payloadSchema, CONNECT_AGAIN)
 
-export interface Consent {
+interface Consent {
   clientId: string
   /** The client's metadata. */
   client: Json

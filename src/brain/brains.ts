@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { normalizeCode, randomCode } from '../base/codes.ts'
 import { FusionError } from '../base/errors.ts'
-import type { Route } from '../config/core.ts'
+import type { Route } from '../config/routes.ts'
 import type { BrainView, Overview } from '../contract/overview.ts'
 import type { Gateway } from '../gateway/gateway.ts'
 import { jsonColumn } from '../journal/json-column.ts'

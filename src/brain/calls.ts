@@ -1,6 +1,6 @@
 import { normalizeCode } from '../base/codes.ts'
 import { sameSecret } from '../base/secrets.ts'
-import type { Route } from '../config/core.ts'
+import type { Route } from '../config/routes.ts'
 import { entriesOf } from '../contract/decision.ts'
 import type { Outcome } from '../contract/request.ts'
 import { hashBlock } from '../contract/snapshot.ts'

@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache'
 import { digest, randomCode } from '../base/codes.ts'
-import type { Route } from '../config/core.ts'
 import { LIMITS } from '../config/limits.ts'
+import type { Route } from '../config/routes.ts'
 import type { Gateway } from '../gateway/gateway.ts'
 import type { Claim } from '../queue/claims.ts'
 import type { Request } from '../queue/requests.ts'

@@ -1,4 +1,4 @@
-import type { Route } from '../config/core.ts'
+import type { Route } from '../config/routes.ts'
 import type { Gateway } from '../gateway/gateway.ts'
 import type { Claim } from '../queue/claims.ts'
 import type { Candidate } from '../queue/match.ts'

@@ -1,8 +1,9 @@
 import { z } from 'zod'
 import { accessConfigShape } from './access.ts'
 import { agentsConfigShape } from './agents.ts'
-import { bindingsSchema, coreConfigShape, type Route } from './core.ts'
+import { coreConfigShape } from './core.ts'
 import { parseJsonFile, readTextFile } from './json-file.ts'
+import { bindingsSchema, type Route } from './routes.ts'
 import { configFile, routesFile, stateFolder } from './state-folder.ts'
 import { wakeConfigShape } from './wake.ts'
 

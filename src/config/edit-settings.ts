@@ -5,9 +5,9 @@ import type { z } from 'zod'
 import { withLock } from '../base/lock.ts'
 import { replaceFile } from '../base/write-file.ts'
 import { type Config, type ConfigInput, configSchema } from './config-files.ts'
-import { bindingsSchema, type Route, type RouteInput } from './core.ts'
 import { prepareHome } from './first-start.ts'
 import { parseJsonFile, parseJsonText, readTextFile } from './json-file.ts'
+import { bindingsSchema, type Route, type RouteInput } from './routes.ts'
 import { configFile, routesFile } from './state-folder.ts'
 
 type Members = Record<string | number, unknown>

@@ -20,7 +20,7 @@ export const LIMITS = {
   /** Claims that one request may go through. */
   attempts: 5,
   openRequests: 500,
-  conversations: 1000,
+  brains: 1000,
   /** o200k tokens in one reply to a Brain. */
   pageTokens: 9000,
   /** What an image is taken to cost. */

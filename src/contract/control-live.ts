@@ -6,7 +6,7 @@ import { Pacer, type Subscribe } from '../base/pacer.ts'
 /** A reader may take this many times its own cost as a pause, which caps its share of the daemon at about 5%. */
 const PAUSE_PER_COST = 20
 
-export interface Feed {
+interface Feed {
   clock: Clock
   /** The present state, or undefined once the caller may no longer see it. */
   read(): object | undefined

@@ -27,7 +27,7 @@ export const uploadSchema = z.object({
 })
 export type Upload = z.infer<typeof uploadSchema>
 
-export const WAIT_REASONS = ['no_brain', 'resting', 'busy', 'reading', 'thinking', 'stalled', 'journal'] as const
+const WAIT_REASONS = ['no_brain', 'resting', 'busy', 'reading', 'thinking', 'stalled', 'journal'] as const
 export type WaitReason = (typeof WAIT_REASONS)[number]
 
 /**

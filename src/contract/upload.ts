@@ -18,7 +18,7 @@ export interface Uploaded {
   links: string[]
 }
 
-export type UploadParts = Pick<Upload, 'system' | 'catalog' | 'base' | 'append' | 'blocks'>
+type UploadParts = Pick<Upload, 'system' | 'catalog' | 'base' | 'append' | 'blocks'>
 
 const hashes = new WeakMap<Block, string>()
 

@@ -44,11 +44,6 @@ function guard(request: FastifyRequest, controlToken: string): void {
   }
 }
 
-/** A script's unset variable must neither name everything nor seem to have worked. */
-function refuseEmptyId({ params }: FastifyRequest): void {
-  if ((params as { id?: string }).id?.trim() === '') throw new FusionError('bad_request', 'The id is empty. Give one.')
-}
-
 function explain(error: unknown, log: Logger): FusionError {
   if (error instanceof FusionError) return error
   if (error instanceof ZodError) return new FusionError('bad_request', z.prettifyError(error).slice(0, 2000))
@@ -64,7 +59,6 @@ function explain(error: unknown, log: Logger): FusionError {
 export function createControlApp(controlToken: string, log: Logger): FastifyInstance {
   const app = Fastify(LISTENER_OPTIONS)
   app.addHook('onRequest', async (request) => guard(request, controlToken))
-  app.addHook('preHandler', async (request) => refuseEmptyId(request))
   app.setErrorHandler((error: { statusCode?: number }, _request, reply) => {
     const explained = explain(explainDisk(error), log)
     return reply.code(error.statusCode ?? HTTP_STATUS[explained.code] ?? 400).send({ error: explained })

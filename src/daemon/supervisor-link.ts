@@ -38,7 +38,7 @@ const ADDRESS = { pid: 'number', port: 'number', token: 'string' } as const
 export type SupervisorAddress = Fields<typeof ADDRESS>
 
 /** Each is answered when it is done. `start` skips what is left of a pause. */
-export type Verb = 'status' | 'start' | 'restart' | 'stop'
+type Verb = 'status' | 'start' | 'restart' | 'stop'
 
 export function supervisorFile(home: string): string {
   return join(home, 'supervisor.json')

@@ -11,7 +11,7 @@ import { changesOf, type Subscribe } from '../base/pacer.ts'
 import { PACKAGE_ROOT } from '../base/package-info.ts'
 import { bearerToken } from '../base/secrets.ts'
 import type { Brains } from '../brain/brains.ts'
-import { findRoute } from '../config/find-route.ts'
+import { findRoute } from '../config/routes.ts'
 import type { Settings } from '../config/settings.ts'
 import { streamState } from '../contract/control-live.ts'
 import { addRoute, routeAdder } from '../contract/control-server.ts'
@@ -103,8 +103,9 @@ export function addDashboardRoutes(control: FastifyInstance, parts: DashboardPar
     }
 
     routeAdder(app, open)('POST /dashboard/api/sign-in', ({ input, request }) => {
-      if (!links.redeem(input.code))
+      if (!links.redeem(input.code)) {
         throw new FusionError('unauthorized', 'That link has been used, or is over 5 minutes old.')
+      }
       // Other tabs of this browser hold the same token, and stay signed in.
       return { token: (passOf(request) && bearerToken(request.headers.authorization)) ?? passes.issue('dashboard') }
     })

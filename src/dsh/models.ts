@@ -1,6 +1,6 @@
 import { FusionError } from '../base/errors.ts'
 import { readConfig, readRoutes } from '../config/config-files.ts'
-import type { Route } from '../config/core.ts'
+import type { Route } from '../config/routes.ts'
 import { routesFile } from '../config/state-folder.ts'
 import { blameVersions } from '../contract/control-client.ts'
 import { type ImageRoom, imageRoom } from './images.ts'

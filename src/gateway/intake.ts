@@ -1,5 +1,5 @@
 import type { Clock } from '../base/clock.ts'
-import type { Route } from '../config/core.ts'
+import type { Route } from '../config/routes.ts'
 import type { Upload } from '../contract/request.ts'
 import { type Block, hashBlock } from '../contract/snapshot.ts'
 import { blockKey } from '../journal/block-keys.ts'

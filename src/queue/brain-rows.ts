@@ -1,6 +1,6 @@
 import { codeOf, digest } from '../base/codes.ts'
-import type { Route } from '../config/core.ts'
 import { LIMITS } from '../config/limits.ts'
+import type { Route } from '../config/routes.ts'
 import type { Journal } from '../journal/journal.ts'
 
 /** What the queue knows of a Brain. The table has its first name, `conversations`. */
@@ -60,7 +60,7 @@ export class BrainRows {
   insert({ id, route, key, chat, state, firstContact, lastContact, memory }: BrainRow): string | undefined {
     const sql = 'INSERT INTO conversations VALUES (?, ?, ?, ?, ?, ?, ?, ?)'
     this.#journal.run(sql, id, route, key, chat, state, firstContact, lastContact, memory)
-    if ((this.#journal.value<number>('SELECT count(*) FROM conversations') ?? 0) <= LIMITS.conversations) return
+    if ((this.#journal.value<number>('SELECT count(*) FROM conversations') ?? 0) <= LIMITS.brains) return
     return this.#journal.value(
       `DELETE FROM conversations WHERE id = (
          SELECT id FROM conversations WHERE id <> ? AND id NOT IN (SELECT conversation FROM claims WHERE suspect_at IS NOT NULL)

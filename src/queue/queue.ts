@@ -1,6 +1,6 @@
 import type { Failure, FusionError } from '../base/errors.ts'
-import type { Route } from '../config/core.ts'
 import { LIMITS } from '../config/limits.ts'
+import type { Route } from '../config/routes.ts'
 import type { TimelineEvent } from '../contract/overview.ts'
 import type { Outcome, Upload } from '../contract/request.ts'
 import type { Retention } from '../journal/retention.ts'

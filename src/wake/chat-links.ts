@@ -25,7 +25,7 @@ export class ChatLinks {
       this.#journal.run('REPLACE INTO chat_links VALUES (?, ?, ?)', chat, brain, misses)
       this.#journal.run(
         'DELETE FROM chat_links WHERE rowid IN (SELECT rowid FROM chat_links ORDER BY rowid DESC LIMIT -1 OFFSET ?)',
-        LIMITS.conversations,
+        LIMITS.brains,
       )
     })
   }

@@ -4,7 +4,7 @@ import type { Turn } from '../contract/wake.ts'
 /** A call that was on its way when the page stopped still belongs to that turn. */
 const IN_FLIGHT_MS = 1000
 
-export interface TimedChat {
+interface TimedChat {
   turn: Turn | null
   brain: string | null
 }

@@ -22,7 +22,7 @@ const TITLES: Partial<Record<WaitReason, string>> = {
   stalled: 'A ChatGPT chat has gone quiet',
 }
 
-export interface NudgeParts {
+interface NudgeParts {
   brains: Pick<Brains, 'overview' | 'onChange'>
   clock: Clock
   isEnabled(): boolean

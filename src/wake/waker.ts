@@ -18,7 +18,7 @@ const RECHECK_MS = 1000
 /** With nothing waiting, only an hourly limit can run out. */
 const QUIET_RECHECK_MS = 60_000
 
-export interface WakerParts {
+interface WakerParts {
   brains: Pick<Brains, 'overview' | 'endTurn' | 'onChange'>
   links: ChatLinks
   clock: Clock
@@ -61,7 +61,7 @@ export class Waker extends EventEmitter<{ change: [] }> {
   readonly #pacer: Pacer
   readonly #browsers = new Map<string, { streams: number; reports: ChatReport[] }>()
   /** Outlives a chat's binding and its browser's connection, so that neither resets its limits. */
-  readonly #chats = new LRUCache<string, Chat>({ max: LIMITS.conversations })
+  readonly #chats = new LRUCache<string, Chat>({ max: LIMITS.brains })
   #stopListening: (() => void) | undefined
   #state: WakeState = { routes: [], chats: [], orders: [] }
 

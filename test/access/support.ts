@@ -10,7 +10,7 @@ import { pino } from 'pino'
 import { onTestFinished } from 'vitest'
 import { startDaemon } from '../../dist/daemon/app.js'
 import { systemClock } from '../../src/base/clock.ts'
-import { callControl } from '../../src/contract/control-client.ts'
+import { callDaemon } from '../../src/contract/control-client.ts'
 import { makeHome, OWNER_PASSWORD, tempFolder } from '../support/daemon.ts'
 
 export const CHATGPT_REDIRECT = 'https://chatgpt.com/connector_platform_oauth_redirect'
@@ -23,7 +23,7 @@ export async function daemonHere(config = {}, home = makeHome({ config })) {
   return {
     ...running,
     url: `http://127.0.0.1:${running.address.port}`,
-    control: (method, path, body) => callControl(method, path, { body, home }),
+    control: (method, path, body) => callDaemon(`${method} ${path}`, { input: body, home }),
     skip: (seconds) => {
       skew += seconds * 1000
     },

@@ -155,6 +155,7 @@ test('stale files that name another program get it no signal', async () => {
     controlPort: port,
     token: 'old',
     controlToken: 'old',
+    version: '0.1.0',
     protocol: CONTROL_PROTOCOL,
   }
   for (const file of [addressFile, supervisorFile]) writeFileSync(file(home), JSON.stringify(stale))

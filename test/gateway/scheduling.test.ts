@@ -211,8 +211,8 @@ test.for(['retired', 'given a new key'])('when the only chat is %s, the user can
 
 test('the queue and the Brains are bounded', async () => {
   const { world, chat } = await claimed()
-  for (let count = 0; count < LIMITS.conversations + 5; count++) void world.chat().wait()
-  expect(world.core.queue.brains()).toHaveLength(LIMITS.conversations)
+  for (let count = 0; count < LIMITS.brains + 5; count++) void world.chat().wait()
+  expect(world.core.queue.brains()).toHaveLength(LIMITS.brains)
   expect(await chat.wait()).toMatchObject({ status: 'ready' })
   await world.pass(25)
 

@@ -5,7 +5,7 @@ import { mkdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { PACKAGE_ROOT } from '../../src/base/package-info.ts'
 import { configFile, type DaemonAddress, routesFile } from '../../src/config/state-folder.ts'
-import { callControl, findDaemon } from '../../src/contract/control-client.ts'
+import { callDaemon, findDaemon } from '../../src/contract/control-client.ts'
 
 export const BIN: string = join(PACKAGE_ROOT, 'bin', 'dsh-fusion.mjs')
 
@@ -70,7 +70,9 @@ export function spawnDaemon(
       ...{ home, stop, ...address },
       url: `http://127.0.0.1:${address.port}`,
       controlUrl: `http://127.0.0.1:${address.controlPort}`,
-      control: (method, path, body) => callControl(method, path, { body, home }),
+      // Tests also send what the table would not allow.
+      control: (method, path, body) =>
+        callDaemon(`${method} ${path}` as never, { input: body, home } as never) as never,
       output: () => output,
     }
   })

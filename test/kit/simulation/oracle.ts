@@ -1,13 +1,22 @@
 import assert from 'node:assert/strict'
 import { readCursor } from '../../../src/brain/cursor.ts'
 import type { Reply } from '../../../src/brain/reply.ts'
-import type { Route } from '../../../src/config/core.ts'
 import { LIMITS } from '../../../src/config/limits.ts'
+import type { Route } from '../../../src/config/routes.ts'
 import type { Contents } from '../../../src/contract/upload.ts'
+import type { Journal } from '../../../src/journal/journal.ts'
 import { type Claim, Claims } from '../../../src/queue/claims.ts'
 import type { HeldSnapshot } from '../brain/decoder.ts'
-import type { Core } from './core.ts'
-import type { World } from './world.ts'
+import type { FakeClock } from './clock.ts'
+import type { Core, CoreOptions } from './core.ts'
+
+/** What the oracle looks at. A restart replaces the journal and the core. */
+interface World {
+  clock: FakeClock
+  settings: CoreOptions['settings']
+  journal: Journal
+  core: Core
+}
 
 /** What the model knows of a request, apart from the journal. */
 interface Known {

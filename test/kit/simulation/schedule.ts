@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import type { Route } from '../../../src/config/core.ts'
+import type { Route } from '../../../src/config/routes.ts'
 import { Chat } from './chat.ts'
 import { Session } from './session.ts'
 import { World } from './world.ts'

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict'
 import { FusionError } from '../../../src/base/errors.ts'
-import type { Route } from '../../../src/config/core.ts'
+import type { Route } from '../../../src/config/routes.ts'
 import { entriesOf } from '../../../src/contract/decision.ts'
 import type { Outcome, Upload } from '../../../src/contract/request.ts'
 import type { Block, Entry } from '../../../src/contract/snapshot.ts'

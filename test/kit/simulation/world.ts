@@ -1,7 +1,7 @@
 import type { SQLInputValue } from 'node:sqlite'
 import { FusionError } from '../../../src/base/errors.ts'
 import { configSchema } from '../../../src/config/config-files.ts'
-import { bindingsSchema } from '../../../src/config/core.ts'
+import { bindingsSchema } from '../../../src/config/routes.ts'
 import { Journal } from '../../../src/journal/journal.ts'
 import { Sweep } from '../../../src/journal/sweep.ts'
 import { FakeClock } from './clock.ts'

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { FusionError } from '../../../base/errors.ts'
-import type { Route } from '../../../config/core.ts'
+import type { Route } from '../../../config/routes.ts'
 import { callControl } from '../../../contract/control-client.ts'
 import type { BrainView, Overview, RequestDetail, RequestView } from '../../../contract/overview.ts'
 import type { Upload, WaitReason } from '../../../contract/request.ts'

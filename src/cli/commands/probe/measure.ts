@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { FusionError } from '../../../base/errors.ts'
-import type { Route, RouteInput } from '../../../config/core.ts'
+import type { Route, RouteInput } from '../../../config/routes.ts'
 import { type Answer, type Asker, type AskOptions, isAwake } from './asker.ts'
 import { imageQuestion, Ledger, markerQuestion, pageTokens, type Question } from './questions.ts'
 

@@ -1,6 +1,6 @@
 import { readRoutes } from '../../../config/config-files.ts'
-import { findRoute } from '../../../config/find-route.ts'
 import { prepareHome } from '../../../config/first-start.ts'
+import { findRoute } from '../../../config/routes.ts'
 import { stateFolder } from '../../../config/state-folder.ts'
 import { startMessage, wakeMessage } from '../../../contract/prompts.ts'
 

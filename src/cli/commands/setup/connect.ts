@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { FusionError } from '../../../base/errors.ts'
 import { readConfig } from '../../../config/config-files.ts'
-import type { Route } from '../../../config/core.ts'
+import type { Route } from '../../../config/routes.ts'
 import { configFile } from '../../../config/state-folder.ts'
 import type { BrainView } from '../../../contract/overview.ts'
 import { startMessage } from '../../../contract/prompts.ts'
