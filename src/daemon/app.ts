@@ -112,7 +112,10 @@ export async function startDaemon(home: string, log: Logger, clock: Clock = syst
     onClose: [],
   }
   const stop = Promise.withResolvers<string>()
-  addRoute(daemon.controlApp, 'POST /v1/stop', () => {}, { onResponse: async () => stop.resolve('dsh-fusion stop') })
+  addRoute(daemon.controlApp, 'POST /v1/stop', ({ reply }) => {
+    // Not in an `onResponse` hook, which would also run for a call that the guard has refused.
+    reply.raw.once('close', () => stop.resolve('dsh-fusion stop'))
+  })
 
   const file = new AddressFile(addressFile(home))
   let closed: Promise<void> | undefined

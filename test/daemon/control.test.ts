@@ -1,12 +1,14 @@
 import { writeFileSync } from 'node:fs'
-import { expect, test } from 'vitest'
+import { pino } from 'pino'
+import { expect, onTestFinished, test } from 'vitest'
 import { FusionError, readError } from '../../src/base/errors.ts'
 import { addressFile, routesFile } from '../../src/config/state-folder.ts'
 import { toHttp } from '../../src/contract/control-call.ts'
 import { callDaemon, findDaemon } from '../../src/contract/control-client.ts'
 import { CONTROL_ROUTES } from '../../src/contract/control-routes.ts'
+import { startDaemon } from '../../src/daemon/app.ts'
 import { readStartResult } from '../../src/daemon/supervisor-link.ts'
-import { serve } from '../support/daemon.ts'
+import { makeHome, serve } from '../support/daemon.ts'
 
 test('the daemon serves every route of the table', async () => {
   const { controlUrl, controlToken } = await serve()
@@ -56,4 +58,18 @@ test("another version's error is read whole, and a stray message is no result of
   expect(readStartResult(sent).failure).toMatchObject({ ...failure, fix: 'Free it.' })
   expect(readStartResult({ failure: null })).toEqual({ failure: null })
   for (const stray of [null, 'ready', {}, { failure: 1 }]) expect(readStartResult(stray)).toBeUndefined()
+})
+
+test('a stop that is refused stops nothing', async () => {
+  const daemon = await startDaemon(makeHome(), pino({ level: 'silent' }))
+  onTestFinished(daemon.close)
+  const reasons = []
+  void daemon.stopRequested.then((reason) => reasons.push(reason))
+  const url = `http://127.0.0.1:${daemon.address.controlPort}/v1/stop`
+  expect((await fetch(url, { method: 'POST' })).status).toBe(401)
+  expect((await fetch(url, { method: 'POST', headers: { origin: 'https://page.example' } })).status).toBe(403)
+  await callDaemon('GET /v1/status', { home: daemon.home })
+  expect(reasons).toEqual([])
+  await callDaemon('POST /v1/stop', { home: daemon.home })
+  expect(await daemon.stopRequested).toBe('dsh-fusion stop')
 })
