@@ -1,4 +1,5 @@
 // Checks JSON from another process of ours without zod, which would slow each command and swell the supervisor.
+import { readFileSync } from 'node:fs'
 
 type Types = { string: string; number: number; boolean: boolean }
 type Shape = Record<string, keyof Types>
@@ -10,4 +11,16 @@ export function parseFields<Of extends Shape>(text: string, shape: Of): Fields<O
   const wrong = Object.keys(shape).find((name) => typeof value?.[name] !== shape[name])
   if (wrong) throw new TypeError(`${wrong} is not a ${shape[wrong]}.`)
   return value
+}
+
+/** The file in which a process says how to reach it. Undefined if it is missing or damaged, or the process has ended. */
+export function readAddress<Of extends Shape & { pid: 'number' }>(path: string, shape: Of): Fields<Of> | undefined {
+  try {
+    const address = parseFields(readFileSync(path, 'utf8'), shape)
+    // After a crash anyone may take its port, and must get no token and no source code. Signal 0 only asks.
+    process.kill(Number(address.pid), 0)
+    return address
+  } catch {
+    return undefined
+  }
 }

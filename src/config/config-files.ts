@@ -1,7 +1,9 @@
 import { z } from 'zod'
+import { FusionError } from '../base/errors.ts'
 import { accessConfigShape } from './access.ts'
 import { agentsConfigShape } from './agents.ts'
 import { coreConfigShape } from './core.ts'
+import { blameVersions } from './daemon-version.ts'
 import { parseJsonFile, readTextFile } from './json-file.ts'
 import { bindingsSchema, type Route } from './routes.ts'
 import { configFile, routesFile, stateFolder } from './state-folder.ts'
@@ -21,14 +23,20 @@ export type Config = z.infer<typeof configSchema>
 /** config.json as it is spelt, before defaults. */
 export type ConfigInput = z.input<typeof configSchema>
 
+function read<Value>(home: string, path: string, schema: z.ZodType<Value>): Value {
+  try {
+    return parseJsonFile(path, readTextFile(path), schema)
+  } catch (error) {
+    throw error instanceof FusionError ? blameVersions(error, home) : error
+  }
+}
+
 /** Throws a `FusionError`: `not_found` before the first start, `bad_config` for anything else. */
 export function readConfig(home: string = stateFolder()): Config {
-  const path = configFile(home)
-  return parseJsonFile(path, readTextFile(path), configSchema)
+  return read(home, configFile(home), configSchema)
 }
 
 /** Throws as `readConfig` does. */
 export function readRoutes(home: string = stateFolder()): Route[] {
-  const path = routesFile(home)
-  return parseJsonFile(path, readTextFile(path), bindingsSchema)
+  return read(home, routesFile(home), bindingsSchema)
 }

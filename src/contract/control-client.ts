@@ -1,12 +1,11 @@
-import { readFileSync } from 'node:fs'
 import type { IncomingMessage } from 'node:http'
 import { Readable } from 'node:stream'
 import { json } from 'node:stream/consumers'
 import { FusionError, readError } from '../base/errors.ts'
-import { parseFields } from '../base/fields.ts'
+import { readAddress } from '../base/fields.ts'
 import { NDJSON } from '../base/lines.ts'
 import { callLoopback } from '../base/loopback.ts'
-import { VERSION } from '../base/package-info.ts'
+import { blameVersions, versionMismatch } from '../config/daemon-version.ts'
 import { addressFile, DAEMON_ADDRESS, type DaemonAddress, stateFolder } from '../config/state-folder.ts'
 import { type CallArguments, toHttp } from './control-call.ts'
 import type { ControlRoute, JsonRoute, ReplyOf, StreamRoute } from './control-routes.ts'
@@ -21,38 +20,16 @@ interface CallOptions {
   home?: string
 }
 
-function daemonDown(home: string, cause: unknown): FusionError {
+function daemonDown(home: string, cause?: unknown): FusionError {
   const problem = `The dsh-fusion daemon is not running for ${home}.`
   return new FusionError('daemon_down', problem, 'Run `dsh-fusion start`.', { cause })
 }
 
 /** Read for each call, since a restarted daemon has a new token. */
 export function findDaemon(home: string = stateFolder()): DaemonAddress {
-  try {
-    const address = parseFields(readFileSync(addressFile(home), 'utf8'), DAEMON_ADDRESS)
-    // After a crash anyone may take the port, and must get no source code. Signal 0 only asks.
-    process.kill(address.pid, 0)
-    return address
-  } catch (error) {
-    throw daemonDown(home, error)
-  }
-}
-
-function versionMismatch({ version }: DaemonAddress, detail = ''): FusionError {
-  const fix = 'Run `dsh-fusion restart` and `dsh-fusion setup`, then start DSH again.'
-  const problem = `The daemon is dsh-fusion ${version}, and its caller is ${VERSION}.`
-  return new FusionError('version_mismatch', problem, `${fix} ${detail}`.trim())
-}
-
-/** Input that one version takes and another refuses is no fault of the user's, so the error says what to run. */
-export function blameVersions(error: FusionError, home: string): FusionError {
-  if (error.code !== 'bad_request' && error.code !== 'bad_config') return error
-  try {
-    const daemon = findDaemon(home)
-    return daemon.version === VERSION ? error : versionMismatch(daemon, `What failed: ${error.message}`)
-  } catch {
-    return error
-  }
+  const address = readAddress(addressFile(home), DAEMON_ADDRESS)
+  if (!address) throw daemonDown(home)
+  return address
 }
 
 async function send(

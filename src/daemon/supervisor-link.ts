@@ -1,9 +1,8 @@
-import { readFileSync } from 'node:fs'
 import { connect } from 'node:net'
 import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { type FusionError, readError } from '../base/errors.ts'
-import { type Fields, parseFields } from '../base/fields.ts'
+import { type Fields, parseFields, readAddress } from '../base/fields.ts'
 import { THIS_INSTALLATION } from '../base/installation.ts'
 import type { SupervisorStatus } from '../contract/status.ts'
 
@@ -45,13 +44,7 @@ export function supervisorFile(home: string): string {
 }
 
 export function findSupervisor(home: string): SupervisorAddress | undefined {
-  try {
-    const address = parseFields(readFileSync(supervisorFile(home), 'utf8'), ADDRESS)
-    process.kill(address.pid, 0)
-    return address
-  } catch {
-    return undefined
-  }
+  return readAddress(supervisorFile(home), ADDRESS)
 }
 
 /** Null if no supervisor of this state folder answers. It is told our installation, in case its own is gone. */

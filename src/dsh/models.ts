@@ -2,7 +2,6 @@ import { FusionError } from '../base/errors.ts'
 import { readConfig, readRoutes } from '../config/config-files.ts'
 import type { Route } from '../config/routes.ts'
 import { routesFile } from '../config/state-folder.ts'
-import { blameVersions } from '../contract/control-client.ts'
 import { type ImageRoom, imageRoom } from './images.ts'
 import type { ModelInfo } from './types.ts'
 
@@ -61,7 +60,7 @@ export class Models {
       this.#lastGood = readRoutes(this.#home)
     } catch (error) {
       // The daemon also keeps its last good routes, and reports the bad edit.
-      if (!this.#lastGood) throw error instanceof FusionError ? blameVersions(error, this.#home) : error
+      if (!this.#lastGood) throw error
     }
     return this.#lastGood
   }
