@@ -6,29 +6,13 @@ import http from 'node:http'
 import https from 'node:https'
 import { join } from 'node:path'
 import { Readable } from 'node:stream'
-import { pino } from 'pino'
 import { onTestFinished } from 'vitest'
-import { startDaemon } from '../../dist/daemon/app.js'
-import { systemClock } from '../../src/base/clock.ts'
-import { callDaemon } from '../../src/contract/control-client.ts'
 import { makeHome, OWNER_PASSWORD, tempFolder } from '../support/daemon.ts'
+import { serveHere } from '../support/serve-here.ts'
 
 export const CHATGPT_REDIRECT = 'https://chatgpt.com/connector_platform_oauth_redirect'
 
-/** The built daemon in this process, on a clock that the test can move on. */
-export async function daemonHere(config = {}, home = makeHome({ config })) {
-  let skew = 0
-  const running = await startDaemon(home, pino({ level: 'silent' }), { ...systemClock, now: () => Date.now() + skew })
-  onTestFinished(() => running.close())
-  return {
-    ...running,
-    url: `http://127.0.0.1:${running.address.port}`,
-    control: (method, path, body) => callDaemon(`${method} ${path}`, { input: body, home }),
-    skip: (seconds) => {
-      skew += seconds * 1000
-    },
-  }
-}
+export const daemonHere = (config = {}, home = makeHome({ config })) => serveHere(home)
 
 /** A `fetch` that can set Host and trust one certificate. It follows no redirect, and reaches nothing but loopback. */
 export function fetchWith({ ca } = {}) {

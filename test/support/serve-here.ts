@@ -1,4 +1,8 @@
-import { daemonHere } from '../access/support.ts'
+import { pino } from 'pino'
+import { onTestFinished } from 'vitest'
+import { startDaemon } from '../../dist/daemon/app.js'
+import { systemClock } from '../../src/base/clock.ts'
+import { callDaemon } from '../../src/contract/control-client.ts'
 import { makeHome } from './daemon.ts'
 
 /**
@@ -6,6 +10,16 @@ import { makeHome } from './daemon.ts'
  * which is for tests that signal the daemon, read its log or set its environment.
  */
 export async function serveHere(home = makeHome()) {
-  const daemon = await daemonHere({}, home)
-  return { ...daemon, controlUrl: `http://127.0.0.1:${daemon.address.controlPort}` }
+  let skew = 0
+  const running = await startDaemon(home, pino({ level: 'silent' }), { ...systemClock, now: () => Date.now() + skew })
+  onTestFinished(() => running.close())
+  return {
+    ...running,
+    url: `http://127.0.0.1:${running.address.port}`,
+    controlUrl: `http://127.0.0.1:${running.address.controlPort}`,
+    control: (method, path, body) => callDaemon(`${method} ${path}`, { input: body, home }),
+    skip: (seconds) => {
+      skew += seconds * 1000
+    },
+  }
 }
