@@ -1,7 +1,11 @@
 import { randomUUID } from 'node:crypto'
-import { existsSync, linkSync, renameSync, rmSync, writeFileSync } from 'node:fs'
+import { chmodSync, existsSync, linkSync, realpathSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import stubbornFs from 'stubborn-fs'
 import { explainDisk } from './disk-fault.ts'
+
+/** Windows refuses to replace a file while a virus scanner or an indexer has it open. */
+const rename = stubbornFs.retry.renameSync({ timeout: 1000 })
 
 function publish(path: string, text: string, move: (from: string, to: string) => void): void {
   const draft = `${path}.${randomUUID()}.tmp`
@@ -17,7 +21,19 @@ function publish(path: string, text: string, move: (from: string, to: string) =>
 
 /** Writes an owner-only file. A reader sees the old text or the new, never a part. */
 export function replaceFile(path: string, text: string): void {
-  publish(path, text, renameSync)
+  publish(path, text, rename)
+}
+
+/** As `replaceFile`, for a file of the user's. It keeps its mode, and a link, as into a dotfiles folder, stays a link. */
+export function rewriteFile(path: string, text: string): void {
+  const target = realpathSync(path)
+  const { mode } = statSync(target)
+  replaceFile(target, text)
+  chmodSync(target, mode)
+}
+
+export function removeTree(path: string): void {
+  rmSync(path, { recursive: true, force: true, maxRetries: 5 })
 }
 
 /** Throws a `DiskFault` unless a small file can be written in `folder`. It leaves none behind. */

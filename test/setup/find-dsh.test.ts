@@ -1,7 +1,7 @@
 import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { isFleeting } from '../../src/cli/integrations/stable-install.ts'
+import { isTemporary } from '../../src/cli/integrations/stable-install.ts'
 import { findDsh, privateDshFolder, TESTED_DSH } from '../../src/daemon/find-dsh.ts'
 import { tempFolder } from '../support/daemon.ts'
 import { DSH_BIN, DSH_MODULES } from '../support/dsh.ts'
@@ -53,5 +53,5 @@ test.each([
   ['/usr/local/lib/node_modules/dsh-fusion', false],
   ['/home/a/src/dsh-fusion', false],
 ])('%s is fleeting: %s', (path, fleeting) => {
-  expect(isFleeting(path)).toBe(fleeting)
+  expect(isTemporary(path)).toBe(fleeting)
 })

@@ -1,17 +1,19 @@
 // Claude Code rewrites its config file all the time, so every change to it goes through Claude Code's own command.
+
 import { existsSync, readFileSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { join, resolve } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
 import which from 'which'
 import { FusionError } from '../../base/errors.ts'
-import { type Check, fail, ok } from '../ui/check.ts'
+import { attempt, type Check, fail, ok } from '../ui/check.ts'
 import type { Guide } from '../ui/guide.ts'
-import { dshAccount } from './delegation/accounts.ts'
+import { dshAccount, prepareAgents } from './delegation/agent-host.ts'
 import { type Entry, ownerOf, requireFreeName, SERVER_NAME, stdioEntry } from './delegation/entry.ts'
 import { editRecord, readRecord } from './delegation/record.ts'
-import { allOrNothing, prepareAgents, report } from './delegation/steps.ts'
-import { runOrFail } from './execute.ts'
+import { allOrNothing } from './delegation/transaction.ts'
+import { executeOrFail } from './execute.ts'
+import type { Integration } from './integration.ts'
 
 const REMOVE = ['remove', '--scope', 'user', SERVER_NAME]
 const REMOVAL = `claude mcp ${REMOVE.join(' ')}`
@@ -26,49 +28,53 @@ function readEntry(folder: string): Entry | undefined {
   try {
     return JSON.parse(new TextDecoder().decode(readFileSync(file))).mcpServers?.[SERVER_NAME]
   } catch (cause) {
-    throw new FusionError('bad_config', `${file} cannot be read as JSON. Run \`claude\` to repair it.`, { cause })
+    throw new FusionError('bad_config', `${file} cannot be read as JSON.`, 'Run `claude` to repair it.', { cause })
   }
 }
 
-async function claudeMcp(folder: string, args: string[]): Promise<void> {
-  const problem = `\`claude mcp ${args[0]}\` failed. Check that Claude Code starts, then run this again.`
-  await runOrFail('claude', ['mcp', ...args], problem, { env: { CLAUDE_CONFIG_DIR: folder || undefined } })
+function claudeMcp(folder: string, args: string[]): Promise<void> {
+  return executeOrFail('claude', ['mcp', ...args], {
+    env: { CLAUDE_CONFIG_DIR: folder || undefined },
+    problem: `\`claude mcp ${args[0]}\` failed.`,
+    fix: 'Check that Claude Code starts, then run this again.',
+  })
 }
 
 function add(folder: string, entry: Entry): Promise<void> {
   return claudeMcp(folder, ['add-json', '--scope', 'user', SERVER_NAME, JSON.stringify(entry)])
 }
 
-export async function setupClaude(guide: Guide, { home }: { home: string }): Promise<void> {
+async function install(guide: Guide, home: string, wanted?: boolean): Promise<void> {
+  if (!wanted) return
   if (!which.sync('claude', { nothrow: true })) {
     const fix = 'Install it with `npm install -g @anthropic-ai/claude-code`, then run this again.'
-    throw new FusionError('not_found', `Claude Code was not found on PATH. ${fix}`)
+    throw new FusionError('not_found', `Claude Code was not found on PATH.`, fix)
   }
   const folder = process.env.CLAUDE_CONFIG_DIR ? resolve(process.env.CLAUDE_CONFIG_DIR) : ''
   const old = readEntry(folder)
   requireFreeName(old, home, configFile(folder), REMOVAL)
-  const host = await allOrNothing(guide, home, async (run) => {
-    const { install, host } = await prepareAgents(run)
+  const host = await allOrNothing(guide, home, async (tx) => {
+    const { install, host } = await prepareAgents(tx)
     const launch = stdioEntry(home, install)
     // Variables that the user has added stay.
     const entry = { ...old, type: 'stdio', ...launch, env: { ...(old?.env as Entry), ...(launch.env as Entry) } }
     if (!isDeepStrictEqual(old, entry)) {
       if (old) {
         await claudeMcp(folder, REMOVE)
-        run.undo.push(() => add(folder, old))
+        tx.undo.push(() => add(folder, old))
       }
       await add(folder, entry)
-      run.undo.push(() => claudeMcp(folder, REMOVE))
+      tx.undo.push(() => claudeMcp(folder, REMOVE))
     }
     editRecord(home, ({ claude }) => claude.includes(folder) || claude.push(folder))
     return host
   })
   guide.done(`The MCP server ${SERVER_NAME} is registered in ${configFile(folder)}`)
-  report(guide, dshAccount(home, host))
+  guide.report(dshAccount(home, host))
   guide.info('Run `claude`, and ask it to delegate a task to a DSH agent. It gets the result with dsh_wait.')
 }
 
-export async function uninstallClaude(guide: Guide, home: string): Promise<void> {
+async function uninstall(guide: Guide, home: string): Promise<void> {
   for (const folder of readRecord(home).claude) {
     if (ownerOf(readEntry(folder)) === home) {
       if (which.sync('claude', { nothrow: true })) {
@@ -80,7 +86,7 @@ export async function uninstallClaude(guide: Guide, home: string): Promise<void>
   }
 }
 
-export function checkClaude(home: string, folder: string): Check {
+function checkFolder(home: string, folder: string): Check {
   const entry = readEntry(folder)
   const again = 'Run `dsh-fusion setup claude`.'
   if (ownerOf(entry) !== home) return fail('claude.mcp', `${configFile(folder)} does not name this daemon.`, again)
@@ -89,3 +95,10 @@ export function checkClaude(home: string, folder: string): Check {
   if (gone) return fail('claude.mcp', `Claude Code's ${SERVER_NAME} server needs ${gone}, which is gone.`, again)
   return ok('claude.mcp', `The MCP server ${SERVER_NAME} is registered in ${configFile(folder)}`)
 }
+
+async function check(home: string): Promise<Check[]> {
+  const checks = readRecord(home).claude.map((folder) => attempt('claude.mcp', () => checkFolder(home, folder)))
+  return (await Promise.all(checks)).flat()
+}
+
+export const claudeCode: Integration = { name: 'claude', title: 'Claude Code', install, check, uninstall }

@@ -1,55 +1,45 @@
+import { once } from 'node:events'
 import { spawn } from 'cross-spawn'
 import { FusionError } from '../../base/errors.ts'
 
-export interface RunOptions {
+interface ExecuteOptions {
   /** Added to this process's variables. */
   env?: NodeJS.ProcessEnv
   cwd?: string
   timeoutSeconds?: number
 }
 
-export interface RunResult {
+export interface Execution {
   ok: boolean
   /** Both streams, or why the program did not run to its end. */
   output: string
 }
 
 /** Runs a program with no shell, no input and a deadline, so that it cannot hang a script. Never throws. */
-export function run(command: string, args: string[], options: RunOptions = {}): Promise<RunResult> {
+export async function execute(command: string, args: string[], options: ExecuteOptions = {}): Promise<Execution> {
   const { env, cwd, timeoutSeconds = 60 } = options
-  return new Promise((resolve) => {
-    const child = spawn(command, args, { cwd, env: { ...process.env, ...env }, stdio: ['ignore', 'pipe', 'pipe'] })
-    const streams = [child.stdout, child.stderr]
-    let output = ''
-    const end = (ok: boolean, reason = ''): void => {
-      clearTimeout(deadline)
-      for (const stream of streams) stream?.destroy()
-      resolve({ ok, output: `${output}\n${reason}`.trim() })
-    }
-    const deadline = setTimeout(() => {
-      child.kill('SIGKILL')
-      end(false, `It did not end within ${timeoutSeconds} s.`)
-    }, timeoutSeconds * 1000)
-    for (const stream of streams) {
-      stream?.setEncoding('utf8').on('data', (text) => {
-        output += text
-      })
-    }
-    child.on('error', (error: NodeJS.ErrnoException) =>
-      end(false, error.code === 'ENOENT' ? `${command} is not installed.` : error.message),
-    )
-    child.on('close', (code) => end(code === 0))
+  const signal = AbortSignal.timeout(timeoutSeconds * 1000)
+  const child = spawn(command, args, { cwd, env: { ...process.env, ...env }, stdio: ['ignore', 'pipe', 'pipe'] })
+  const streams = [child.stdout, child.stderr]
+  const output: string[] = []
+  for (const stream of streams) stream.setEncoding('utf8').on('data', (text) => output.push(text))
+  const [code] = await once(child, 'close', { signal }).catch((error) => {
+    if (signal.aborted) child.kill('SIGKILL')
+    // A process that it started may hold them open.
+    for (const stream of streams) stream.destroy()
+    const reason = error.code === 'ENOENT' ? `${command} is not installed.` : error.message
+    output.push('\n', signal.aborted ? `It did not end within ${timeoutSeconds} s.` : reason)
+    return []
   })
+  return { ok: code === 0, output: output.join('').trim() }
 }
 
-/** As `run`, but a failure throws `problem`, which names the fix, followed by the end of the program's output. */
-export async function runOrFail(
+/** As `execute`, but a failure throws `problem` and `fix`, followed by the end of the program's output. */
+export async function executeOrFail(
   command: string,
   args: string[],
-  problem: string,
-  options?: RunOptions,
-): Promise<string> {
-  const { ok, output } = await run(command, args, options)
-  if (!ok) throw new FusionError('internal', `${problem}\n${output.slice(-2000)}`.trim())
-  return output
+  { problem, fix, ...options }: ExecuteOptions & { problem: string; fix: string },
+): Promise<void> {
+  const { ok, output } = await execute(command, args, options)
+  if (!ok) throw new FusionError('internal', problem, `${fix}\n${output.slice(-2000)}`)
 }

@@ -1,25 +1,15 @@
-import {
-  copyFileSync,
-  existsSync,
-  linkSync,
-  mkdirSync,
-  readFileSync,
-  readlinkSync,
-  realpathSync,
-  statSync,
-  symlinkSync,
-} from 'node:fs'
-import { readdir, rename, writeFile } from 'node:fs/promises'
+import { copyFileSync, existsSync, linkSync, readlinkSync, realpathSync, symlinkSync } from 'node:fs'
+import { mkdir, readdir, readFile, rename, stat, writeFile } from 'node:fs/promises'
 import { dirname, join, relative, resolve } from 'node:path'
 import which from 'which'
 import { FusionError, messageOf } from '../../base/errors.ts'
 import { withLock } from '../../base/lock.ts'
 import { PACKAGE_ROOT, VERSION } from '../../base/package-info.ts'
+import { removeTree } from '../../base/write-file.ts'
 import { prepareHome } from '../../config/first-start.ts'
-import { removeTree } from '../commands/setup/purge.ts'
 
 /** A dsh-fusion that will still be there tomorrow. Run it as `node bin …`. */
-export interface Install {
+export interface StableInstall {
   root: string
   bin: string
   node: string
@@ -33,27 +23,23 @@ export interface Install {
 const CACHE = /^.*?[\\/](?:_npx|dlx|dlx-\d+|bunx-[^\\/]+)[\\/](?:.*?[\\/])??node_modules(?=[\\/]|$)/
 
 /** Whether a path may vanish with a package runner's cache, or with the shell for which fnm made it. */
-export function isFleeting(path: string): boolean {
+export function isTemporary(path: string): boolean {
   return CACHE.test(path) || path.includes('fnm_multishells')
 }
 
 /** How to go on from a copy. It names no package runner, which would look the bare name up in the registry. */
-export function howToRun({ bin }: Install): string {
+export function howToRun({ bin }: StableInstall): string {
   return `dsh-fusion is not installed globally. Wherever a command starts with \`dsh-fusion\`, use:\nnode "${bin}"`
 }
 
-function copyFolder(home: string): string {
-  return join(home, 'app')
-}
-
 /** Prefers a link such as /opt/homebrew/bin/node, since the versioned folder behind it goes with the next upgrade. */
-function lastingNode(): string {
+function stableNode(): string {
   const real = realpathSync(process.execPath)
   const onPath = which.sync('node', { all: true, nothrow: true }) ?? []
-  const node = [...onPath, real].find((path) => !isFleeting(path) && realpathSync(path) === real)
+  const node = [...onPath, real].find((path) => !isTemporary(path) && realpathSync(path) === real)
   if (node) return resolve(node)
-  const message = `Node itself runs from a cache that may be cleared (${real}). Install Node 24 and run this again.`
-  throw new FusionError('bad_config', message)
+  const problem = `Node itself runs from a cache that may be cleared (${real}).`
+  throw new FusionError('bad_config', problem, 'Install Node 24 and run this again.')
 }
 
 /**
@@ -61,7 +47,7 @@ function lastingNode(): string {
  * pnpm's layout consists, are made anew to point within `final`, where the tree will stand.
  */
 async function copyTree(from: string, to: string, final: string, folder = ''): Promise<void> {
-  mkdirSync(join(to, folder), { recursive: true })
+  await mkdir(join(to, folder), { recursive: true })
   for (const entry of await readdir(join(from, folder), { withFileTypes: true })) {
     const path = join(folder, entry.name)
     const [source, copy] = [join(from, path), join(to, path)]
@@ -83,11 +69,12 @@ async function copyTree(from: string, to: string, final: string, folder = ''): P
 /** Returns whether it made a new copy. */
 async function refreshCopy(modules: string, folder: string): Promise<boolean> {
   // A build from git may change under one version, so the time of unpacking counts too.
-  const stamp = `${VERSION} ${statSync(join(PACKAGE_ROOT, 'package.json')).mtimeMs}`
+  const stamp = `${VERSION} ${(await stat(join(PACKAGE_ROOT, 'package.json'))).mtimeMs}`
   if (existsSync(join(folder, 'stamp'))) {
-    if (readFileSync(join(folder, 'stamp'), 'utf8') === stamp) return false
+    if ((await readFile(join(folder, 'stamp'), 'utf8')) === stamp) return false
   } else if (existsSync(folder)) {
-    throw new FusionError('conflict', `${folder} is not a copy that dsh-fusion made. Move it away, and run this again.`)
+    const fix = 'Move it away, and run this again.'
+    throw new FusionError('conflict', `${folder} is not a copy that dsh-fusion made.`, fix)
   }
   const draft = `${folder}.new`
   try {
@@ -100,7 +87,7 @@ async function refreshCopy(modules: string, folder: string): Promise<boolean> {
   } catch (cause) {
     removeTree(draft)
     const fix = 'Check its permissions and free space, or install dsh-fusion globally, as its README says.'
-    throw new FusionError('bad_config', `dsh-fusion cannot be copied to ${folder} (${messageOf(cause)}). ${fix}`)
+    throw new FusionError('bad_config', `dsh-fusion cannot be copied to ${folder} (${messageOf(cause)}).`, fix)
   }
 }
 
@@ -108,15 +95,15 @@ async function refreshCopy(modules: string, folder: string): Promise<boolean> {
  * What a service, a DSH profile or an MCP client's config may point to. A checkout or a global install is used where
  * it stands. One in a runner's cache is first copied, with its dependencies, into the state folder.
  */
-export async function lastingInstall(home: string): Promise<Install> {
-  const node = lastingNode()
+export async function stableInstall(home: string): Promise<StableInstall> {
+  const node = stableNode()
   const modules = CACHE.exec(PACKAGE_ROOT)?.[0]
   let root = resolve(PACKAGE_ROOT)
   let fresh = false
   if (modules) {
     prepareHome(home)
-    fresh = await withLock(home, 'app', () => refreshCopy(modules, copyFolder(home)))
-    root = join(copyFolder(home), 'node_modules', relative(modules, root))
+    fresh = await withLock(home, 'app', () => refreshCopy(modules, join(home, 'app')))
+    root = join(home, 'app', 'node_modules', relative(modules, root))
   }
   return { root, bin: join(root, 'bin', 'dsh-fusion.mjs'), node, copied: modules !== undefined, fresh }
 }

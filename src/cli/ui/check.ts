@@ -1,4 +1,4 @@
-import { messageOf } from '../../base/errors.ts'
+import { type Advice, adviceOf } from '../../base/errors.ts'
 
 /** One line of `dsh-fusion doctor`. It holds no secret. Only `fail` makes the exit code 1. */
 export type Check = { id: string; message: string } & (
@@ -12,17 +12,15 @@ export const skip = (id: string, message: string): Check => ({ id, status: 'skip
 export const warn = (id: string, message: string, fix: string): Check => ({ id, status: 'warn', message, fix })
 export const fail = (id: string, message: string, fix: string): Check => ({ id, status: 'fail', message, fix })
 
-/** Runs checks so that an error fails them alone. A `FusionError` says its cause first and its fix after. */
-export async function attempt(id: string, run: () => Check | Check[] | Promise<Check | Check[]>): Promise<Check[]> {
-  try {
-    return [await run()].flat()
-  } catch (error) {
-    return [{ id, status: 'fail', ...splitAdvice(messageOf(error)) }]
-  }
+export function fromAdvice(status: 'warn' | 'fail', id: string, { problem, fix }: Advice): Check {
+  return { id, status, message: problem, fix: fix || 'Correct this and run `dsh-fusion doctor` again.' }
 }
 
-export function splitAdvice(text: string): { message: string; fix: string } {
-  const [, message = text, fix = 'Correct this and run `dsh-fusion doctor` again.'] =
-    /^([^\n]+?\.) (?=[A-Z`])([^\n]+)$/.exec(text) ?? []
-  return { message, fix }
+/** An error in `checks` fails them alone. */
+export async function attempt(id: string, checks: () => Check | Check[] | Promise<Check | Check[]>): Promise<Check[]> {
+  try {
+    return [await checks()].flat()
+  } catch (error) {
+    return [fromAdvice('fail', id, adviceOf(error))]
+  }
 }

@@ -2,14 +2,15 @@ import { FusionError } from '../../../base/errors.ts'
 import { newSecret } from '../../../base/secrets.ts'
 import { configFile, stateFolder } from '../../../config/state-folder.ts'
 import type { GrantView } from '../../../contract/access.ts'
-import { callControl } from '../../../contract/control-client.ts'
+import { callDaemon } from '../../../contract/control-client.ts'
 import { printable } from '../../../daemon/log-file.ts'
+import { table } from '../../ui/format.ts'
 
 function time(at: number | null): string {
   return at === null ? 'never' : new Date(at).toLocaleString('sv').slice(0, -3)
 }
 
-function table(grants: GrantView[]): string {
+function grantsTable(grants: GrantView[]): string {
   const rows = [
     ['ID', 'CLIENT', 'RETURNS TO', 'GIVEN', 'LAST USED', ''],
     ...grants.map(({ id, clientName, returnsTo, createdAt, lastUsedAt, usable, issuer }) => [
@@ -17,23 +18,25 @@ function table(grants: GrantView[]): string {
       usable ? '' : `not in force: given for OAuth at ${issuer}`,
     ]),
   ]
-  const width = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0))
-  const line = (row: string[]): string => row.map((cell, column) => cell.padEnd(width(column))).join('  ')
-  return printable(rows.map((row) => line(row).trimEnd()).join('\n'))
+  return printable(table(rows))
 }
 
 export async function listGrants({ json }: { json?: boolean }): Promise<void> {
-  const grants = await callControl<GrantView[]>('GET', '/v1/grants')
+  const grants = await callDaemon('GET /v1/grants')
   if (json) console.log(JSON.stringify(grants, null, 2))
-  else console.log(grants.length > 0 ? table(grants) : 'No client holds a grant. `dsh-fusion setup` connects ChatGPT.')
+  else
+    console.log(
+      grants.length > 0 ? grantsTable(grants) : 'No client holds a grant. `dsh-fusion setup` connects ChatGPT.',
+    )
 }
 
 export async function revokeGrants(id: string | undefined, { all = false }: { all?: boolean }): Promise<void> {
   if (all ? id !== undefined : !id?.trim()) {
     throw new FusionError('bad_request', 'Give either the id of one grant, from `dsh-fusion auth list`, or --all.')
   }
-  const path = id ? `/v1/grants/${encodeURIComponent(id)}/revoke` : '/v1/grants/revoke'
-  const { revoked } = await callControl<{ revoked: GrantView[] }>('POST', path)
+  const { revoked } = await (id
+    ? callDaemon('POST /v1/grants/:id/revoke', { id })
+    : callDaemon('POST /v1/grants/revoke'))
   const lines = revoked.map((grant) => `Revoked ${grant.id} (${grant.clientName}).`)
   console.log(printable(lines.join('\n')) || 'There was no grant to revoke.')
 }
@@ -47,7 +50,7 @@ export async function rotateSecrets(only: 'token' | 'password' | undefined): Pro
     if (only !== 'token') config.ownerPassword = newSecret()
   })
   // Any call makes a running daemon read the file now. A stopped one reads it as it starts.
-  await callControl('GET', '/v1/grants').catch((error) => {
+  await callDaemon('GET /v1/grants').catch((error) => {
     if (error.code !== 'daemon_down') throw error
   })
   if (only !== 'password') console.log('Replaced staticToken. Give the new one to each client that uses it.')
@@ -57,6 +60,6 @@ export async function rotateSecrets(only: 'token' | 'password' | undefined): Pro
 }
 
 export async function unlockLogin(code: string): Promise<void> {
-  await callControl('POST', '/v1/logins/unlock', { body: { code } })
+  await callDaemon('POST /v1/logins/unlock', { input: { code } })
   console.log('For ten minutes, the consent page that shows this code is not throttled. Enter the password there.')
 }

@@ -7,12 +7,13 @@ import { FusionError } from '../../../base/errors.ts'
 import { exemptLoopback } from '../../../base/proxy.ts'
 import { replaceFile } from '../../../base/write-file.ts'
 import { stateFolder } from '../../../config/state-folder.ts'
-import { callControl } from '../../../contract/control-client.ts'
-import { type AutowakeView, LAUNCH_FILE, type Pairing, WAKE_RISK } from '../../../contract/wake.ts'
+import { callDaemon } from '../../../contract/control-client.ts'
+import { type AutowakeView, LAUNCH_FILE, WAKE_RISK } from '../../../contract/wake.ts'
 import { CHAT_STATUS, chatName } from '../../../contract/wake-text.ts'
+import { count } from '../../ui/format.ts'
 import { findBrowser } from './find.ts'
 
-export interface BrowserOptions {
+interface BrowserOptions {
   headless?: boolean
   executable?: string
   profile?: string
@@ -37,7 +38,7 @@ async function narrate(before: AutowakeView, extension: string, signal: AbortSig
   let paired = false
   while (!signal.aborted) {
     // The daemon may be restarting. The extension waits for it, and so does this.
-    const view = await callControl<AutowakeView>('GET', '/v1/wake', { signal }).catch(() => undefined)
+    const view = await callDaemon('GET /v1/wake', { signal }).catch(() => undefined)
     paired ||=
       view?.browsers.some(({ id, connected }) => connected && !before.browsers.some((b) => b.id === id)) ?? false
     if (paired) say('', 'The extension is paired. Bind chats in its popup. Press Ctrl+C to close the browser.')
@@ -59,14 +60,14 @@ async function launch(flags: string[], { headless, executable, profile }: Browse
   const [data, extension] = [join(root, 'profile'), join(root, 'dsh-fusion-autowake')]
   if (headless && !existsSync(data)) {
     const fix = 'Run `dsh-fusion browser` without --headless first, sign in to ChatGPT, and bind your chats.'
-    throw new FusionError('not_found', `There is no browser profile in ${root} yet. ${fix}`)
+    throw new FusionError('not_found', `There is no browser profile in ${root} yet.`, fix)
   }
   if (process.getuid?.() === 0 && !flags.includes('--no-sandbox')) {
     const fix = 'Run this as another user. Where there is none, as in a container, add `-- --no-sandbox`.'
-    throw new FusionError('bad_request', `As root, Chromium runs only without its sandbox. ${fix}`)
+    throw new FusionError('bad_request', `As root, Chromium runs only without its sandbox.`, fix)
   }
-  const before = await callControl<AutowakeView>('GET', '/v1/wake')
-  const { code, folder } = await callControl<Pairing>('POST', '/v1/wake/code')
+  const before = await callDaemon('GET /v1/wake')
+  const { code, folder } = await callDaemon('POST /v1/wake/code')
   // An unpacked extension's identity, and so its stored chats, follow its path. A copy keeps that across upgrades.
   mkdirSync(root, { recursive: true, mode: 0o700 })
   cpSync(folder, extension, { recursive: true })
@@ -99,23 +100,22 @@ async function launch(flags: string[], { headless, executable, profile }: Browse
   child.stderr.destroy()
   rmSync(join(extension, LAUNCH_FILE), { force: true })
   if (child.killed || (paired && exitCode === 0)) return
-  const cause = paired
-    ? 'The browser ended unexpectedly.'
-    : 'The browser ended before the extension paired. Close any browser that already uses this profile, and check that there is a display.'
-  throw new FusionError('conflict', `${cause}\n${lastWords}`.trim())
+  const output = `\n${lastWords}`.trimEnd()
+  if (paired) throw new FusionError('conflict', `The browser ended unexpectedly.${output}`)
+  const fix = `Close any browser that already uses this profile, and check that there is a display.${output}`
+  throw new FusionError('conflict', 'The browser ended before the extension paired.', fix)
 }
 
-export async function runBrowser(flags: string[], options: BrowserOptions): Promise<void> {
+export async function browserCommand(flags: string[], options: BrowserOptions): Promise<void> {
   const stray = flags.find((flag) => !flag.startsWith('-'))
   if (stray)
-    throw new FusionError('bad_request', `"${stray}" is not a Chromium flag. See \`dsh-fusion browser --help\`.`)
+    throw new FusionError('bad_request', `"${stray}" is not a Chromium flag.`, 'See `dsh-fusion browser --help`.')
   if (options.unpair) {
-    const { unpaired } = await callControl<{ unpaired: number }>('POST', '/v1/wake/unpair')
-    console.log(`Unpaired ${unpaired} ${unpaired === 1 ? 'browser' : 'browsers'}.`)
+    const { unpaired } = await callDaemon('POST /v1/wake/unpair')
+    console.log(`Unpaired ${count(unpaired, 'browser')}.`)
   } else if (options.pair) {
-    const { code, folder } = await callControl<Pairing>('POST', '/v1/wake/code')
-    console.log(
-      `${WAKE_RISK}\n\n1. ${loadByHand(folder)}\n2. Paste this code into its popup within 10 minutes: ${code}`,
-    )
+    const { code, folder } = await callDaemon('POST /v1/wake/code')
+    console.log(`${WAKE_RISK}\n\n1. ${loadByHand(folder)}`)
+    console.log(`2. Paste this code into its popup within 10 minutes: ${code}`)
   } else await launch(flags, options)
 }

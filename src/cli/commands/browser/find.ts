@@ -26,5 +26,5 @@ export function findBrowser(wanted: string | undefined): string {
     if (path) return path
   }
   const cause = wanted ? `${wanted} is not a program that can be run.` : 'No Chromium, Edge, Brave or Chrome was found.'
-  throw new FusionError('not_found', `${cause} Install Chromium, or give a browser's path with --executable.`)
+  throw new FusionError('not_found', cause, "Install Chromium, or give a browser's path with --executable.")
 }

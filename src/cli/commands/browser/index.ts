@@ -1,5 +1,4 @@
 import { type Command, Option } from 'commander'
-import type { BrowserOptions } from './browser.ts'
 
 export function addDashboardCommands(program: Command): void {
   program
@@ -7,8 +6,8 @@ export function addDashboardCommands(program: Command): void {
     .description('open the dashboard, signed in by a one-time link')
     .option('--print', 'only print the link')
     .action(async ({ print }: { print?: boolean }) => {
-      const { callControl } = await import('../../../contract/control-client.ts')
-      const { url } = await callControl<{ url: string }>('POST', '/v1/dashboard/link')
+      const { callDaemon } = await import('../../../contract/control-client.ts')
+      const { url } = await callDaemon('POST /v1/dashboard/link')
       console.log(url)
       if (print) return
       console.error('If no browser opens, paste this link into one. It works once, within 5 minutes.')
@@ -27,8 +26,5 @@ export function addDashboardCommands(program: Command): void {
     .option('--profile <folder>', 'where the profile lives (default: browser/ in the state folder)')
     .addOption(new Option('--pair', 'print a code that pairs the extension in your own browser').conflicts(launching))
     .addOption(new Option('--unpair', 'end every pairing').conflicts([...launching, 'pair']))
-    .action(async (flags: string[], options: BrowserOptions) => {
-      const { runBrowser } = await import('./browser.ts')
-      await runBrowser(flags, options)
-    })
+    .action(async (flags, options) => (await import('./browser.ts')).browserCommand(flags, options))
 }

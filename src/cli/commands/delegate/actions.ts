@@ -1,8 +1,9 @@
 import { resolve } from 'node:path'
 import { text } from 'node:stream/consumers'
-import type { AgentEvent, RunResult } from '../../../contract/agents.ts'
 import { resultAsText } from '../../../contract/agents-text.ts'
-import { callControl } from '../../../contract/control-client.ts'
+import { callDaemon } from '../../../contract/control-client.ts'
+import type { ReplyOf } from '../../../contract/control-routes.ts'
+import { count, table } from '../../ui/format.ts'
 import { refuseInsideAgent } from './outside.ts'
 
 /** A command's flags, which are named as the tools' arguments are. */
@@ -12,17 +13,11 @@ interface Flags {
   cwd?: string
   seconds?: number
   limit?: number
+  run?: number
   [flag: string]: unknown
 }
 
-interface Row {
-  agent_id: string
-  name: string
-  status: string
-  cwd?: string
-  activity?: string
-}
-
+type Brief = ReplyOf<'POST /v1/agents/status'>
 /** What to print with `--json`, and without. */
 type Output = [json: object, text: string]
 
@@ -30,65 +25,48 @@ const EXIT_CODES: Record<string, number> = { completed: 0, error: 2, interrupted
 const NOT_FINISHED = 5
 const LONGEST_WAIT = 86_400
 
-function call<Reply = Row>(tool: string, body: Flags): Promise<Reply> {
-  return callControl('POST', `/v1/agents/${tool}`, { body })
-}
-
 /** An agent's words must not drive the terminal. */
 function plain(words: string): string {
   return words.replaceAll(/[^\P{Cc}\n\t]/gu, '')
 }
 
-function table(rows: string[][]): string {
-  const widths = rows[0]?.map((_, column) => rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0))
-  return rows
-    .map((row) =>
-      row
-        .map((cell, column) => cell.padEnd(widths?.[column] ?? 0))
-        .join('  ')
-        .trimEnd(),
-    )
-    .join('\n')
-}
-
-const withId = <Reply extends Row>(reply: Reply): Reply & { id: string } => ({ id: reply.agent_id, ...reply })
+const withId = (reply: { agent_id: string }): object => ({ id: reply.agent_id, ...reply })
 
 async function list({ limit = 50, ...filter }: Flags): Promise<Output> {
-  type Page = { agents: Row[]; matching: number; total: number; next_offset?: number }
-  const agents: Row[] = []
-  let page: Page
+  let page: ReplyOf<'POST /v1/agents/list'>
+  const agents: typeof page.agents = []
   do {
-    page = await call<Page>('list', { ...filter, limit: Math.min(100, limit - agents.length), offset: agents.length })
-    agents.push(...page.agents.map(withId))
+    const input = { ...filter, limit: Math.min(100, limit - agents.length), offset: agents.length }
+    page = await callDaemon('POST /v1/agents/list', { input })
+    agents.push(...page.agents)
   } while (page.next_offset && agents.length < limit)
   const { matching, total } = page
-  const rows = agents.map((row) => [row.agent_id, row.status, row.name, row.cwd ?? '', row.activity ?? ''])
+  const rows = agents.map((row) => [row.agent_id, row.status, row.name, row.cwd, row.activity ?? ''])
   const shown = table([['ID', 'STATUS', 'NAME', 'FOLDER', 'NOW'], ...rows])
   const more = matching > agents.length ? `\n${agents.length} of ${matching}. Raise --limit for more.` : ''
   const none = total > 0 ? `None of the ${total} agents matches.` : 'There are no agents.'
-  return [{ agents, matching, total }, agents.length > 0 ? shown + more : none]
+  return [{ agents: agents.map(withId), matching, total }, agents.length > 0 ? shown + more : none]
 }
 
 async function wait(flags: Flags): Promise<Output> {
-  let reply: Row & { run: number }
-  do reply = await call('wait', { ...flags, seconds: flags.seconds ?? LONGEST_WAIT })
+  let reply: Brief
+  do reply = await callDaemon('POST /v1/agents/wait', { input: { ...flags, seconds: flags.seconds ?? LONGEST_WAIT } })
   while (!(reply.status in EXIT_CODES) && flags.seconds === undefined)
   process.exitCode = EXIT_CODES[reply.status] ?? NOT_FINISHED
   if (!(reply.status in EXIT_CODES)) {
     console.error(`Agent ${reply.agent_id} is still ${reply.status}.`)
     return [withId(reply), '']
   }
-  const result = await call<RunResult>('result', { agent_id: reply.agent_id, run: reply.run })
+  const result = await callDaemon('POST /v1/agents/result', { input: { agent_id: reply.agent_id, run: reply.run } })
   if (!result.answer) console.error(plain([`${result.status}:`, result.error, result.next].filter(Boolean).join(' ')))
   return [withId(result), result.answer ?? '']
 }
 
 async function events(flags: Flags): Promise<Output> {
-  type Page = { events: (AgentEvent & { at: string; run: number })[]; cursor: unknown; more: boolean }
-  const all: Page['events'] = []
-  let page: Page = { events: [], cursor: flags.cursor, more: true }
+  const all: ReplyOf<'POST /v1/agents/events'>['events'] = []
+  let page = { events: all, cursor: flags.cursor, more: true }
   while (page.more) {
-    page = await call<Page>('events', { ...flags, cursor: page.cursor, limit: 200 })
+    page = await callDaemon('POST /v1/agents/events', { input: { ...flags, cursor: page.cursor, limit: 200 } })
     all.push(...page.events)
   }
   const rows = all.map(({ at, run, kind, text, exit_code: code }) => {
@@ -98,24 +76,28 @@ async function events(flags: Flags): Promise<Output> {
   return [{ events: all, cursor: page.cursor }, table(rows)]
 }
 
+const idAndStatus = ({ agent_id, status }: Brief): string => `${agent_id} ${status}`
+
+function settings(reply: Brief): string {
+  const shown = Object.entries(reply).filter(([key, value]) => typeof value !== 'object' && key !== 'answer')
+  return table(shown.map(([key, value]) => [key, `${value}`]))
+}
+
 const simple =
-  (tool: string, say = (reply: Row): string => `${reply.agent_id} ${reply.status}`) =>
-  async (flags: Flags): Promise<Output> => {
-    const reply = await call(tool, flags)
+  (tool: 'status' | 'start' | 'followup' | 'interrupt' | 'close' | 'release', say = idAndStatus) =>
+  async (input: Flags): Promise<Output> => {
+    const reply = await callDaemon(`POST /v1/agents/${tool}`, { input })
     return [withId(reply), say(reply)]
   }
 
 const actions = {
   list,
   ps: (flags: Flags) => list({ ...flags, status: 'active' }),
-  show: simple('status', (reply) =>
-    table(
-      Object.entries(reply).flatMap(([key, value]) =>
-        typeof value === 'object' || key === 'answer' ? [] : [[key, `${value}`]],
-      ),
-    ),
-  ),
-  result: simple('result', (reply) => resultAsText(reply as RunResult).trimEnd()),
+  show: simple('status', settings),
+  async result({ agent_id = '', run }: Flags): Promise<Output> {
+    const result = await callDaemon('POST /v1/agents/result', { input: { agent_id, run } })
+    return [withId(result), resultAsText(result).trimEnd()]
+  },
   events,
   start: simple('start', (reply) => reply.agent_id),
   followup: simple('followup', (reply) => reply.agent_id),
@@ -123,9 +105,9 @@ const actions = {
   interrupt: simple('interrupt'),
   close: simple('close'),
   release: simple('release'),
-  async gc(flags: Flags): Promise<Output> {
-    const reply = await call<{ removed: string[] }>('gc', flags)
-    return [reply, `Removed ${reply.removed.length} ${reply.removed.length === 1 ? 'agent' : 'agents'}.`]
+  async gc({ days }: Flags): Promise<Output> {
+    const reply = await callDaemon('POST /v1/agents/gc', { input: { days: Number(days) } })
+    return [reply, `Removed ${count(reply.removed.length, 'agent')}.`]
   },
 }
 export type Actions = typeof actions

@@ -5,8 +5,6 @@ import { AGENT_MARKER } from '../../../contract/agents-host.ts'
 /** Only a courtesy, since an agent can unset a variable. Its sandbox and the daemon do the enforcing. */
 export function refuseInsideAgent(): void {
   if (process.env[AGENT_MARKER] !== stateFolder()) return
-  throw new FusionError(
-    'refused',
-    'A delegated agent may not control agents. Report what you need to whoever started you.',
-  )
+  const fix = 'Report what you need to whoever started you.'
+  throw new FusionError('refused', 'A delegated agent may not control agents.', fix)
 }

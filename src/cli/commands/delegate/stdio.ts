@@ -1,6 +1,8 @@
 // Relays MCP between standard input and output and the daemon's endpoint. It knows no tool, so it never goes stale.
+
 import { randomUUID } from 'node:crypto'
 import { text } from 'node:stream/consumers'
+import { createParser } from 'eventsource-parser'
 import { messageOf } from '../../../base/errors.ts'
 import { jsonLines } from '../../../base/lines.ts'
 import { callLoopback } from '../../../base/loopback.ts'
@@ -17,6 +19,7 @@ interface Message {
 
 const PARSE_ERROR = -32_700
 const INTERNAL_ERROR = -32_603
+const DAEMON_LOST = 'The dsh-fusion daemon stopped during the call. Check with dsh_list.'
 const session = randomUUID()
 
 function fail(id: Message['id'] | null, code: number, message: string): void {
@@ -42,8 +45,7 @@ async function controlPort(home: string): Promise<number> {
   try {
     return findDaemon(home).controlPort
   } catch {
-    await (await import('../../../daemon/lifecycle.ts')).ensureDaemon(home)
-    return findDaemon(home).controlPort
+    return (await (await import('../../../daemon/lifecycle.ts')).ensureDaemon(home)).status.controlPort
   }
 }
 
@@ -53,7 +55,8 @@ async function relay(line: string, message: Message, signal: AbortSignal): Promi
   const headers = headersFor(message, home)
   const reply = await callLoopback({ port, path: AGENTS_MCP_PATH, method: 'POST', headers, signal }, line)
   if (reply.headers['content-type']?.startsWith('text/event-stream')) {
-    for await (const row of jsonLines(reply)) if (/^data: *\S/.test(row)) console.log(row.slice(5).trim())
+    const events = createParser({ onEvent: ({ data }) => data && console.log(data) })
+    for await (const chunk of reply.setEncoding('utf8')) events.feed(chunk)
     if (!reply.complete) throw new Error('aborted')
     return
   }
@@ -67,7 +70,7 @@ async function relay(line: string, message: Message, signal: AbortSignal): Promi
 export async function relayStdio(): Promise<void> {
   refuseInsideAgent()
   const open = new Map<Message['id'], AbortController>()
-  const lasting = new Set<AbortController>()
+  const held = new Set<AbortController>()
   for await (const line of jsonLines(process.stdin)) {
     if (!line.trim()) continue
     let message: Message
@@ -84,22 +87,18 @@ export async function relayStdio(): Promise<void> {
     }
     const call = new AbortController()
     open.set(id, call)
-    if (params?.name === 'dsh_wait' || method === 'subscriptions/listen') lasting.add(call)
+    if (params?.name === 'dsh_wait' || method === 'subscriptions/listen') held.add(call)
     relay(line, message, call.signal)
       .catch((error) => {
         if (id === undefined || call.signal.aborted) return
         const lost = error.code === 'ECONNRESET' || error.message === 'aborted'
-        fail(
-          id,
-          INTERNAL_ERROR,
-          lost ? 'The dsh-fusion daemon stopped during the call. Check with dsh_list.' : messageOf(error),
-        )
+        fail(id, INTERNAL_ERROR, lost ? DAEMON_LOST : messageOf(error))
       })
       .finally(() => {
         open.delete(id)
-        lasting.delete(call)
+        held.delete(call)
       })
   }
   // The client has gone. Other calls end by themselves in a moment, and then so does this process.
-  for (const call of lasting) call.abort()
+  for (const call of held) call.abort()
 }

@@ -1,39 +1,31 @@
 import { styleText } from 'node:util'
-import { satisfies } from 'semver'
 import which from 'which'
+import { type Advice, adviceText } from '../../../base/errors.ts'
 import { VERSION } from '../../../base/package-info.ts'
 import { type Config, readConfig, readRoutes } from '../../../config/config-files.ts'
 import type { Status, StatusReport } from '../../../contract/status.ts'
 import { statusReport } from '../../../daemon/inspect.ts'
-import { checkClients } from '../../integrations/codex/index.ts'
-import { checkDsh, checkPlugin } from '../../integrations/dsh-plugin/checks.ts'
-import { findAnyDsh } from '../../integrations/dsh-plugin/plugin.ts'
-import { PROFILES } from '../../integrations/dsh-plugin/profile.ts'
-import { checkService } from '../../integrations/service/service.ts'
-import { attempt, type Check, fail, ok, skip, splitAdvice, warn } from '../../ui/check.ts'
+import { checkAgents } from '../../integrations/delegation/agent-host.ts'
+import { INTEGRATIONS } from '../../integrations/index.ts'
+import { attempt, type Check, fail, fromAdvice, ok, skip, warn } from '../../ui/check.ts'
+import { count } from '../../ui/format.ts'
 import { CLOUDFLARED_FIX } from '../setup/public-url.ts'
 import { checkDiscovery } from './reach.ts'
 import { checkRoute } from './routes.ts'
 import { checkJournal, checkPermissions, checkPorts } from './state.ts'
 
-const NODE_RANGE = '^22.19 || >=24'
 const COLOURS = { ok: 'green', skip: 'dim', warn: 'yellow', fail: 'red' } as const
 
-function checkNode(): Check {
-  const versions = `dsh-fusion ${VERSION} on Node ${process.versions.node}`
-  if (satisfies(process.versions.node, NODE_RANGE)) return ok('versions', versions)
-  return fail('versions', `${versions}, but it and DSH need Node ${NODE_RANGE}.`, 'Install Node 24.')
+/** The one of the daemon's problems that the tunnel's check shows. */
+function tunnelAdvice({ tunnel, advice }: Status): Advice | undefined {
+  return advice.find((each) => tunnel?.error && adviceText(each).includes(tunnel.error))
 }
 
-function checkDaemon(report: StatusReport): Check[] {
-  if (!report.running) {
-    const { problems } = report
-    if (problems.length === 0) return [fail('daemon', 'The daemon is not running.', 'Run `dsh-fusion start`.')]
-    return problems.map((problem) => ({ id: 'daemon', status: 'fail', ...splitAdvice(problem) }))
-  }
-  const problems = report.problems.filter((problem) => !report.tunnel?.error || !problem.includes(report.tunnel.error))
-  if (problems.length === 0) return [ok('daemon', `Version ${report.version}, process ${report.pid}`)]
-  return problems.map((problem) => ({ id: 'daemon', status: 'warn', ...splitAdvice(problem) }))
+function checkDaemon(report: StatusReport): Check | Check[] {
+  const advice = report.advice.filter((each) => !report.running || each !== tunnelAdvice(report))
+  if (advice.length > 0) return advice.map((each) => fromAdvice(report.running ? 'warn' : 'fail', 'daemon', each))
+  if (report.running) return ok('daemon', `Version ${report.version}, process ${report.pid}`)
+  return fail('daemon', 'The daemon is not running.', 'Run `dsh-fusion start`.')
 }
 
 function checkTunnel({ tunnel, publicUrl }: Config, status: Status | undefined): Check {
@@ -46,18 +38,16 @@ function checkTunnel({ tunnel, publicUrl }: Config, status: Status | undefined):
   if (!which.sync(tunnel.command, { nothrow: true }))
     return fail(id, `${tunnel.command} was not found.`, CLOUDFLARED_FIX)
   if (!status?.tunnel) return skip(id, 'It starts with the daemon')
-  if (status.tunnel.error) return { id, status: 'fail', ...splitAdvice(status.tunnel.error) }
+  const advice = tunnelAdvice(status)
+  if (advice) return fromAdvice('fail', id, advice)
   return warn(id, 'The Cloudflare tunnel is still starting.', 'Try again in a moment, or see `dsh-fusion logs`.')
 }
 
 function checkGrants({ oauth, grants, publicUrl, connectorUrl }: Status): Check {
   if (!oauth || !publicUrl) return skip('connector', oauth ? 'There is no public URL' : 'OAuth is off')
-  if (grants > 0) return ok('connector', `Authorized (${grants} ${grants === 1 ? 'grant' : 'grants'})`)
-  return warn(
-    'connector',
-    'No client is authorized.',
-    `Add ${connectorUrl} to ChatGPT. \`dsh-fusion setup\` shows how.`,
-  )
+  if (grants > 0) return ok('connector', `Authorized (${count(grants, 'grant')})`)
+  const fix = `Add ${connectorUrl} to ChatGPT. \`dsh-fusion setup\` shows how.`
+  return warn('connector', 'No client is authorized.', fix)
 }
 
 async function checkOauthLogin(home: string, config: Config | undefined, status: Status | undefined): Promise<Check> {
@@ -68,58 +58,51 @@ async function checkOauthLogin(home: string, config: Config | undefined, status:
   return ok('login', await checkLogin({ origin, ownerPassword: config.ownerPassword, home }))
 }
 
-/** Undefined where `read` throws, which a check of its own reports. */
-function maybe<Value>(read: () => Value): Value | undefined {
-  try {
-    return read()
-  } catch {
-    return undefined
-  }
-}
-
-export async function runChecks(home: string, { login = false }: { login?: boolean }): Promise<Check[]> {
+async function allChecks(home: string, login?: boolean): Promise<Check[]> {
   const report = await statusReport(home)
   const status = report.running ? report : undefined
-  const config = maybe(() => readConfig(home))
-  const dsh = maybe(() => findAnyDsh(home))
+  let config: Config | undefined
+  const settings = await attempt('config', () => {
+    config = readConfig(home)
+    const routes = readRoutes(home).map(({ id }) => id)
+    return ok('config', `Valid, with the routes ${routes.join(', ')}`)
+  })
   // The daemon answers nothing else while it reads a large journal, so no other check may wait on it then.
   const journal = await attempt('journal', () => checkJournal(home, report.running))
   const groups = await Promise.all([
-    checkNode(),
+    // bin/dsh-fusion.mjs lets no command start on a Node that is too old.
+    ok('versions', `dsh-fusion ${VERSION} on Node ${process.versions.node}`),
     attempt('permissions', () => checkPermissions(home)),
-    attempt('config', () => {
-      readConfig(home)
-      return ok(
-        'config',
-        `Valid, with the routes ${readRoutes(home)
-          .map(({ id }) => id)
-          .join(', ')}`,
-      )
-    }),
+    settings,
     checkDaemon(report),
     journal,
-    config ? attempt('ports', () => checkPorts(home, config, status)) : skip('ports', 'Needs the config'),
-    attempt('service', () => checkService(home)),
-    attempt('dsh', () => checkDsh(findAnyDsh(home))),
-    ...PROFILES.map((profile) => attempt(`plugin:${profile}`, () => checkPlugin(profile, home, dsh))),
+    attempt('ports', () => (config ? checkPorts(home, config, status) : skip('ports', 'Needs the config'))),
+    ...INTEGRATIONS.map(({ name, check }) => attempt(name, () => check(home, report.running))),
+    attempt('agents', () => checkAgents(home, report.running)),
     config ? checkTunnel(config, status) : skip('tunnel', 'Needs the config'),
     status?.publicUrl
       ? checkDiscovery(status.publicUrl, status)
       : skip('discovery', 'Needs the daemon and a public URL'),
     status ? [checkGrants(status), ...status.routes.map((route) => checkRoute(route, Date.now()))] : [],
-    attempt('clients', () => checkClients(home)),
   ])
   const checks = groups.flat()
   return login ? [...checks, ...(await attempt('login', () => checkOauthLogin(home, config, status)))] : checks
 }
 
-export function checksText(checks: Check[]): string {
+function checksText(checks: Check[]): string {
   const width = Math.max(...checks.map(({ id }) => id.length))
   const indent = `\n${' '.repeat(width + 8)}`
   const lines = checks.map((check) => {
     const text = 'fix' in check ? `${check.message}\nFix: ${check.fix}` : check.message
     return `${styleText(COLOURS[check.status], check.status.padEnd(4))}  ${check.id.padEnd(width)}  ${text.replaceAll('\n', indent)}`
   })
-  const count = (status: Check['status']): number => checks.filter((check) => check.status === status).length
-  return `${lines.join('\n')}\n\n${count('fail')} failed, ${count('warn')} to look at, ${count('ok')} passed.`
+  const total = (status: Check['status']): number => checks.filter((check) => check.status === status).length
+  return `${lines.join('\n')}\n\n${total('fail')} failed, ${total('warn')} to look at, ${total('ok')} passed.`
+}
+
+export async function doctor(home: string, { json, login }: { json?: boolean; login?: boolean }): Promise<void> {
+  const checks = await allChecks(home, login)
+  const passed = checks.every(({ status }) => status !== 'fail')
+  console.log(json ? JSON.stringify({ ok: passed, checks }, null, 2) : checksText(checks))
+  if (!passed) process.exitCode = 1
 }

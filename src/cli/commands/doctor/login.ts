@@ -11,14 +11,14 @@ import { FusionError, messageOf } from '../../../base/errors.ts'
 import { fetch } from '../../../base/fetch.ts'
 import { VERSION } from '../../../base/package-info.ts'
 import { BRAIN_PATH } from '../../../config/access.ts'
-import { BRAIN_SCOPE, DOCTOR_CLIENT, type GrantView } from '../../../contract/access.ts'
-import { callControl, findDaemon } from '../../../contract/control-client.ts'
+import { BRAIN_SCOPE, DOCTOR_CLIENT } from '../../../contract/access.ts'
+import { callDaemon, findDaemon } from '../../../contract/control-client.ts'
 
 const TIMEOUT_MS = 20_000
 const MAX_REDIRECTS = 5
 const FORM = 'application/x-www-form-urlencoded'
 
-export interface LoginOptions {
+interface LoginOptions {
   /** The public URL, or the loopback address of the public listener. */
   origin: string
   ownerPassword: string
@@ -38,7 +38,7 @@ async function step<T>(name: keyof typeof FIXES, work: () => Promise<T>): Promis
     return await work()
   } catch (cause) {
     const reason = messageOf((cause as Error).cause ?? cause).slice(0, 200)
-    throw new FusionError('unauthorized', `The login failed at ${name} (${reason}). ${FIXES[name]}`, { cause })
+    throw new FusionError('unauthorized', `The login failed at ${name} (${reason}).`, FIXES[name], { cause })
   }
 }
 
@@ -83,7 +83,7 @@ async function requireOurs(origin: string, { id, secret }: Credentials, home: st
   const reply = await call(`http://127.0.0.1:${findDaemon(home).port}/oauth/revoke`, { method: 'POST', body })
   if (reply.ok) return
   const fix = 'Correct `publicUrl`, or have the tunnel forward to this daemon.'
-  throw new FusionError('unauthorized', `${origin} leads to another server, so the password was not sent. ${fix}`)
+  throw new FusionError('unauthorized', `${origin} leads to another server, so the password was not sent.`, fix)
 }
 
 /** As much of a browser as the login needs: it keeps cookies, and follows redirects between `origins`. */
@@ -156,12 +156,10 @@ async function createClient(
 async function countTools(origin: string, token: string): Promise<number> {
   const client = new Client({ name: DOCTOR_CLIENT, version: VERSION })
   const requestInit = { headers: { authorization: `Bearer ${token}` } }
+  const transport = new StreamableHTTPClientTransport(new URL(origin + BRAIN_PATH), { requestInit, fetch })
   const options = { timeout: TIMEOUT_MS }
   try {
-    await client.connect(
-      new StreamableHTTPClientTransport(new URL(origin + BRAIN_PATH), { requestInit, fetch }),
-      options,
-    )
+    await client.connect(transport, options)
     return (await client.listTools({}, options)).tools.length
   } finally {
     await client.close()
@@ -170,8 +168,8 @@ async function countTools(origin: string, token: string): Promise<number> {
 
 /** Over the control API, which works even when the login broke half-way. */
 async function revokeGrantsOf(clientId: string, home: string | undefined): Promise<void> {
-  for (const grant of await callControl<GrantView[]>('GET', '/v1/grants', { home })) {
-    if (grant.clientId === clientId) await callControl('POST', `/v1/grants/${grant.id}/revoke`, { home })
+  for (const grant of await callDaemon('GET /v1/grants', { home })) {
+    if (grant.clientId === clientId) await callDaemon('POST /v1/grants/:id/revoke', { home, id: grant.id })
   }
 }
 

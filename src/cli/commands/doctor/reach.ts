@@ -20,18 +20,13 @@ async function get(url: string, method = 'GET'): Promise<Reply> {
 export async function checkDiscovery(origin: string, { port, oauth }: Pick<Status, 'port' | 'oauth'>): Promise<Check> {
   const id = 'discovery'
   const forward = `Start your tunnel, and have it forward the whole host to http://127.0.0.1:${port}.`
-  let replies: [Reply, Reply, Reply, Reply]
-  try {
-    replies = await Promise.all([
-      get(`${origin}/health`),
-      get(origin + BRAIN_PATH, 'POST'),
-      get(`${origin}/.well-known/oauth-protected-resource${BRAIN_PATH}`),
-      get(`${origin}/.well-known/oauth-authorization-server`),
-    ])
-  } catch (error) {
-    const { cause = error } = error as Error
-    return fail(id, `${origin} cannot be reached (${messageOf(cause) || (cause as { code?: string }).code}).`, forward)
-  }
+  const replies = await Promise.all([
+    get(`${origin}/health`),
+    get(origin + BRAIN_PATH, 'POST'),
+    get(`${origin}/.well-known/oauth-protected-resource${BRAIN_PATH}`),
+    get(`${origin}/.well-known/oauth-authorization-server`),
+  ]).catch((error): string => messageOf(error.cause ?? error) || String(error.cause?.code))
+  if (typeof replies === 'string') return fail(id, `${origin} cannot be reached (${replies}).`, forward)
   const [health, mcp, resource, server] = replies
   if (health.status >= 300 && health.status < 400) {
     return fail(id, `${origin} redirects elsewhere.`, "Turn off the tunnel's own login page: ChatGPT cannot pass it.")

@@ -1,5 +1,6 @@
 import type { RouteView } from '../../../contract/overview.ts'
 import { type Check, ok, warn } from '../../ui/check.ts'
+import { span } from '../../ui/format.ts'
 
 /** Why a chat may read requests and never answer: polling is a read tool, and submitting is a write tool. */
 export const NO_DECISION: string[] = [
@@ -11,18 +12,12 @@ export const NO_DECISION: string[] = [
 /** Longer than a first answer takes, unless the chat is held up. */
 const PATIENCE_MS = 60_000
 
-function ago(ms: number): string {
-  const seconds = Math.max(0, Math.round(ms / 1000))
-  if (seconds < 120) return `${seconds} s ago`
-  return seconds < 7200 ? `${Math.round(seconds / 60)} min ago` : `${Math.round(seconds / 3600)} h ago`
-}
-
 export function checkRoute(route: RouteView, now: number): Check {
   const id = `route:${route.id}`
   const fresh = `Send the output of \`dsh-fusion prompt ${route.id}\` in a new chat.`
   const last = route.brains.toSorted((a, b) => b.lastContact - a.lastContact)[0]
   if (!last) return warn(id, 'No chat has served this route.', fresh)
-  const seen = `Its last Brain is ${last.state}, was seen ${ago(now - last.lastContact)} and has decided ${last.decisions}`
+  const seen = `Its last Brain is ${last.state}, was seen ${span(now - last.lastContact)} ago and has decided ${last.decisions}`
   const overdue = last.state === 'stalled' || (last.request !== null && now - last.lastContact > PATIENCE_MS)
   if (overdue && last.decisions === 0) return warn(id, `${seen}: it polls but does not submit.`, NO_DECISION.join(' '))
   if (last.state === 'stalled') return warn(id, `${seen}.`, `Look at the chat, or start a spare. ${fresh}`)

@@ -13,8 +13,8 @@ async function launch([program = '', ...args]: string[]): Promise<void> {
   process.on('SIGINT', () => process.stdin.isTTY || child.kill('SIGINT'))
   for (const signal of ['SIGTERM', 'SIGHUP'] as const) process.on(signal, () => child.kill(signal))
   const [code, signal] = await once(child, 'exit').catch((cause) => {
-    const message = `${program} cannot be started (${messageOf(cause)}). Run \`dsh-fusion doctor\`.`
-    throw new FusionError('not_found', message, { cause })
+    const problem = `${program} cannot be started (${messageOf(cause)}).`
+    throw new FusionError('not_found', problem, 'Run `dsh-fusion doctor`.', { cause })
   })
   process.exitCode = code ?? 128 + constants.signals[signal as NodeJS.Signals]
 }

@@ -1,19 +1,9 @@
 import type { RouteView } from '../../../contract/overview.ts'
 import type { Status, StatusReport } from '../../../contract/status.ts'
 import { printable } from '../../../daemon/log-file.ts'
+import { count, span } from '../../ui/format.ts'
 
 const MAX_ROWS = 10
-
-function span(ms: number): string {
-  const seconds = Math.max(0, Math.round(ms / 1000))
-  if (seconds < 120) return `${seconds} s`
-  if (seconds < 7200) return `${Math.round(seconds / 60)} min`
-  return seconds < 172_800 ? `${Math.round(seconds / 3600)} h` : `${Math.round(seconds / 86_400)} days`
-}
-
-function count(amount: number, noun: string): string {
-  return `${amount} ${noun}${amount === 1 ? '' : 's'}`
-}
 
 function some<Item>(items: Item[], row: (item: Item) => string): string[] {
   const rest = items.length - MAX_ROWS
@@ -54,16 +44,14 @@ function lines(report: StatusReport, now: number): string[] {
   }
   const restarts = supervisor?.restarts ? `, ${count(supervisor.restarts, 'restart')}` : ''
   const watched = supervisor ? `supervised${restarts}` : 'no supervisor'
+  const routes = report.routes.flatMap((route) => routeLines(route, now))
   const requests = some(report.open, ({ id, route, createdAt, waiting, state }) => {
     return `${id}  ${route}  ${span(now - createdAt)}\n  ${waiting?.message ?? state}`
   })
   return [
     `dsh-fusion ${report.version} is running: process ${report.pid}, up ${span(now - report.startedAt)}, ${watched}`,
     ...indent([...addressLines(report), `State folder   ${home}`]),
-    ...section(
-      'Routes',
-      report.routes.flatMap((route) => routeLines(route, now)),
-    ),
+    ...section('Routes', routes),
     ...section('Waiting requests', requests),
   ]
 }

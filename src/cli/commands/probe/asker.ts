@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto'
 import { FusionError } from '../../../base/errors.ts'
 import type { Route } from '../../../config/routes.ts'
-import { callControl } from '../../../contract/control-client.ts'
-import type { BrainView, Overview, RequestDetail, RequestView } from '../../../contract/overview.ts'
+import { callDaemon } from '../../../contract/control-client.ts'
+import type { BrainView } from '../../../contract/overview.ts'
 import type { Upload, WaitReason } from '../../../contract/request.ts'
 import { RequestClient } from '../../../contract/request-client.ts'
 import type { Block, Entry } from '../../../contract/snapshot.ts'
@@ -42,7 +42,7 @@ export class Asker {
   }
 
   async brains(): Promise<BrainView[]> {
-    const { routes } = await this.#get<Overview>('/v1/overview')
+    const { routes } = await callDaemon('GET /v1/overview', { home: this.#home })
     return routes.find(({ id }) => id === this.route.id)?.brains ?? []
   }
 
@@ -50,17 +50,9 @@ export class Asker {
     const { probe, signal = new AbortController().signal, onWaiting } = options
     const { modelId, reasoningEffort } = this.route
     const entries: Entry[] = [{ type: 'entry', role: 'user', text: content.text, images: content.images }]
-    const request = {
-      modelId,
-      reasoningEffort,
-      session: this.#session,
-      system: SYSTEM,
-      catalog: CATALOG,
-      entries,
-      probe,
-    }
+    const request = { modelId, reasoningEffort, session: this.#session, system: SYSTEM, catalog: CATALOG, entries }
     // A one-off leaves what the chat holds of DSH's sessions as it is.
-    for await (const event of this.#client.ask({ ...request, purpose: 'one-off' }, signal)) {
+    for await (const event of this.#client.ask({ ...request, probe, purpose: 'one-off' }, signal)) {
       if (event.type === 'waiting') onWaiting?.(event.reason, event.message)
       else if (event.type === 'failed') throw new FusionError(event.failure.code, event.failure.message)
       else return { text: event.decision.text ?? '', ...(await this.#lastDelivery()) }
@@ -69,16 +61,15 @@ export class Asker {
   }
 
   async #lastDelivery(): Promise<Omit<Answer, 'text'>> {
-    const recent = await this.#get<RequestView[]>(`/v1/requests?limit=200&route=${encodeURIComponent(this.route.id)}`)
-    const id = recent.find(({ session }) => session === this.#session)?.id
-    const { timeline, endedAt, pages } = await this.#get<RequestDetail>(`/v1/requests/${id}`)
+    const recent = await callDaemon('GET /v1/requests', {
+      home: this.#home,
+      input: { limit: 200, route: this.route.id },
+    })
+    const id = recent.find(({ session }) => session === this.#session)?.id ?? ''
+    const { timeline, endedAt, pages } = await callDaemon('GET /v1/requests/:id', { home: this.#home, id })
     const { at = 0, brain = null } = timeline.findLast(({ type }) => type === 'claimed') ?? {}
     const turnStartedAt = (await this.brains()).find((view) => view.id === brain)?.turnStartedAt
     return { secondsPerCall: ((endedAt ?? at) - at) / 1000 / Math.max(pages, 1), brain, turnStartedAt }
-  }
-
-  #get<Reply>(path: string): Promise<Reply> {
-    return callControl<Reply>('GET', path, { home: this.#home })
   }
 }
 

@@ -57,7 +57,7 @@ export class Probe {
   async showLedger(waitSeconds: number): Promise<void> {
     if (await this.#askWithin(waitSeconds, () => this.#ledger.show())) return
     const fix = 'Send the message above, approve the submit tool in the chat, and run the probe again.'
-    throw new FusionError('timeout', `No chat answered within ${waitSeconds} s. ${fix}`)
+    throw new FusionError('timeout', `No chat answered within ${waitSeconds} s.`, fix)
   }
 
   async largestPage(onTry: (bytes: number) => void): Promise<Pick<Findings, 'pageBytes' | 'cutAt'>> {

@@ -3,26 +3,20 @@ import { readRoutes } from '../../../config/config-files.ts'
 import { editRoutes } from '../../../config/edit-settings.ts'
 import type { Route } from '../../../config/routes.ts'
 import { findRoute } from '../../../config/routes.ts'
+import { callDaemon } from '../../../contract/control-client.ts'
 import { startMessage, wakeMessage } from '../../../contract/prompts.ts'
-import { readStatus } from '../../integrations/start-daemon.ts'
-import type { Guide } from '../../ui/guide.ts'
+import { Guide } from '../../ui/guide.ts'
 import { Asker, isAwake } from './asker.ts'
 import { type Findings, Probe, type RouteSettings, settingsFor } from './measure.ts'
 
-export interface ProbeOptions {
+interface ProbeOptions {
   route?: string
   /** Whether to test memory across turns, for which somebody must wake the chat. */
   turns: boolean
   /** Seconds to wait for somebody to start or wake it. */
   wait: number
-  save: boolean
-}
-
-export interface ProbeReport extends Findings {
-  route: string
-  /** The route settings that differ from the findings. */
-  settings: RouteSettings
-  saved: boolean
+  save?: boolean
+  json?: boolean
 }
 
 const bytes = (count: number): string => `${count.toLocaleString('en-US')} bytes`
@@ -38,11 +32,11 @@ function describePages({ pageBytes, cutAt }: Pick<Findings, 'pageBytes' | 'cutAt
 
 /** With no name, the first route that has a chat polling. */
 async function chooseRoute(home: string, name: string | undefined): Promise<Route> {
-  const status = await readStatus(home)
+  const status = await callDaemon('GET /v1/status', { home })
   return findRoute(readRoutes(home), name ?? status.routes.find(({ brains }) => brains.some(isAwake))?.id)
 }
 
-async function callForChat(guide: Guide, asker: Asker): Promise<void> {
+async function callForBrain(guide: Guide, asker: Asker): Promise<void> {
   const brains = await asker.brains()
   const awake = brains.filter(isAwake).length
   if (awake > 1) guide.warn(`${awake} chats serve this route. Memory can be measured only while one of them answers.`)
@@ -53,11 +47,8 @@ async function callForChat(guide: Guide, asker: Asker): Promise<void> {
 }
 
 async function acrossTurns(guide: Guide, probe: Probe, wait: number): Promise<boolean | null> {
-  const ended = await guide.step(
-    'Letting the chat end its turn',
-    () => probe.turnEnded(),
-    (done) => (done ? 'The chat has ended its turn' : 'The chat polled on, so memory across turns is not measured'),
-  )
+  const ended = await guide.busy('Letting the chat end its turn', () => probe.turnEnded())
+  guide.done(ended ? 'The chat has ended its turn' : 'The chat polled on, so memory across turns is not measured')
   if (!ended) return null
   guide.info('Once ChatGPT has finished its reply, send this in the same chat:')
   guide.copyable(wakeMessage())
@@ -66,48 +57,28 @@ async function acrossTurns(guide: Guide, probe: Probe, wait: number): Promise<bo
 }
 
 async function measure(guide: Guide, asker: Asker, { turns, wait }: ProbeOptions): Promise<Findings> {
-  let advise = (_text: string): void => {}
   let advised = ''
   const probe = new Probe(asker, {
     onWaiting(reason, message) {
-      if (['resting', 'stalled'].includes(reason) && message !== advised) advise(message)
+      if (['resting', 'stalled'].includes(reason) && message !== advised) guide.warn(message)
       advised = message
     },
   })
-  const step: Guide['step'] = (label, work, summary) =>
-    guide.step(
-      label,
-      (progress) => {
-        advise = progress.advise
-        return work(progress)
-      },
-      summary,
-    )
+  const findOut = (label: string, subject: string, work: () => Promise<boolean | null>): Promise<boolean | null> =>
+    guide.step(label, work, verdict(subject))
 
-  await step(
-    'Waiting for the chat',
-    () => probe.showLedger(wait),
-    () => 'The chat answers',
-  )
-  const pages = await step(
-    'Trying page sizes',
-    ({ label }) => probe.largestPage((size) => label(`Trying a page of ${bytes(size)}`)),
-    describePages,
-  )
-  const remembersPages =
-    pages.pageBytes > 0
-      ? await step(
-          'Trying several pages',
-          () => probe.remembersPages(),
-          verdict('Remembers earlier pages of a request'),
-        )
-      : null
-  const seesImages = await step('Trying an image', () => probe.seesImages(), verdict('Sees images'))
+  await guide.step('Waiting for the chat', () => probe.showLedger(wait), 'The chat answers')
+  const onTry = (size: number): void => guide.relabel(`Trying a page of ${bytes(size)}`)
+  const pages = await guide.step('Trying page sizes', () => probe.largestPage(onTry), describePages)
+  const remembersPages = pages.pageBytes
+    ? await findOut('Trying several pages', 'Remembers earlier pages of a request', () => probe.remembersPages())
+    : null
+  const seesImages = await findOut('Trying an image', 'Sees images', () => probe.seesImages())
   const rest = turns && remembersPages === true
-  const remembersInTurn = await step(
+  const remembersInTurn = await findOut(
     'Asking about the first request',
+    'Remembers earlier requests of its turn',
     () => probe.remembersInTurn(rest),
-    verdict('Remembers earlier requests of its turn'),
   )
   const { secondsPerCall } = probe
   guide.done(`Time per call: ${secondsPerCall.toFixed(1)} s`)
@@ -122,7 +93,7 @@ async function offerToSave(
   home: string,
   route: Route,
   settings: RouteSettings,
-  save: boolean,
+  save?: boolean,
 ): Promise<boolean> {
   const changes = Object.entries(settings).map(([key, value]) => `${key}: ${route[key as keyof Route]} → ${value}`)
   if (changes.length === 0) {
@@ -143,11 +114,11 @@ async function offerToSave(
   return true
 }
 
-export async function runProbe(guide: Guide, home: string, options: ProbeOptions): Promise<ProbeReport> {
+export async function probeRoute(guide: Guide, home: string, options: ProbeOptions): Promise<void> {
   const route = await chooseRoute(home, options.route)
   const asker = new Asker(home, route)
   guide.info(`Probing ${route.id} with about ten requests. They hold random codes and nothing of yours.`)
-  await callForChat(guide, asker)
+  await callForBrain(guide, asker)
   const findings = await measure(guide, asker, options)
   if (findings.pageBytes === 0) {
     guide.warn('Even the smallest page did not come back whole. Read the chat to see why, and try a stronger model.')
@@ -155,10 +126,12 @@ export async function runProbe(guide: Guide, home: string, options: ProbeOptions
     guide.warn('This chat loses part of any request longer than a page. No setting mends that: try another model.')
   }
   const settings = settingsFor(findings, route)
-  return {
-    route: route.id,
-    ...findings,
-    settings,
-    saved: await offerToSave(guide, home, route, settings, options.save),
-  }
+  const saved = await offerToSave(guide, home, route, settings, options.save)
+  if (options.json) console.log(JSON.stringify({ route: route.id, ...findings, settings, saved }, null, 2))
+}
+
+export async function probeCommand(home: string, options: ProbeOptions): Promise<void> {
+  const guide = new Guide('probe', options)
+  await probeRoute(guide, home, options)
+  if (guide.interactive) guide.outro('Done.')
 }

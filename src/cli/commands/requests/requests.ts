@@ -1,11 +1,12 @@
 import { FusionError } from '../../../base/errors.ts'
-import { callControl } from '../../../contract/control-client.ts'
-import type { RequestDetail, RequestView, SnapshotView } from '../../../contract/overview.ts'
+import { callDaemon } from '../../../contract/control-client.ts'
+import type { RequestView, SnapshotView } from '../../../contract/overview.ts'
 import { printable } from '../../../daemon/log-file.ts'
+import { count } from '../../ui/format.ts'
 
-function pathOf(id: string): string {
-  if (!id.trim()) throw new FusionError('bad_request', 'The id is empty. Give one from `dsh-fusion requests list`.')
-  return `/v1/requests/${encodeURIComponent(id.trim().toLowerCase())}`
+function idOf(id: string): string {
+  if (!id.trim()) throw new FusionError('bad_request', 'The id is empty.', 'Give one from `dsh-fusion requests list`.')
+  return id.trim().toLowerCase()
 }
 
 function print(json: boolean | undefined, value: unknown, lines: () => string[]): void {
@@ -20,7 +21,7 @@ function summary({ id, route, state, createdAt, endedAt, kind, failure, waiting,
 }
 
 export async function listRequests({ json, ...filter }: { json?: boolean; limit: string }): Promise<void> {
-  const requests = await callControl<RequestView[]>('GET', `/v1/requests?${new URLSearchParams(filter)}`)
+  const requests = await callDaemon('GET /v1/requests', { input: filter })
   const none = Object.keys(filter).length > 1 ? 'No request matches.' : 'The journal holds no requests.'
   print(json, requests, () => (requests.length > 0 ? requests.map(summary) : [none]))
 }
@@ -36,8 +37,8 @@ function snapshotLines({ system, catalog, entries, decision }: SnapshotView): st
 }
 
 export async function showRequest(id: string, options: { json?: boolean; snapshot?: boolean }): Promise<void> {
-  const request = await callControl<RequestDetail>('GET', pathOf(id))
-  const snapshot = options.snapshot ? await callControl<SnapshotView>('GET', `${pathOf(id)}/snapshot`) : undefined
+  const request = await callDaemon('GET /v1/requests/:id', { id: idOf(id) })
+  const snapshot = options.snapshot ? await callDaemon('GET /v1/requests/:id/snapshot', { id: request.id }) : undefined
   const { session, entries, bytes, pages, sentBytes, failure, waiting, timeline, createdAt } = request
   print(options.json, { ...request, snapshot }, () => [
     summary(request),
@@ -51,16 +52,15 @@ export async function showRequest(id: string, options: { json?: boolean; snapsho
 }
 
 export async function cancelRequest(id: string): Promise<void> {
-  const { state } = await callControl<RequestView>('POST', `${pathOf(id)}/cancel`)
+  const { state } = await callDaemon('POST /v1/requests/:id/cancel', { id: idOf(id) })
   if (state !== 'cancelled') throw new FusionError('conflict', `Request ${id} has already ended: it is ${state}.`)
   console.log(`Request ${id} is cancelled.`)
 }
 
 export async function purgeRequests(): Promise<void> {
-  const { purged, kept } = await callControl<{ purged: number; kept: number }>('POST', '/v1/requests/purge')
-  const count = (amount: number, kind: string): string => `${amount} ${kind} request${amount === 1 ? '' : 's'}`
-  console.log(`Deleted ${count(purged, 'ended')}.`)
+  const { purged, kept } = await callDaemon('POST /v1/requests/purge')
+  console.log(`Deleted ${count(purged, 'ended request')}.`)
   if (!kept) return
   const fix = 'To delete it, end the request with `dsh-fusion requests cancel`, and purge again.'
-  console.log(`The journal keeps the text of ${count(kept, 'open')}. ${fix}`)
+  console.log(`The journal keeps the text of ${count(kept, 'open request')}. ${fix}`)
 }

@@ -3,10 +3,10 @@ import { FusionError } from '../../../base/errors.ts'
 import { readConfig } from '../../../config/config-files.ts'
 import type { Route } from '../../../config/routes.ts'
 import { configFile } from '../../../config/state-folder.ts'
+import { callDaemon } from '../../../contract/control-client.ts'
 import type { BrainView } from '../../../contract/overview.ts'
 import { startMessage } from '../../../contract/prompts.ts'
 import type { Status } from '../../../contract/status.ts'
-import { readStatus } from '../../integrations/start-daemon.ts'
 import type { Guide } from '../../ui/guide.ts'
 import { NO_DECISION } from '../doctor/routes.ts'
 import { Asker, isAwake } from '../probe/asker.ts'
@@ -18,6 +18,15 @@ const NOT_AUTHORIZED = `No login has finished yet.
 const NO_POLL = `No chat has polled yet.
 - Turn the connector on in that chat before you send the message.
 - The chat may be asking you to approve a call.`
+
+const NO_SUBMIT = `The chat polls, but has submitted nothing.\n${NO_DECISION.map((line) => `- ${line}`).join('\n')}`
+
+/** What only the user and ChatGPT can bring about. Each shows its `advice` once it is `lateSeconds` in coming. */
+const MILESTONES = {
+  Authorized: { label: 'Waiting for you to approve the connector', advice: NOT_AUTHORIZED, lateSeconds: 120 },
+  'First poll': { label: 'Waiting for the chat to poll', advice: NO_POLL, lateSeconds: 90 },
+  'First decision': { label: 'Waiting for its answer to a test request', advice: NO_SUBMIT, lateSeconds: 40 },
+}
 
 function brainsOf(status: Status, route: Route): BrainView[] {
   return status.routes.find(({ id }) => id === route.id)?.brains ?? []
@@ -35,69 +44,6 @@ async function showConnector(guide: Guide, home: string, status: Status): Promis
     guide.copyable(readConfig(home).ownerPassword)
 }
 
-/** Ticks off the three things that only the user and ChatGPT can bring about. */
-class Milestones {
-  readonly #guide: Guide
-  readonly #home: string
-  readonly #route: Route
-  readonly #signal: AbortSignal
-
-  /** With no `waitSeconds` it waits until the user stops it. */
-  constructor(guide: Guide, home: string, route: Route, waitSeconds?: number) {
-    this.#guide = guide
-    this.#home = home
-    this.#route = route
-    this.#signal = waitSeconds ? AbortSignal.timeout(waitSeconds * 1000) : new AbortController().signal
-  }
-
-  /** A client with the static token needs no grant, so a poll counts too. */
-  authorized(): Promise<void> {
-    return this.#await('Waiting for you to approve the connector', 'Authorized', NOT_AUTHORIZED, 120, () =>
-      this.#until((status) => status.grants > 0 || brainsOf(status, this.#route).some(isAwake)),
-    )
-  }
-
-  firstPoll(): Promise<void> {
-    return this.#await('Waiting for the chat to poll', 'First poll', NO_POLL, 90, () =>
-      this.#until((status) => brainsOf(status, this.#route).some(isAwake)),
-    )
-  }
-
-  firstDecision(): Promise<void> {
-    const advice = `The chat polls, but has submitted nothing.\n${NO_DECISION.map((line) => `- ${line}`).join('\n')}`
-    return this.#await('Waiting for its answer to a test request', 'First decision', advice, 40, () =>
-      new Asker(this.#home, this.#route).ask({ text: 'Answer with one word: hello' }, { signal: this.#signal }),
-    )
-  }
-
-  async #until(reached: (status: Status) => boolean): Promise<void> {
-    while (!reached(await readStatus(this.#home))) await sleep(300, undefined, { signal: this.#signal })
-  }
-
-  async #await(
-    label: string,
-    done: string,
-    advice: string,
-    patience: number,
-    work: () => Promise<unknown>,
-  ): Promise<void> {
-    await this.#guide.step(
-      label,
-      async ({ advise }) => {
-        const timer = setTimeout(advise, patience * 1000, advice)
-        try {
-          await work()
-        } catch (error) {
-          throw this.#signal.aborted ? new FusionError('timeout', advice) : error
-        } finally {
-          clearTimeout(timer)
-        }
-      },
-      () => done,
-    )
-  }
-}
-
 /** Returns whether a chat is known to have answered. Outside a terminal it waits only if given `wait` seconds. */
 export async function connect(
   guide: Guide,
@@ -111,16 +57,35 @@ export async function connect(
   const again = `A chat has answered on ${route.id} before. Test it again?`
   if (worked && !(await guide.confirm(again, { initial: false, unasked: true }))) return true
 
-  const milestones = new Milestones(guide, home, route, wait)
+  // With no `wait` it waits until the user stops it.
+  const signal = wait ? AbortSignal.timeout(wait * 1000) : new AbortController().signal
+  const reach = async (milestone: keyof typeof MILESTONES, work: () => Promise<unknown>): Promise<void> => {
+    const { label, advice, lateSeconds } = MILESTONES[milestone]
+    const timer = setTimeout(() => guide.warn(advice), lateSeconds * 1000)
+    try {
+      await guide.step(label, work, milestone)
+    } catch (error) {
+      throw signal.aborted ? new FusionError('timeout', advice) : error
+    } finally {
+      clearTimeout(timer)
+    }
+  }
+  const polls = (now: Status): boolean => brainsOf(now, route).some(isAwake)
+  const until = async (reached: (now: Status) => boolean): Promise<void> => {
+    while (!reached(await callDaemon('GET /v1/status', { home }))) await sleep(300, undefined, { signal })
+  }
+  // A client with the static token needs no grant, so a poll counts too.
+  const authorized = (): Promise<void> => reach('Authorized', () => until((now) => now.grants > 0 || polls(now)))
   // In a terminal each step shows only what it needs. A script may need the message before anything happens.
-  if (guide.interactive && status.oauth) await milestones.authorized()
+  if (guide.interactive && status.oauth) await authorized()
   if (!guide.interactive || !brains.some(isAwake)) {
     guide.info(`Open a new chat, turn the connector on, and send this. The chat becomes the Brain of ${route.id}.`)
     guide.copyable(startMessage(route.bindingKey))
   }
   if (!guide.interactive && !wait) return false
-  if (!guide.interactive && status.oauth) await milestones.authorized()
-  await milestones.firstPoll()
-  await milestones.firstDecision()
+  if (!guide.interactive && status.oauth) await authorized()
+  await reach('First poll', () => until(polls))
+  const hello = { text: 'Answer with one word: hello' }
+  await reach('First decision', () => new Asker(home, route).ask(hello, { signal }))
   return true
 }

@@ -1,39 +1,9 @@
 import { Argument, type Command, InvalidArgumentError, Option } from 'commander'
 import { stateFolder } from '../../../config/state-folder.ts'
-import type { SetupOptions } from './setup.ts'
-
-interface ProbeFlags {
-  save?: boolean
-  turns: boolean
-  wait: number
-  json?: boolean
-}
 
 function seconds(text: string): number {
   if (/^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= 86_400) return Number(text)
   throw new InvalidArgumentError('Give a whole number from 1 to 86400.')
-}
-
-async function uninstall({ purge = false, yes }: { purge?: boolean; yes?: boolean }): Promise<void> {
-  const [{ Guide }, { uninstall }] = await Promise.all([import('../../ui/guide.ts'), import('./uninstall.ts')])
-  await uninstall(new Guide({ yes }), stateFolder(), purge)
-}
-
-async function doctor({ json, login }: { json?: boolean; login?: boolean }): Promise<void> {
-  const { runChecks, checksText } = await import('../doctor/doctor.ts')
-  const checks = await runChecks(stateFolder(), { login })
-  const ok = checks.every(({ status }) => status !== 'fail')
-  console.log(json ? JSON.stringify({ ok, checks }, null, 2) : checksText(checks))
-  if (!ok) process.exitCode = 1
-}
-
-async function probe(route: string | undefined, { save = false, turns, wait, json }: ProbeFlags): Promise<void> {
-  const [{ Guide }, { runProbe }] = await Promise.all([import('../../ui/guide.ts'), import('../probe/probe.ts')])
-  const guide = new Guide({ json })
-  guide.intro('dsh-fusion probe')
-  const report = await runProbe(guide, stateFolder(), { route, save, turns, wait })
-  if (json) console.log(JSON.stringify(report, null, 2))
-  else if (guide.interactive) guide.outro('Done.')
 }
 
 function addServiceCommands(program: Command): void {
@@ -66,15 +36,13 @@ export function addSetupCommands(program: Command): void {
     .option('--service', 'install the login service (the default for codex)')
     .option('--no-service', 'install no login service')
     .option('--wait <seconds>', "wait this long for ChatGPT's first decision, even with --yes", seconds)
-    .action(async (client: 'codex' | 'claude' | undefined, options: SetupOptions) =>
-      (await import('./setup.ts')).setup(stateFolder(), client, options),
-    )
+    .action(async (client, options) => (await import('./setup.ts')).setup(stateFolder(), client, options))
   program
     .command('doctor')
     .description('check the installation and name the fix for each fault; exits with 1 if a check fails')
     .option('--json', 'print JSON')
     .option('--login', 'also do a whole OAuth login, and call /brain-mcp with its token')
-    .action(doctor)
+    .action(async (options) => (await import('../doctor/doctor.ts')).doctor(stateFolder(), options))
   program
     .command('probe')
     .description("measure a chat's page size, memory, sight and speed, and offer the settings that match")
@@ -83,12 +51,14 @@ export function addSetupCommands(program: Command): void {
     .option('--no-turns', 'leave out memory across turns, for which the chat must be woken')
     .option('--wait <seconds>', 'how long to wait for the chat to be started or woken', seconds, 300)
     .option('--json', 'print the findings as JSON')
-    .action(probe)
+    .action(async (route, options) =>
+      (await import('../probe/probe.ts')).probeCommand(stateFolder(), { route, ...options }),
+    )
   addServiceCommands(program)
   program
     .command('uninstall')
     .description('undo every setup command, remove the login service and stop the daemon')
     .option('--purge', 'also delete the state folder: secrets, logins and the journal')
     .option('-y, --yes', 'do not ask before --purge')
-    .action(uninstall)
+    .action(async (options) => (await import('./uninstall.ts')).uninstall(stateFolder(), options))
 }

@@ -5,9 +5,9 @@ import { isLoopback } from '../../../base/loopback.ts'
 import { originSchema } from '../../../config/access.ts'
 import { readConfig } from '../../../config/config-files.ts'
 import { editConfig } from '../../../config/edit-settings.ts'
+import { callDaemon } from '../../../contract/control-client.ts'
 import type { Status } from '../../../contract/status.ts'
-import { run } from '../../integrations/execute.ts'
-import { readStatus } from '../../integrations/start-daemon.ts'
+import { execute } from '../../integrations/execute.ts'
 import type { Guide } from '../../ui/guide.ts'
 import { checkDiscovery } from '../doctor/reach.ts'
 
@@ -16,7 +16,7 @@ export interface AddressFlags {
   tunnel?: 'none' | 'quick' | 'named'
 }
 
-export interface Address {
+interface Address {
   kind: 'none' | 'quick' | 'named'
   publicUrl?: string
   token?: string
@@ -37,28 +37,27 @@ function originFault(text: string): string | undefined {
 
 /** Called before anything is changed, so that a wrong flag costs nothing. */
 export function addressFromFlags({ publicUrl: text, tunnel }: AddressFlags): Address | undefined {
-  const refuse = (message: string): never => {
-    throw new FusionError('bad_request', message)
+  const refuse = (problem: string, fix?: string): never => {
+    throw new FusionError('bad_request', problem, fix)
   }
   if (text === undefined && !tunnel) return undefined
   const fault = text !== undefined && originFault(text)
   if (fault) refuse(fault)
   const publicUrl = text && parseOrigin(text).data
-  if (tunnel === 'quick' && publicUrl) refuse('A quick tunnel gets its own address. Leave out --public-url.')
-  if (tunnel === 'named' && !publicUrl) refuse('A named tunnel needs its host name. Add --public-url https://….')
+  if (tunnel === 'quick' && publicUrl) refuse('A quick tunnel gets its own address.', 'Leave out --public-url.')
+  if (tunnel === 'named' && !publicUrl) refuse('A named tunnel needs its host name.', 'Add --public-url https://….')
   return { kind: tunnel ?? 'none', publicUrl, token: tunnel === 'named' ? process.env.TUNNEL_TOKEN : undefined }
 }
 
 /** Undefined for an empty answer. */
 async function askOrigin(guide: Guide, message: string, initial?: string): Promise<string | undefined> {
-  const answer = await guide.text(`${message} (empty to go back)`, (text) => (text ? originFault(text) : undefined), {
-    initial,
-  })
+  const check = (text: string): string | undefined => (text ? originFault(text) : undefined)
+  const answer = await guide.text(`${message} (empty to go back)`, check, { initial })
   return answer ? parseOrigin(answer).data : undefined
 }
 
 async function tailscaleName(): Promise<string | undefined> {
-  const { output } = await run('tailscale', ['status', '--json', '--peers=false'], { timeoutSeconds: 5 })
+  const { output } = await execute('tailscale', ['status', '--json', '--peers=false'], { timeoutSeconds: 5 })
   return /"DNSName":\s*"([\w.-]+?)\.?"/.exec(output)?.[1]
 }
 
@@ -100,10 +99,10 @@ async function saveAddress(home: string, address: Address): Promise<void> {
   const { kind, token } = address
   const { tunnel } = readConfig(home)
   if (kind !== 'none' && !which.sync(tunnel.command, { nothrow: true })) {
-    throw new FusionError('not_found', `${tunnel.command} was not found. ${CLOUDFLARED_FIX}`)
+    throw new FusionError('not_found', `${tunnel.command} was not found.`, CLOUDFLARED_FIX)
   }
   if (kind === 'named' && !token && !tunnel.token) {
-    throw new FusionError('bad_request', 'A named tunnel needs its token. Set the variable TUNNEL_TOKEN to it.')
+    throw new FusionError('bad_request', 'A named tunnel needs its token.', 'Set the variable TUNNEL_TOKEN to it.')
   }
   await writeAddress(home, address)
 }
@@ -121,10 +120,11 @@ async function writeAddress(home: string, { kind, publicUrl, token }: Address): 
 async function tunnelUp(home: string): Promise<Status> {
   const deadline = performance.now() + TUNNEL_SECONDS * 1000
   for (;;) {
-    const status = await readStatus(home)
+    const status = await callDaemon('GET /v1/status', { home })
     if (!status.tunnel || (status.tunnel.state === 'up' && status.publicUrl)) return status
     if (status.tunnel.state === 'down' || performance.now() > deadline) {
-      throw new FusionError('timeout', status.tunnel.error ?? 'The tunnel is not up yet. See `dsh-fusion logs`.')
+      if (status.tunnel.error) throw new FusionError('timeout', status.tunnel.error)
+      throw new FusionError('timeout', 'The tunnel is not up yet.', 'See `dsh-fusion logs`.')
     }
     await sleep(200)
   }
@@ -189,7 +189,7 @@ export async function setUpAddress(
   const before = readConfig(home)
   if (given) await saveAddress(home, given)
   if (!guide.interactive) return bringUp(guide, home)
-  const { publicUrl, tunnel, port } = await readStatus(home)
+  const { publicUrl, tunnel, port } = await callDaemon('GET /v1/status', { home })
   const present = publicUrl ?? (tunnel && 'the Cloudflare tunnel')
   const keep = given || (present && (await guide.confirm(`Keep ${present} as the public address?`)))
   let status = keep ? await tryAddress(guide, home) : undefined

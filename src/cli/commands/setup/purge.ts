@@ -1,5 +1,6 @@
-import { existsSync, lstatSync, readdirSync, rmdirSync, rmSync } from 'node:fs'
+import { existsSync, lstatSync, readdirSync, rmdirSync } from 'node:fs'
 import { basename, join } from 'node:path'
+import { removeTree } from '../../../base/write-file.ts'
 
 const OUR_FILES = [
   /^(config|model-bindings|daemon|supervisor|clients)\.json$/,
@@ -14,10 +15,6 @@ const DRAFT = /\.[0-9a-f-]{36}\.tmp$/
 
 export function isOurFile(name: string): boolean {
   return OUR_FILES.some((pattern) => pattern.test(name.replace(DRAFT, '')))
-}
-
-export function removeTree(path: string): void {
-  rmSync(path, { recursive: true, force: true, maxRetries: 5 })
 }
 
 /** Deletes `names` in `folder`, and then the folder if nothing else is in it. Returns what is left. */

@@ -1,25 +1,12 @@
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
+import { removeTree } from '../../../base/write-file.ts'
 import { HOST_PROFILE } from '../../../contract/agents.ts'
 import { stopDaemon } from '../../../daemon/lifecycle.ts'
-import { uninstallClients } from '../../integrations/codex/index.ts'
-import { pluginState, removePlugin } from '../../integrations/dsh-plugin/plugin.ts'
-import { defaultModelIsOurs, hasUsersEdits, PROFILES, profileFolder } from '../../integrations/dsh-plugin/profile.ts'
-import { uninstallService } from '../../integrations/service/service.ts'
-import { Shortfalls } from '../../ui/failed-steps.ts'
-import type { Guide } from '../../ui/guide.ts'
-import { purgeHome, removeCopies, removeTree } from './purge.ts'
-
-function removeFromProfile(guide: Guide, profile: string, home: string): void {
-  if (removePlugin(profile, home)) guide.done(`Removed the plugin from DSH's ${profile} profile`)
-  const state = pluginState(profile)
-  if (state.kind === 'ours') guide.info(`The plugin in DSH's ${profile} profile stays: it is for ${state.home}`)
-  if (state.kind !== 'theirs') return
-  const how = state.file
-    ? `delete its row in ${state.file}`
-    : `run \`dsh plugin --profile ${profile} remove dsh-fusion\``
-  guide.info(`You added the plugin to DSH's ${profile} profile yourself. To remove it, ${how}.`)
-}
+import { hasUsersEdits, profileFolder } from '../../integrations/dsh-plugin/profile.ts'
+import { INTEGRATIONS } from '../../integrations/index.ts'
+import { Guide } from '../../ui/guide.ts'
+import { purgeHome, removeCopies } from './purge.ts'
 
 function removeHostProfile(guide: Guide, home: string): void {
   if (!existsSync(join(home, 'agents', 'host'))) return
@@ -28,35 +15,24 @@ function removeHostProfile(guide: Guide, home: string): void {
   else removeTree(folder)
 }
 
-export async function uninstall(guide: Guide, home: string, purge: boolean): Promise<void> {
-  guide.intro('dsh-fusion uninstall')
+export async function uninstall(home: string, { purge, yes }: { purge?: boolean; yes?: boolean }): Promise<void> {
+  const guide = new Guide('uninstall', { yes })
   const question = `Also delete ${home}, with its secrets, logins and journal?`
   const purging = purge && (await guide.confirm(question, { initial: false, unasked: true }))
-  const shortfalls = new Shortfalls(guide)
-  await shortfalls.survive('Codex and Claude Code', () => uninstallClients(guide, home))
-  for (const profile of PROFILES) {
-    await shortfalls.survive(`the ${profile} profile`, () => removeFromProfile(guide, profile, home))
-  }
-  await shortfalls.survive('the daemon', async () => {
+  // These go first, since each but the plugin can start the daemon again.
+  for (const { title, uninstall } of INTEGRATIONS) await guide.tryStep(title, () => uninstall(guide, home))
+  await guide.tryStep('the daemon', async () => {
     if (await stopDaemon(home)) guide.done('Stopped the daemon')
   })
-  await shortfalls.survive('the login service', async () => {
-    if (await uninstallService(home)) guide.done('Removed the login service')
-  })
-  await shortfalls.survive("the agents' profile", () => removeHostProfile(guide, home))
+  await guide.tryStep("the agents' profile", () => removeHostProfile(guide, home))
   // Whatever could not be undone may still point into the state folder.
-  shortfalls.throwIfAny('dsh-fusion uninstall')
+  guide.requireFinished()
 
   removeCopies(home)
-  if (defaultModelIsOurs())
-    guide.warn("DSH's default model is still a fusion route. Choose another in DSH's model picker.")
   if (purging) {
-    const left = purgeHome(home)
-    if (left.length === 0) guide.done(`Deleted ${home}`)
-    else
-      guide.warn(
-        `Deleted dsh-fusion's files in ${home}. These are not known as its own, and stay: ${left.slice(0, 10).join(', ')}`,
-      )
+    const left = purgeHome(home).slice(0, 10).join(', ')
+    if (left) guide.warn(`Deleted dsh-fusion's files in ${home}. These are not known as its own, and stay: ${left}`)
+    else guide.done(`Deleted ${home}`)
   } else if (existsSync(home)) {
     guide.info(`Your settings, logins and journal stay in ${home}. Add --purge to delete them.`)
   }

@@ -1,11 +1,11 @@
-import { chmodSync, existsSync, lstatSync, mkdirSync, readFileSync, realpathSync, statSync } from 'node:fs'
+import { existsSync, lstatSync, mkdirSync, readFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
 import { TomlError } from 'smol-toml'
 import { FusionError, messageOf } from '../../../base/errors.ts'
-import { replaceFile } from '../../../base/write-file.ts'
+import { replaceFile, rewriteFile } from '../../../base/write-file.ts'
 import { type Entry, SERVER_NAME, TRANSPORT_KEYS } from '../delegation/entry.ts'
-import { isTable, parseToml, removeTable, setKeys, type Table, tableAt } from './toml-edit.ts'
+import { isTable, parseToml, removeTable, setKeys, type Table, tableAt, tryParse } from './toml-edit.ts'
 
 const TABLE = ['mcp_servers', SERVER_NAME]
 /** Set once, and then the user's to change. A `dsh_wait` may be long, and a start may include the daemon's. */
@@ -34,7 +34,7 @@ export class CodexConfig {
     this.exists = existsSync(this.file)
     if (!this.exists && lstatSync(this.file, { throwIfNoEntry: false })) {
       const problem = `${this.file} is a link to a file that is missing.`
-      throw new FusionError('bad_config', `${problem} Restore that file or delete the link, then run this again.`)
+      throw new FusionError('bad_config', problem, 'Restore that file or delete the link, then run this again.')
     }
     try {
       const decoder = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true })
@@ -44,7 +44,7 @@ export class CodexConfig {
       // The rest of a TomlError quotes the file, which may hold secrets.
       const where = cause instanceof TomlError ? `, line ${cause.line}` : ''
       const problem = `${this.file} cannot be read (${messageOf(cause).split('\n')[0]}${where}).`
-      throw new FusionError('bad_config', `${problem} Make it valid TOML in UTF-8, then run this again.`, { cause })
+      throw new FusionError('bad_config', problem, 'Make it valid TOML in UTF-8, then run this again.', { cause })
     }
   }
 
@@ -67,33 +67,27 @@ export class CodexConfig {
     this.#save(removeTable(this.text, TABLE), (table) => table === undefined)
   }
 
-  /** Writes through a link, as into a dotfiles repository, and keeps the file's mode. */
   write(text: string): void {
     try {
       mkdirSync(dirname(this.file), { recursive: true })
-      const target = this.exists ? realpathSync(this.file) : this.file
-      const mode = this.exists ? statSync(target).mode : 0o600
-      replaceFile(target, text)
-      chmodSync(target, mode)
+      if (this.exists) rewriteFile(this.file, text)
+      else replaceFile(this.file, text)
     } catch (cause) {
-      const message = `${this.file} cannot be written (${messageOf(cause)}). Check its permissions, then run this again.`
-      throw new FusionError('bad_config', message, { cause })
+      const problem = `${this.file} cannot be written (${messageOf(cause)}).`
+      throw new FusionError('bad_config', problem, 'Check its permissions, then run this again.', { cause })
     }
   }
 
   /** Saves `text` only if it means what it should: our entry as wanted, and all else as before. */
   #save(text: string, wanted: (entry?: Table) => boolean): void {
-    let right = false
-    try {
-      const values = parseToml(text)
-      right = wanted(tableAt(values, TABLE)) && isDeepStrictEqual(withoutOurs(values), withoutOurs(this.values))
-    } catch {}
-    if (!right) {
+    const values = tryParse(text)
+    if (
+      !values ||
+      !wanted(tableAt(values, TABLE)) ||
+      !isDeepStrictEqual(withoutOurs(values), withoutOurs(this.values))
+    ) {
       const problem = `${this.file} sets mcp_servers inline or with dotted keys, which cannot be edited safely.`
-      throw new FusionError(
-        'bad_config',
-        `${problem} Give each server a [mcp_servers.NAME] table, then run this again.`,
-      )
+      throw new FusionError('bad_config', problem, 'Give each server a [mcp_servers.NAME] table, then run this again.')
     }
     this.write(text)
   }

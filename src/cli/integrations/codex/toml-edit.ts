@@ -31,7 +31,7 @@ function keysOf(value: unknown): string[] {
   return only && others.length === 0 ? [only[0], ...keysOf(only[1])] : []
 }
 
-function tryParse(text: string): Table | undefined {
+export function tryParse(text: string): Table | undefined {
   try {
     return parseToml(text)
   } catch {

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs'
 import { FusionError } from '../../../base/errors.ts'
 import { PROXY_VARIABLES } from '../../../base/proxy.ts'
-import type { Install } from '../stable-install.ts'
+import type { StableInstall } from '../stable-install.ts'
 
 export const SERVER_NAME = 'dsh'
 
@@ -23,7 +23,7 @@ const PASSED_ON = [
 const OWNER_HEADER = 'x-dsh-fusion-home'
 
 /** Not a URL: Codex would call that through its proxy, token and all, and no setting of one server prevents it. */
-export function stdioEntry(home: string, { node, bin }: Install, codexHome?: string): Entry {
+export function stdioEntry(home: string, { node, bin }: StableInstall, codexHome?: string): Entry {
   const launch = { command: node, args: [bin, 'mcp'], env: { DSH_FUSION_HOME: home } }
   return codexHome ? { ...launch, env: { ...launch.env, CODEX_HOME: codexHome }, env_vars: PASSED_ON } : launch
 }
@@ -40,5 +40,5 @@ export function requireFreeName(entry: Entry | undefined, home: string, file: st
   if (!entry || owner === home || (owner && !existsSync(owner))) return
   const whose = owner ? `the dsh-fusion in ${owner}` : 'another program'
   const problem = `${file} already has an MCP server named ${SERVER_NAME}, which belongs to ${whose}.`
-  throw new FusionError('conflict', `${problem} Rename it, or remove it with \`${removal}\`, then run this again.`)
+  throw new FusionError('conflict', problem, `Rename it, or remove it with \`${removal}\`, then run this again.`)
 }

@@ -4,7 +4,7 @@ import { FusionError } from '../../../base/errors.ts'
 import { replaceFile } from '../../../base/write-file.ts'
 
 /** What set-up has changed outside the state folder, so that `uninstall` finds it from any shell. */
-export interface ClientRecord {
+interface ClientRecord {
   /** By Codex home. `skill` is the hash of the skill as it was installed. */
   codex: Record<string, { skill: string; madeConfig: boolean }>
   /** The values of CLAUDE_CONFIG_DIR, with '' for none. */
@@ -20,13 +20,17 @@ export function readRecord(home: string): ClientRecord {
   try {
     return { codex: {}, claude: [], ...(existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : {}) }
   } catch (cause) {
-    throw new FusionError('bad_config', `${file} is damaged. Delete it, then run this again.`, { cause })
+    throw new FusionError('bad_config', `${file} is damaged.`, 'Delete it, then run this again.', { cause })
   }
+}
+
+export function isEmpty({ codex, claude }: ClientRecord): boolean {
+  return Object.keys(codex).length + claude.length === 0
 }
 
 export function editRecord(home: string, change: (record: ClientRecord) => unknown): void {
   const record = readRecord(home)
   change(record)
-  if (Object.keys(record.codex).length + record.claude.length === 0) rmSync(recordFile(home), { force: true })
+  if (isEmpty(record)) rmSync(recordFile(home), { force: true })
   else replaceFile(recordFile(home), JSON.stringify(record, null, 2))
 }

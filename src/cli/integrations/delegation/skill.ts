@@ -44,7 +44,7 @@ export function writeSkill(codexHome: string, text: string | undefined): void {
       }
     }
   } catch (cause) {
-    const message = `${file} cannot be written (${messageOf(cause)}). Check its folder, then run this again.`
-    throw new FusionError('bad_config', message, { cause })
+    const problem = `${file} cannot be written (${messageOf(cause)}).`
+    throw new FusionError('bad_config', problem, 'Check its folder, then run this again.', { cause })
   }
 }

@@ -1,20 +1,22 @@
 // Installs the plugin as `dsh plugin add <folder>` would, but with no pnpm: a link, a dependency and a bundle entry.
 // The folder is a small loader inside the profile. DSH refuses to boot when a bundle is missing, so a link straight
 // to this package would break DSH on the day that the package is moved or removed.
-import { existsSync, lstatSync, mkdirSync, readFileSync, rmSync, symlinkSync, unlinkSync, writeFileSync } from 'node:fs'
+
+import { existsSync, lstatSync, mkdirSync, readFileSync, symlinkSync, unlinkSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { FusionError } from '../../../base/errors.ts'
 import { VERSION } from '../../../base/package-info.ts'
+import { removeTree } from '../../../base/write-file.ts'
 import { type DshPackage, dshHome, dshIn, findDsh } from '../../../daemon/find-dsh.ts'
-import { run } from '../execute.ts'
-import type { Install } from '../stable-install.ts'
+import { execute } from '../execute.ts'
+import type { StableInstall } from '../stable-install.ts'
 import { editManifest, manifestFile, PLUGIN, patchThatLoadsPlugin, profileFolder, readManifest } from './profile.ts'
 
 const LOADER = 'dsh-fusion-loader'
 const SPEC = `link:${LOADER}`
 
-export type PluginState =
+type PluginState =
   | { kind: 'no-profile' | 'absent' | 'broken' }
   /** Added by the user with `dsh plugin add`, or by a row in `file`. */
   | { kind: 'theirs'; file?: string }
@@ -47,7 +49,7 @@ export function pluginState(profile: string): PluginState {
   return record ? { kind: 'ours', ...record } : { kind: 'broken' }
 }
 
-function writeLoader(profile: string, install: Install, home: string): void {
+function writeLoader(profile: string, install: StableInstall, home: string): void {
   const folder = loaderOf(profile)
   const main = join(install.root, JSON.parse(readFileSync(join(install.root, 'package.json'), 'utf8')).main)
   const manifest = {
@@ -74,10 +76,10 @@ export default await import(${JSON.stringify(pathToFileURL(main).href)}).catch((
 function removeLink(profile: string): void {
   const link = linkOf(profile)
   if (lstatSync(link, { throwIfNoEntry: false })?.isSymbolicLink()) unlinkSync(link)
-  else rmSync(link, { recursive: true, force: true })
+  else removeTree(link)
 }
 
-function add(profile: string, install: Install, home: string): void {
+function add(profile: string, install: StableInstall, home: string): void {
   writeLoader(profile, install, home)
   removeLink(profile)
   mkdirSync(dirname(linkOf(profile)), { recursive: true })
@@ -97,22 +99,22 @@ function remove(profile: string): void {
     if (dsh?.profile?.bundles) dsh.profile.bundles = dsh.profile.bundles.filter((name) => name !== PLUGIN)
   })
   removeLink(profile)
-  rmSync(loaderOf(profile), { recursive: true, force: true })
+  removeTree(loaderOf(profile))
 }
 
 /** Has DSH put the profile together without booting it. That also makes a profile which was never used. */
 export async function composeProfile(dsh: DshPackage, profile: string): Promise<void> {
-  const { ok, output } = await run(process.execPath, [dsh.bin, '--profile', profile, '--dump-config'])
+  const { ok, output } = await execute(process.execPath, [dsh.bin, '--profile', profile, '--dump-config'])
   if (ok) return
   const cause = /^\w*Error\b.*$/m.exec(output)?.[0] ?? output.slice(-300)
   const fix = `Run \`dsh --profile ${profile} --dump-config\` and correct what it reports.`
-  throw new FusionError('bad_config', `DSH cannot load its ${profile} profile (${cause.replace(/\s+/g, ' ')}). ${fix}`)
+  throw new FusionError('bad_config', `DSH cannot load its ${profile} profile (${cause.replace(/\s+/g, ' ')}).`, fix)
 }
 
 /** Repeatable. With no `dsh`, only a profile that exists gets the plugin. */
 export async function installPlugin(
   profile: string,
-  { home, install, dsh }: { home: string; install: Install; dsh: DshPackage | undefined },
+  { home, install, dsh }: { home: string; install: StableInstall; dsh: DshPackage | undefined },
 ): Promise<PluginState> {
   if (pluginState(profile).kind === 'broken') remove(profile)
   // DSH writes a new profile itself, since each version has its own list of bundles.

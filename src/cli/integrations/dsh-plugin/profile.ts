@@ -1,8 +1,8 @@
-import { chmodSync, existsSync, readFileSync, realpathSync, statSync } from 'node:fs'
+import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { parseDocument } from 'yaml'
 import { z } from 'zod'
-import { replaceFile } from '../../../base/write-file.ts'
+import { rewriteFile } from '../../../base/write-file.ts'
 import { parseJsonFile, parseJsonText, readTextFile } from '../../../config/json-file.ts'
 import { dshHome } from '../../../daemon/find-dsh.ts'
 
@@ -13,7 +13,7 @@ const manifestSchema = z.looseObject({
   dependencies: z.record(z.string(), z.string()).optional(),
   dsh: z.looseObject({ profile: z.looseObject({ bundles: z.array(z.string()).optional() }).optional() }).optional(),
 })
-export type Manifest = z.infer<typeof manifestSchema>
+type Manifest = z.infer<typeof manifestSchema>
 
 export function profileFolder(profile: string): string {
   return join(dshHome(), 'profiles', profile)
@@ -31,18 +31,16 @@ export function readManifest(profile: string): Manifest {
   return parseJsonText(file, text) as Manifest
 }
 
-/** Keeps the file's other keys, indent, line ends and mode, and writes through a link into a dotfiles folder. */
+/** Keeps the file's other keys, indent and line ends. */
 export function editManifest(profile: string, edit: (manifest: Manifest) => void): void {
   const manifest = readManifest(profile)
   const before = JSON.stringify(manifest)
   edit(manifest)
   if (JSON.stringify(manifest) === before) return
-  const file = realpathSync(manifestFile(profile))
+  const file = manifestFile(profile)
   const old = readTextFile(file)
-  const { mode } = statSync(file)
   const text = `${JSON.stringify(manifest, null, /^[ \t]+(?=")/m.exec(old)?.[0] ?? 2)}\n`
-  replaceFile(file, old.includes('\r\n') ? text.replaceAll('\n', '\r\n') : text)
-  chmodSync(file, mode)
+  rewriteFile(file, old.includes('\r\n') ? text.replaceAll('\n', '\r\n') : text)
 }
 
 /** DSH's files may hold its own `!!js` tag, or be broken. Reporting that is left to DSH. */
@@ -56,17 +54,15 @@ function readYaml(file: string): unknown {
 
 const patchRow = z.object({ insert: z.array(z.unknown()) })
 const ourRow = z.object({ id: z.literal(PLUGIN) })
+const insertsOurs = (row: unknown): boolean | undefined =>
+  patchRow.safeParse(row).data?.insert.some((inserted) => ourRow.safeParse(inserted).success)
 
 /** The user's patch file that loads the plugin by hand, if any. A second row with that id would stop DSH's boot. */
 export function patchThatLoadsPlugin(profile: string): string | undefined {
   return [profileFolder(profile), dshHome()]
     .map((folder) => join(folder, 'cordis.patch.yml'))
     .filter(existsSync)
-    .find((file) =>
-      [readYaml(file)]
-        .flat()
-        .some((row) => patchRow.safeParse(row).data?.insert.some((r) => ourRow.safeParse(r).success)),
-    )
+    .find((file) => [readYaml(file)].flat().some(insertsOurs))
 }
 
 /** Whether the user has put rows or plugins of their own into a profile that we made. */

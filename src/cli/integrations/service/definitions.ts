@@ -71,8 +71,8 @@ export function launchdPlist({ name, mark, node, launcher }: ServiceSpec): strin
 export function scheduledTask({ mark, node, launcher }: ServiceSpec, user: string): string {
   const expanded = [node, launcher].find((path) => /%[^%\\]+%/.test(path))
   if (expanded) {
-    const message = `Task Scheduler would read part of ${expanded} as a variable. Use a folder with no % in its name.`
-    throw new FusionError('bad_config', message)
+    const problem = `Task Scheduler would read part of ${expanded} as a variable.`
+    throw new FusionError('bad_config', problem, 'Use a folder with no % in its name.')
   }
   return `<?xml version="1.0" encoding="UTF-16"?>
 <Task version="1.2" xmlns="http://schemas.microsoft.com/windows/2004/02/mit/task">

@@ -25,17 +25,16 @@ export interface Manager {
 
 export function managerFor(home: string, platform: NodeJS.Platform = process.platform): Manager {
   const id = hash('sha256', home).slice(0, 8)
-  const mark = `Written by dsh-fusion for the state folder with id ${id}`
   // Each state folder has a name of its own. Windows shares task names among users, so there it is never the plain one.
   const plain = home === join(homedir(), '.dsh-fusion') && platform !== 'win32'
   const name = plain ? 'dsh-fusion' : `dsh-fusion-${id}`
+  const label = { name, mark: `Written by dsh-fusion for the state folder with id ${id}` }
   if (platform === 'linux') {
     const systemctl = (...args: string[]): CommandLine => ['systemctl', '--user', ...args]
     const unit = `${name}.service`
     return {
       title: 'systemd',
-      name,
-      mark,
+      ...label,
       file: join(process.env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'systemd', 'user', unit),
       encoding: 'utf8',
       define: systemdUnit,
@@ -50,8 +49,7 @@ export function managerFor(home: string, platform: NodeJS.Platform = process.pla
     const file = join(homedir(), 'Library', 'LaunchAgents', `${name}.plist`)
     return {
       title: 'launchd',
-      name,
-      mark,
+      ...label,
       file,
       encoding: 'utf8',
       define: launchdPlist,
@@ -66,8 +64,7 @@ export function managerFor(home: string, platform: NodeJS.Platform = process.pla
     const user = [process.env.USERDOMAIN, userInfo().username].filter(Boolean).join('\\')
     return {
       title: 'Task Scheduler',
-      name,
-      mark,
+      ...label,
       file,
       encoding: 'utf16le',
       define: (spec) => `\uFEFF${scheduledTask(spec, user)}`,
@@ -77,8 +74,6 @@ export function managerFor(home: string, platform: NodeJS.Platform = process.pla
       fix: 'If your account may not create tasks, put `dsh-fusion start` in your Startup folder.',
     }
   }
-  throw new FusionError(
-    'bad_request',
-    `There is no login service for ${platform}. Put \`dsh-fusion start\` in your login script.`,
-  )
+  const fix = 'Put `dsh-fusion start` in your login script.'
+  throw new FusionError('bad_request', `There is no login service for ${platform}.`, fix)
 }

@@ -6,8 +6,9 @@ import { PROXY_VARIABLES } from '../../../base/proxy.ts'
 import { replaceFile } from '../../../base/write-file.ts'
 import { prepareHome } from '../../../config/first-start.ts'
 import { type Check, fail, ok, skip, warn } from '../../ui/check.ts'
-import { type RunResult, run } from '../execute.ts'
-import { type Install, isFleeting, lastingInstall } from '../stable-install.ts'
+import { type Execution, execute } from '../execute.ts'
+import type { Integration } from '../integration.ts'
+import { isTemporary, type StableInstall, stableInstall } from '../stable-install.ts'
 import { type CommandLine, type Manager, managerFor } from './managers.ts'
 
 const FOLDERS = ['DSH_HOME', 'DSH_NODE_MODULES', 'CODEX_HOME', 'NODE_EXTRA_CA_CERTS']
@@ -17,26 +18,27 @@ function launcherFile(home: string): string {
   return join(home, 'service.mjs')
 }
 
-function call([program, ...args]: CommandLine): Promise<RunResult> {
-  return run(program, args, { timeoutSeconds: 150 })
+function call([program, ...args]: CommandLine): Promise<Execution> {
+  return execute(program, args, { timeoutSeconds: 150 })
 }
 
 /** What the daemon needs of this shell. API keys are left out: DSH has a store of its own for them. */
-function environment(home: string, install: Install): Record<string, string> {
+function environment(home: string, install: StableInstall): Record<string, string> {
   const env: Record<string, string> = { DSH_FUSION_HOME: home }
   for (const [name, value] of Object.entries(process.env)) {
-    if (!value || isFleeting(value)) continue
+    if (!value || isTemporary(value)) continue
     if (SETTINGS.includes(name)) env[name] = value
     if (FOLDERS.includes(name)) env[name] = value.startsWith('~') ? value : resolve(value)
   }
   // npm and npx put the .bin folder of whatever project is current on PATH.
-  const lasts = (path: string): boolean => isAbsolute(path) && !isFleeting(path) && !/node_modules[\\/]\.bin/.test(path)
+  const lasts = (path: string): boolean =>
+    isAbsolute(path) && !isTemporary(path) && !/node_modules[\\/]\.bin/.test(path)
   const path = [...(process.env.PATH ?? '').split(delimiter).filter(lasts), dirname(install.node)]
   return { ...env, PATH: [...new Set(path)].join(delimiter) }
 }
 
 /** Task Scheduler cannot set variables, and a proxy's address may hold a password, so an owner-only script sets them. */
-function launcherScript(home: string, install: Install): string {
+function launcherScript(home: string, install: StableInstall): string {
   return `// Written by \`dsh-fusion service install\`. Run that again to change it.
 const needs = ${JSON.stringify([install.node, install.bin])}
 Object.assign(process.env, ${JSON.stringify(environment(home, install), null, 2)})
@@ -54,7 +56,7 @@ export function serviceInstalled(home: string): boolean {
   return existsSync(launcherFile(home)) && owner(managerFor(home)) === 'us'
 }
 
-async function register(manager: Manager): Promise<RunResult> {
+async function register(manager: Manager): Promise<Execution> {
   for (const command of manager.register) {
     const result = await call(command)
     if (!result.ok) return result
@@ -66,12 +68,13 @@ async function register(manager: Manager): Promise<RunResult> {
 export async function installService(home: string, manager: Manager = managerFor(home)): Promise<string> {
   const { file, name, mark, encoding, title } = manager
   if (owner(manager) === 'another') {
-    throw new FusionError('conflict', `${file} belongs to another install. Remove or rename it, then run this again.`)
+    const fix = 'Remove or rename it, then run this again.'
+    throw new FusionError('conflict', `${file} belongs to another install.`, fix)
   }
   const launcher = launcherFile(home)
-  const install = await lastingInstall(home)
+  const install = await stableInstall(home)
   if (/\p{Cc}/u.test(launcher + install.node)) {
-    throw new FusionError('bad_config', 'A service cannot use a path with a control character. Rename the folder.')
+    throw new FusionError('bad_config', 'A service cannot use a path with a control character.', 'Rename the folder.')
   }
   const definition = manager.define({ name, mark, node: install.node, launcher })
   prepareHome(home)
@@ -91,7 +94,7 @@ export async function installService(home: string, manager: Manager = managerFor
   restore(file, oldFile)
   restore(launcher, oldLauncher)
   if (oldFile) await register(manager)
-  throw new FusionError('internal', `${title} did not take the login service. ${manager.fix}\n${result.output}`)
+  throw new FusionError('internal', `${title} did not take the login service.`, `${manager.fix}\n${result.output}`)
 }
 
 /** Returns whether there was a service of ours. */
@@ -100,8 +103,8 @@ export async function uninstallService(home: string, manager: Manager = managerF
   if (ours) {
     const result = await call(manager.unregister)
     if (!result.ok && (await call(manager.query)).ok) {
-      const fix = `Run \`${manager.unregister.join(' ')}\`, then run this again.`
-      throw new FusionError('internal', `${manager.title} did not remove the login service. ${fix}\n${result.output}`)
+      const fix = `Run \`${manager.unregister.join(' ')}\`, then run this again.\n${result.output}`
+      throw new FusionError('internal', `${manager.title} did not remove the login service.`, fix)
     }
     rmSync(manager.file)
   }
@@ -118,4 +121,18 @@ export async function checkService(home: string, manager: Manager = managerFor(h
   if (gone) return fail('service', `The login service needs ${gone}, which is gone.`, again)
   if (!(await call(manager.query)).ok) return warn('service', `${manager.title} does not list ${manager.name}.`, again)
   return ok('service', `${manager.name} starts at login (${manager.title})`)
+}
+
+export const loginService: Integration = {
+  name: 'service',
+  title: 'the login service',
+  async install(guide, home, wanted) {
+    // One that exists is written anew, since Node or this package may have moved.
+    wanted ??= serviceInstalled(home) || (await guide.confirm('Start the daemon at each login?', { unasked: false }))
+    if (wanted) await guide.step('Installing the login service', () => installService(home), String)
+  },
+  check: (home) => checkService(home),
+  async uninstall(guide, home) {
+    if (await uninstallService(home)) guide.done('Removed the login service')
+  },
 }

@@ -1,0 +1,95 @@
+// The DSH that hosts agents, which every MCP client needs.
+
+import { existsSync, mkdirSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import which from 'which'
+import { FusionError } from '../../../base/errors.ts'
+import { removeTree } from '../../../base/write-file.ts'
+import type { AgentsProbe } from '../../../contract/agents.ts'
+import { callDaemon } from '../../../contract/control-client.ts'
+import { cannotHost, findAgentDsh, requireAgentDsh } from '../../../daemon/agent-dsh.ts'
+import { dshHome, findDsh, privateDshFolder } from '../../../daemon/find-dsh.ts'
+import { daemonStatus } from '../../../daemon/inspect.ts'
+import { stopDaemon } from '../../../daemon/lifecycle.ts'
+import { type Check, ok, skip, warn } from '../../ui/check.ts'
+import { installPrivateDsh } from '../private-copies.ts'
+import { serviceInstalled } from '../service/service.ts'
+import { howToRun, type StableInstall, stableInstall } from '../stable-install.ts'
+import { startDaemonFrom } from '../start-daemon.ts'
+import { isEmpty, readRecord } from './record.ts'
+import type { Transaction } from './transaction.ts'
+
+const KEY = 'DEEPSEEK_API_KEY'
+
+/** Has the daemon boot DSH as it would for an agent. No model is called. */
+function bootDsh(home: string): Promise<AgentsProbe> {
+  return callDaemon('POST /v1/agents/check', { home }).catch((error) => {
+    if (error.code !== 'not_found' || !findDsh(home)) throw error
+    const problem = 'The daemon was started where it cannot find the DSH of this shell.'
+    throw new FusionError('not_found', problem, 'Run `dsh-fusion restart` here, then run this again.')
+  })
+}
+
+const bootCheck = ({ dsh }: AgentsProbe): Check => ok('agents', `DSH ${dsh} boots and can host agents`)
+
+/** The login service is given no API keys, so one that only this shell has is gone at the next login. */
+function serviceKeyProblem(): Check | undefined {
+  const saved = ['.credentials.yaml', '.env']
+    .map((name) => join(dshHome(), name))
+    .some((file) => existsSync(file) && readFileSync(file, 'utf8').includes(KEY))
+  if (!process.env[KEY] || saved) return undefined
+  const fix = `Add the line ${KEY}=<your key> to ${join(dshHome(), '.env')}.`
+  return warn('agents.account', `${KEY} is set only in this shell, where the login service will not see it.`, fix)
+}
+
+export function dshAccount(home: string, { provider, credentials }: AgentsProbe): Check {
+  const keyProblem = provider.startsWith('deepseek') && serviceInstalled(home) && serviceKeyProblem()
+  if (keyProblem) return keyProblem
+  if (credentials) return ok('agents.account', `DSH has what it needs to call ${provider}`)
+  const fix = `Run \`dsh-fusion dsh web\` and enter the key on the Models page, which saves it in ${dshHome()}.`
+  return warn('agents.account', `DSH has no API key for ${provider}, so agents cannot work yet.`, fix)
+}
+
+/** Leaves a daemon running that has booted DSH once. */
+export async function prepareAgents({
+  guide,
+  home,
+  undo,
+}: Transaction): Promise<{ install: StableInstall; host: AgentsProbe }> {
+  if (!findAgentDsh(home)) {
+    const theirs = findDsh(home)
+    guide.info(theirs ? `${cannotHost(theirs)} It stays as it is.` : 'DSH was not found.')
+    if (await guide.confirm('Install a private copy of DSH?')) {
+      await installPrivateDsh(guide, home)
+      undo.push(() => removeTree(privateDshFolder(home)))
+    }
+  }
+  const { ownHome } = requireAgentDsh(home)
+  if (ownHome) {
+    // Tells a daemon whose PATH lacks the user's DSH to keep out of its home too.
+    mkdirSync(ownHome, { recursive: true, mode: 0o700 })
+    guide.info(`Agents use your DSH's API keys, and keep their own settings and conversations in ${ownHome}.`)
+  }
+  const install = await stableInstall(home)
+  if (install.copied) guide.info(howToRun(install))
+  if (!(await daemonStatus(home))) undo.push(() => stopDaemon(home))
+  await guide.step('Starting the daemon', () => startDaemonFrom(home, install), 'The daemon is running')
+  const host = await guide.busy('Booting DSH', () => bootDsh(home))
+  guide.report(bootCheck(host))
+  return { install, host }
+}
+
+function checkSandbox(): Check[] {
+  if (process.platform !== 'linux' || which.sync('bwrap', { nothrow: true })) return []
+  const problem = "bubblewrap is missing, so agents' commands are not cut off from loopback."
+  return [warn('agents.sandbox', problem, 'Install the package bubblewrap, then run `dsh-fusion restart`.')]
+}
+
+export async function checkAgents(home: string, running: boolean): Promise<Check[]> {
+  if (isEmpty(readRecord(home))) return []
+  // A wrong version is known without a daemon.
+  if (!running && findDsh(home)) requireAgentDsh(home)
+  if (!running) return [skip('agents', 'Start the daemon to see whether DSH boots.')]
+  const host = await bootDsh(home)
+  return [bootCheck(host), dshAccount(home, host), ...checkSandbox()]
+}
