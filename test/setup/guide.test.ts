@@ -40,9 +40,11 @@ function tunnelToLoopback(user, origin) {
   writeFileSync(
     hook,
     `import { readFileSync } from 'node:fs'
+    import { createRequire } from 'node:module'
     const port = () => JSON.parse(readFileSync(${JSON.stringify(addressFile(user.home))}, 'utf8')).port
-    const real = fetch
-    globalThis.fetch = (url, init) =>
+    const undici = createRequire(${JSON.stringify(import.meta.url)})('undici')
+    const real = undici.fetch
+    undici.fetch = (url, init) =>
       real(String(url).startsWith('${origin}') ? 'http://127.0.0.1:' + port() + new URL(url).pathname : url, init)`,
   )
   user.env.NODE_OPTIONS = `--import=${pathToFileURL(hook)}`
