@@ -13,7 +13,8 @@ import { type Entry, ownerOf, requireFreeName, SERVER_NAME, stdioEntry } from '.
 import { editRecord, readRecord } from './delegation/record.ts'
 import { allOrNothing } from './delegation/transaction.ts'
 import { executeOrFail } from './execute.ts'
-import type { Integration } from './integration.ts'
+import type { Integration, Wanted } from './integration.ts'
+import { loginService } from './service/service.ts'
 
 const REMOVE = ['remove', '--scope', 'user', SERVER_NAME]
 const REMOVAL = `claude mcp ${REMOVE.join(' ')}`
@@ -44,8 +45,8 @@ function add(folder: string, entry: Entry): Promise<void> {
   return claudeMcp(folder, ['add-json', '--scope', 'user', SERVER_NAME, JSON.stringify(entry)])
 }
 
-async function install(guide: Guide, home: string, wanted?: boolean): Promise<void> {
-  if (!wanted) return
+async function install(guide: Guide, home: string, wanted: Wanted): Promise<void> {
+  if (!wanted.claude) return
   if (!which.sync('claude', { nothrow: true })) {
     const fix = 'Install it with `npm install -g @anthropic-ai/claude-code`, then run this again.'
     throw new FusionError('not_found', `Claude Code was not found on PATH.`, fix)
@@ -72,6 +73,7 @@ async function install(guide: Guide, home: string, wanted?: boolean): Promise<vo
   guide.done(`The MCP server ${SERVER_NAME} is registered in ${configFile(folder)}`)
   guide.report(dshAccount(home, host))
   guide.info('Run `claude`, and ask it to delegate a task to a DSH agent. It gets the result with dsh_wait.')
+  if (wanted.service) await loginService.install(guide, home, wanted)
 }
 
 async function uninstall(guide: Guide, home: string): Promise<void> {

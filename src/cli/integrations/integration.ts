@@ -1,14 +1,17 @@
 import type { Check } from '../ui/check.ts'
 import type { Guide } from '../ui/guide.ts'
 
+/** Which integrations the command line asks for, or declines. */
+export type Wanted = Partial<Record<Integration['name'], boolean>>
+
 /** Something outside the state folder that is made to work with dsh-fusion. `home` is the state folder. */
 export interface Integration {
   /** As the command line and `doctor` call it. */
-  name: string
+  name: 'dsh' | 'service' | 'codex' | 'claude'
   /** As a sentence calls it. */
   title: string
-  /** Repeatable. `wanted` is what the command line says. Where that says nothing, the integration may ask. */
-  install(guide: Guide, home: string, wanted?: boolean): Promise<void>
+  /** Repeatable. Where `wanted` says nothing of it, it may ask. */
+  install(guide: Guide, home: string, wanted: Wanted): Promise<void>
   /** Changes nothing, so it does not start a daemon that is not `running`. */
   check(home: string, running: boolean): Promise<Check | Check[]>
   /** Takes back what `install` did. The user's own edits stay, and so does what serves another state folder. */

@@ -1,11 +1,10 @@
 import { homedir } from 'node:os'
 import { join } from 'node:path'
-import { FusionError, messageOf } from '../../../base/errors.ts'
+import { FusionError } from '../../../base/errors.ts'
 import { readRoutes } from '../../../config/config-files.ts'
 import type { Route } from '../../../config/routes.ts'
 import { findDsh } from '../../../daemon/find-dsh.ts'
 import { INTEGRATIONS } from '../../integrations/index.ts'
-import { loginService } from '../../integrations/service/service.ts'
 import { howToRun, stableInstall } from '../../integrations/stable-install.ts'
 import { startDaemonFrom } from '../../integrations/start-daemon.ts'
 import { Guide } from '../../ui/guide.ts'
@@ -39,8 +38,7 @@ async function setUpChatGpt(guide: Guide, home: string, options: SetupOptions): 
   const install = await guide.busy('Copying dsh-fusion', () => stableInstall(home))
   const { port } = await guide.busy('Starting the daemon', () => startDaemonFrom(home, install))
   guide.done(`The daemon serves on port ${port}`)
-  const wanted: Record<string, boolean | undefined> = { service: options.service }
-  for (const each of INTEGRATIONS) await guide.tryStep(each.title, () => each.install(guide, home, wanted[each.name]))
+  for (const each of INTEGRATIONS) await guide.tryStep(each.title, () => each.install(guide, home, options))
   const status = await guide.tryStep('the tunnel', () => setUpAddress(guide, home, address))
   const route = status && (status.publicUrl || !guide.interactive) ? await chooseRoute(guide, home) : undefined
   const connected = status && route && (await connect(guide, home, { status, route, wait: options.wait }))
@@ -65,11 +63,6 @@ export async function setup(home: string, client: string | undefined, options: S
     throw new FusionError('bad_request', problem, 'Use them with plain `dsh-fusion setup`.')
   }
   const guide = Guide.asking(`setup ${client}`, options)
-  await integration.install(guide, home, true)
-  await loginService.install(guide, home, options.service ?? client === 'codex').catch((error) => {
-    if (client !== 'codex') throw error
-    // Codex starts the daemon when it needs it, so all works without the service.
-    guide.warn(messageOf(error))
-  })
+  await integration.install(guide, home, { [integration.name]: true, service: options.service })
   guide.outro('Done. `dsh-fusion doctor` checks it at any time.')
 }

@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs'
 import { join } from 'node:path'
 import which from 'which'
-import { FusionError } from '../../../base/errors.ts'
+import { FusionError, messageOf } from '../../../base/errors.ts'
 import { removeTree } from '../../../base/write-file.ts'
 import { defaultCodexHome } from '../../../config/codex-home.ts'
 import { CODEX_PACKAGE, type Codex, findCodex, privateCodexFolder, requireCodex } from '../../../daemon/find-codex.ts'
@@ -19,8 +19,9 @@ import {
   writeSkill,
 } from '../delegation/skill.ts'
 import { allOrNothing, type Transaction } from '../delegation/transaction.ts'
-import type { Integration } from '../integration.ts'
+import type { Integration, Wanted } from '../integration.ts'
 import { installPrivateCodex } from '../private-copies.ts'
+import { installService } from '../service/service.ts'
 import { stableInstall } from '../stable-install.ts'
 import { checkCodexHomes, codexAccount, codexCommand } from './checks.ts'
 import { CodexConfig } from './codex-config.ts'
@@ -77,7 +78,7 @@ function register({ guide, home, undo }: Transaction, codexHome: string, entry: 
   undo.push(() => editRecord(home, (all) => Object.assign(all, record)))
 }
 
-async function setUp(guide: Guide, home: string): Promise<void> {
+async function setUp(guide: Guide, home: string, service: boolean): Promise<void> {
   const codexHome = defaultCodexHome()
   // Before anything is downloaded.
   const config = readFreeConfig(home, codexHome)
@@ -96,6 +97,8 @@ async function setUp(guide: Guide, home: string): Promise<void> {
     const fix = `Correct it, then run this again.\n${output}`
     throw new FusionError('bad_config', `Codex rejects ${config.file}.`, fix)
   })
+  // Codex starts the daemon when it needs it, so all works without the service.
+  if (service) await installService(home).then(guide.done.bind(guide), (error) => guide.warn(messageOf(error)))
   guide.report(await checkWaking(codex, codexHome))
   guide.report(await codexAccount(codex, codexHome, config))
   guide.report(dshAccount(home, host))
@@ -113,11 +116,12 @@ async function refresh(guide: Guide, home: string): Promise<void> {
   }
 }
 
-async function install(guide: Guide, home: string, wanted?: boolean): Promise<void> {
-  if (wanted === undefined) await guide.tryStep("Codex's entry", () => refresh(guide, home))
+async function install(guide: Guide, home: string, wanted: Wanted): Promise<void> {
+  if (wanted.codex) return setUp(guide, home, wanted.service ?? true)
+  await guide.tryStep("Codex's entry", () => refresh(guide, home))
   const initial = which.sync('codex', { nothrow: true }) !== null
-  wanted ??= await guide.confirm('Also let Codex hand tasks to DSH?', { initial, unasked: false })
-  if (wanted) await setUp(guide, home)
+  if (await guide.confirm('Also let Codex hand tasks to DSH?', { initial, unasked: false }))
+    await setUp(guide, home, false)
 }
 
 async function uninstall(guide: Guide, home: string): Promise<void> {

@@ -126,7 +126,7 @@ export async function checkService(home: string, manager: Manager = managerFor(h
 export const loginService: Integration = {
   name: 'service',
   title: 'the login service',
-  async install(guide, home, wanted) {
+  async install(guide, home, { service: wanted }) {
     // One that exists is written anew, since Node or this package may have moved.
     wanted ??= serviceInstalled(home) || (await guide.confirm('Start the daemon at each login?', { unasked: false }))
     if (wanted) await guide.step('Installing the login service', () => installService(home), String)
