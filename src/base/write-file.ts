@@ -1,11 +1,16 @@
 import { randomUUID } from 'node:crypto'
 import { chmodSync, existsSync, linkSync, realpathSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { createRequire } from 'node:module'
 import { join } from 'node:path'
-import stubbornFs from 'stubborn-fs'
 import { explainDisk } from './disk-fault.ts'
 
-/** Windows refuses to replace a file while a virus scanner or an indexer has it open. */
-const rename = stubbornFs.retry.renameSync({ timeout: 1000 })
+const require = createRequire(import.meta.url)
+
+/** Retries, as Windows refuses while a virus scanner has the file open. Commands that replace no file skip the load. */
+function rename(from: string, to: string): void {
+  const stubborn: typeof import('stubborn-fs') = require('stubborn-fs')
+  stubborn.default.retry.renameSync({ timeout: 1000 })(from, to)
+}
 
 function publish(path: string, text: string, move: (from: string, to: string) => void): void {
   const draft = `${path}.${randomUUID()}.tmp`

@@ -64,7 +64,7 @@ async function launch(flags: string[], { headless, executable, profile }: Browse
   }
   if (process.getuid?.() === 0 && !flags.includes('--no-sandbox')) {
     const fix = 'Run this as another user. Where there is none, as in a container, add `-- --no-sandbox`.'
-    throw new FusionError('bad_request', `As root, Chromium runs only without its sandbox.`, fix)
+    throw new FusionError('bad_request', 'As root, Chromium runs only without its sandbox.', fix)
   }
   const before = await callDaemon('GET /v1/wake')
   const { code, folder } = await callDaemon('POST /v1/wake/code')
