@@ -47,12 +47,12 @@ export class FusionError extends Error {
   readonly problem: string
   readonly fix: string
 
-  constructor(code: FailureCode, problem: string, fix: string | ErrorOptions = '', options?: ErrorOptions) {
-    super(typeof fix === 'string' ? `${problem} ${fix}`.trim() : problem, typeof fix === 'string' ? options : fix)
+  constructor(code: FailureCode, problem: string, fix = '', options?: ErrorOptions) {
+    super(adviceText({ problem, fix }), options)
     this.name = 'FusionError'
     this.code = code
     this.problem = problem
-    this.fix = typeof fix === 'string' ? fix : ''
+    this.fix = fix
   }
 
   get failure(): Failure {

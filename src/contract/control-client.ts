@@ -69,11 +69,3 @@ export function openStream<R extends StreamRoute>(
 ): Promise<IncomingMessage> {
   return send(route, options)
 }
-
-export async function callControl<Reply>(
-  method: string,
-  path: string,
-  options?: CallOptions & { body?: unknown },
-): Promise<Reply> {
-  return (await json(await send(`${method} ${path}` as ControlRoute, { ...options, input: options?.body }))) as Reply
-}

@@ -42,8 +42,8 @@ export class Models {
     const model = models.find((candidate) => candidate.id === id)
     if (model) return model
     const known = models.map((candidate) => candidate.id).join(', ')
-    const message = `dsh-fusion has no route for the model "${id}". Pick one of ${known}, or add a route to ${routesFile(this.#home)}.`
-    throw new FusionError('unknown_route', message)
+    const fix = `Pick one of ${known}, or add a route to ${routesFile(this.#home)}.`
+    throw new FusionError('unknown_route', `dsh-fusion has no route for the model "${id}".`, fix)
   }
 
   imageRoom(id: string): ImageRoom {

@@ -126,7 +126,7 @@ export class Retention extends EventEmitter<RetentionEvents> {
     this.#floor = this.#used()
     if (this.#floor + bytes > this.#cap) {
       const fix = 'Raise journal.maxMegabytes in config.json.'
-      throw new FusionError('journal', `Work in progress fills the journal's ${this.#limits().maxMegabytes} MB. ${fix}`)
+      throw new FusionError('journal', `Work in progress fills the journal's ${this.#limits().maxMegabytes} MB.`, fix)
     }
   }
 

@@ -42,7 +42,7 @@ function toInfo(row: InfoRow): BlockInfo {
 }
 
 function missing(): FusionError {
-  return new FusionError('missing_content', 'The journal lacks a part of this snapshot. Send it whole.')
+  return new FusionError('missing_content', 'The journal lacks a part of this snapshot.', 'Send it whole.')
 }
 
 /** Content-addressed blocks, and histories as chains of links to them. */

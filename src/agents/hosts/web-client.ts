@@ -8,7 +8,7 @@ import type { AgentChoices } from '../../contract/agents-host.ts'
 const CALL_MS = 20_000
 
 export function webIsDown(url: string, cause?: unknown): FusionError {
-  return new FusionError('not_found', `DSH Web does not answer at ${url}. Start it with \`dsh web\`.`, { cause })
+  return new FusionError('not_found', `DSH Web does not answer at ${url}.`, 'Start it with `dsh web`.', { cause })
 }
 
 export async function callWeb<Value>(
