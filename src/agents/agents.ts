@@ -2,15 +2,16 @@ import { randomUUID } from 'node:crypto'
 import { randomCode } from '../base/codes.ts'
 import { FusionError } from '../base/errors.ts'
 import type { AgentsProbe, AgentView, Permission, RunResult } from '../contract/agents.ts'
+import type { AgentChoices } from '../contract/agents-host.ts'
 import { MARGIN, mask } from '../gateway/masking/masker.ts'
 import type { Journal } from '../journal/journal.ts'
 import { Ceiling, realFolder, workspaceOf } from './ceiling.ts'
+import type { SendMode } from './execution.ts'
 import type { AgentReader, AgentsExtension, Caller } from './extension.ts'
 import { Host, type HostOptions } from './hosts/host.ts'
 import { describeSession, readSession } from './hosts/web-client.ts'
 import { WebRun } from './hosts/web-run.ts'
 import { removeResults } from './results.ts'
-import type { SendMode } from './runner.ts'
 import { Runs } from './runs.ts'
 import { type Agent, type AgentFilter, AgentStore } from './store.ts'
 import { clip, oneLine } from './text.ts'
@@ -23,16 +24,7 @@ export interface AgentsOptions extends Omit<HostOptions, 'confinement'> {
   journal: Journal
 }
 
-export interface StartOrder {
-  task: string
-  cwd: string
-  name?: string
-  provider?: string
-  model?: string
-  effort?: string
-  preset?: string
-  permission?: Permission
-}
+export type StartOrder = Partial<AgentChoices> & { task: string; cwd: string; name?: string }
 
 const newId = (): string => randomCode(8).toLowerCase()
 
@@ -46,9 +38,9 @@ export class Agents implements AgentReader {
   readonly #ceiling: Ceiling
 
   constructor(options: AgentsOptions) {
-    const { home, dshHome, journal, clock, config } = options
+    const { journal, clock, config } = options
     this.#options = options
-    this.#ceiling = new Ceiling(config, home, dshHome)
+    this.#ceiling = new Ceiling(options)
     this.store = new AgentStore(journal, clock)
     this.host = new Host({ ...options, confinement: () => this.#ceiling.confinement() })
     this.runs = new Runs({
@@ -107,13 +99,8 @@ export class Agents implements AgentReader {
   /** Boots DSH and tries the defaults, with no model request. */
   async probe(): Promise<AgentsProbe> {
     const { provider, model: wanted = null } = this.#options.config()
-    const { model } = await this.host.check({
-      provider,
-      model: wanted,
-      effort: null,
-      preset: null,
-      permission: 'read-only',
-    })
+    const defaults: AgentChoices = { provider, model: wanted, effort: null, preset: null, permission: 'read-only' }
+    const { model } = await this.host.check(defaults)
     return { dsh: this.#options.findDsh().version, provider, model, credentials: await this.host.hasKey(provider) }
   }
 
@@ -138,7 +125,7 @@ export class Agents implements AgentReader {
     const [current] = this.runs.of(first.id)
     if (current && !mode) {
       const fix = 'Wait for it, add to its work with dsh_send, or stop it with dsh_interrupt.'
-      throw new FusionError('conflict', `Agent ${first.id} is busy with run ${current.run}. ${fix}`)
+      throw new FusionError('conflict', `Agent ${first.id} is busy with run ${current.run}.`, fix)
     }
     if (current && mode === 'steer') {
       if (!current.execution) current.task += `\n\n${task}`
@@ -195,7 +182,7 @@ export class Agents implements AgentReader {
   async release(id: string): Promise<AgentView> {
     const agent = this.store.find(id)
     if (this.runs.of(agent.id).length > 0) {
-      throw new FusionError('conflict', `Agent ${agent.id} is busy. Wait for it, or stop it with dsh_interrupt.`)
+      throw new FusionError('conflict', `Agent ${agent.id} is busy.`, 'Wait for it, or stop it with dsh_interrupt.')
     }
     await this.host.stopIfUnused()
     return this.view(agent.id)
@@ -204,15 +191,12 @@ export class Agents implements AgentReader {
   async close(id: string): Promise<AgentView> {
     const { id: agentId } = this.store.find(id)
     // First, so that no task slips in while the run stops.
-    this.#options.journal.transaction(() => {
-      this.store.set(agentId, 'status', 'closed')
-      for (const extension of this.extensions) extension.agentClosed?.(agentId)
-    })
+    this.store.set(agentId, 'status', 'closed')
     await this.#stop(agentId, 'leave')
     return this.#changed(agentId)
   }
 
-  /** Removes closed agents, and those unused for `days`. DSH keeps their conversations. */
+  /** Removes closed agents, and those unused for `days`. DSH keeps their sessions. */
   collect(days: number): string[] {
     const { clock, home } = this.#options
     const removed = this.store.remove(clock.now() - days * 86_400_000)
@@ -244,16 +228,14 @@ export class Agents implements AgentReader {
   #usable(id: string): Agent {
     const agent = this.store.find(id)
     if (agent.status !== 'closed') return agent
-    throw new FusionError(
-      'conflict',
-      `Agent ${agent.id} is closed. Use ${agent.webUrl ? 'dsh_attach' : 'dsh_start'} for a new one.`,
-    )
+    const fix = `Use ${agent.webUrl ? 'dsh_attach' : 'dsh_start'} for a new one.`
+    throw new FusionError('conflict', `Agent ${agent.id} is closed.`, fix)
   }
 
   #admit(agent: Agent, permission: Permission, caller: Caller): void {
     if (permission !== this.store.find(agent.id).permission) this.store.set(agent.id, 'permission', permission)
     if (realFolder(agent.cwd) !== agent.cwd) {
-      throw new FusionError('refused', `${agent.cwd} has become a link to another folder. Start a new agent.`)
+      throw new FusionError('refused', `${agent.cwd} has become a link to another folder.`, 'Start a new agent.')
     }
     this.#ceiling.check(caller, permission, agent.cwd)
   }

@@ -1,20 +1,20 @@
 // The most that a caller may give an agent: which permission, and in which folder.
 import { existsSync, statSync } from 'node:fs'
 import { homedir } from 'node:os'
-import { dirname, isAbsolute, join, resolve } from 'node:path'
+import { dirname, isAbsolute, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { z } from 'zod'
 import { FusionError } from '../base/errors.ts'
 import { isWithin, realPath } from '../base/paths.ts'
-import type { AgentsConfig } from '../config/agents.ts'
+import { defaultCodexHome } from '../config/codex-home.ts'
 import { PERMISSIONS, type Permission } from '../contract/agents.ts'
 import type { Confinement } from '../contract/agents-host.ts'
+import { socketPath } from './codex/app-server.ts'
 import type { Caller } from './extension.ts'
+import type { HostOptions } from './hosts/host.ts'
 
 /** A server that declares this capability gets Codex's sandbox in the `_meta` of every call. */
 export const SANDBOX_STATE = 'codex/sandbox-state-meta'
-
-const CODEX_SOCKET = 'app-server-control/app-server-control.sock'
 
 const turnSchema = z.object({ sandbox_mode: z.string().optional() })
 const entrySchema = z.object({ path: z.object({ path: z.string().optional() }), access: z.string() })
@@ -53,16 +53,16 @@ function mayWrite({ folders }: Sandbox, cwd: string): boolean {
 
 const exceeds = (a: Permission, b: Permission): boolean => PERMISSIONS.indexOf(a) > PERMISSIONS.indexOf(b)
 
-function refuse(message: string): never {
-  throw new FusionError('refused', message)
+function refuse(problem: string, fix: string): never {
+  throw new FusionError('refused', problem, fix)
 }
 
 /** The real path of a folder that exists. */
 export function realFolder(cwd: string): string {
   if (!isAbsolute(cwd)) throw new FusionError('bad_request', `cwd must be an absolute path, and "${cwd}" is not.`)
   if (!existsSync(cwd))
-    throw new FusionError('bad_request', `The folder ${cwd} does not exist. Create it, or name another.`)
-  if (!statSync(cwd).isDirectory()) throw new FusionError('bad_request', `${cwd} is a file. Name a folder as cwd.`)
+    throw new FusionError('bad_request', `The folder ${cwd} does not exist.`, 'Create it, or name another.')
+  if (!statSync(cwd).isDirectory()) throw new FusionError('bad_request', `${cwd} is a file.`, 'Name a folder as cwd.')
   return realPath(cwd)
 }
 
@@ -76,16 +76,14 @@ export function workspaceOf(cwd: string, caller: Caller): string {
   return cwd
 }
 
-export class Ceiling {
-  readonly #config: () => AgentsConfig
-  readonly #home: string
-  readonly #dshHome: string
-  readonly #codexHomes = new Set([resolve(process.env.CODEX_HOME || join(homedir(), '.codex'))])
+type CeilingOptions = Pick<HostOptions, 'config' | 'home' | 'dshHome'>
 
-  constructor(config: () => AgentsConfig, home: string, dshHome: string) {
-    this.#config = config
-    this.#home = home
-    this.#dshHome = dshHome
+export class Ceiling {
+  readonly #options: CeilingOptions
+  readonly #codexHomes = new Set([defaultCodexHome()])
+
+  constructor(options: CeilingOptions) {
+    this.#options = options
   }
 
   defaultFor(caller: Caller): Permission {
@@ -94,47 +92,45 @@ export class Ceiling {
 
   /** Throws unless this caller may put an agent to work in `cwd`, a real path. */
   check(caller: Caller, permission: Permission, cwd: string): void {
-    const { allowFullAccess, allowAboveCaller, roots } = this.#config()
+    const { config, home, dshHome } = this.#options
+    const { allowFullAccess, allowAboveCaller, roots } = config()
     const sandbox = sandboxOf(caller)
     const { codexHome } = caller
     if (codexHome && isAbsolute(codexHome) && existsSync(codexHome)) this.#codexHomes.add(codexHome)
     if (permission === 'danger-full-access' && !allowFullAccess) {
-      refuse(
-        'danger-full-access is off. Use workspace-write, or ask the user to set agents.allowFullAccess in config.json.',
-      )
+      const fix = 'Use workspace-write, or ask the user to set agents.allowFullAccess in config.json.'
+      refuse('danger-full-access is off.', fix)
     }
     if (sandbox && exceeds(permission, sandbox.permission) && !allowAboveCaller) {
       const fix = "Use an agent with less, or ask the user to widen Codex's sandbox or set agents.allowAboveCaller."
-      refuse(`${permission} is more than your own sandbox, ${sandbox.permission}. ${fix}`)
+      refuse(`${permission} is more than your own sandbox, ${sandbox.permission}.`, fix)
     }
-    if ([this.#home, this.#dshHome].some((folder) => isWithin(realPath(folder), cwd))) {
-      refuse(`${cwd} lies in the state folder of dsh-fusion or DSH. Name a project folder.`)
+    if ([home, dshHome].some((folder) => isWithin(realPath(folder), cwd))) {
+      refuse(`${cwd} lies in the state folder of dsh-fusion or DSH.`, 'Name a project folder.')
     }
     if (permission === 'read-only') return
-    const held = [homedir(), this.#home, this.#dshHome, ...this.#codexHomes].find((path) =>
-      isWithin(cwd, realPath(path)),
-    )
+    const held = [homedir(), home, dshHome, ...this.#codexHomes].find((path) => isWithin(cwd, realPath(path)))
     if (held || cwd === dirname(cwd)) {
-      refuse(`An agent may not write in ${cwd}, which holds ${held ?? 'a whole drive'}. Name a project folder.`)
+      refuse(`An agent may not write in ${cwd}, which holds ${held ?? 'a whole drive'}.`, 'Name a project folder.')
     }
     if (!sandbox || sandbox.permission === 'danger-full-access' || mayWrite(sandbox, cwd)) return
     if (sandbox.permission === 'read-only' && sandbox.cwd && isWithin(sandbox.cwd, cwd)) return
     if (roots.some((root) => isWithin(realPath(root), cwd))) return
     const fix =
       'Name a folder inside it, use read-only, or ask the user to add this one to agents.roots in config.json.'
-    refuse(`${cwd} is outside what your workspace (${sandbox.cwd ?? 'which Codex did not name'}) may write. ${fix}`)
+    refuse(`${cwd} is outside what your workspace (${sandbox.cwd ?? 'which Codex did not name'}) may write.`, fix)
   }
 
   confinement(): Confinement {
-    const within = (folder: string, names: string[]): string[] => names.map((name) => join(folder, name))
+    const { config, home, dshHome } = this.#options
     const hidden = [
-      this.#home,
-      ...within(this.#dshHome, ['.credentials.yaml', '.env']),
+      home,
+      ...['.credentials.yaml', '.env'].map((name) => join(dshHome, name)),
       // Codex's config holds the agents token, and its socket starts turns with any sandbox.
-      ...[...this.#codexHomes].flatMap((folder) => within(folder, ['config.toml', 'auth.json', CODEX_SOCKET])),
+      ...[...this.#codexHomes].flatMap((one) => [join(one, 'config.toml'), join(one, 'auth.json'), socketPath(one)]),
       // The socket is a link into this folder, which also has those of other Codex homes.
       ...(process.getuid ? [`/tmp/codex-daemon-${process.getuid()}`] : []),
     ]
-    return { hidden: [...new Set(hidden.map(realPath))], network: this.#config().network }
+    return { hidden: [...new Set(hidden.map(realPath))], network: config().network }
   }
 }

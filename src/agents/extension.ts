@@ -22,7 +22,7 @@ export interface AgentTool<Input extends z.ZodObject = z.ZodObject> {
   input: Input
   readOnly?: boolean
   /** Returns the reply, which is sent as JSON. A `FusionError` becomes a tool error. */
-  run(args: z.infer<Input>, call: ToolCall): object | Promise<object>
+  handle(args: z.infer<Input>, call: ToolCall): object | Promise<object>
 }
 
 export function defineTool<Input extends z.ZodObject>(tool: AgentTool<Input>): AgentTool {
@@ -42,12 +42,10 @@ export interface AgentsExtension {
   tools?: AgentTool[]
   /** In the transaction that journals a task of `dsh_start`, `dsh_followup` or `dsh_send`. */
   runStarted?(agentId: string, run: number, caller: Caller): void
-  /** In the transaction that commits an outcome. Runs cut short by a crash end this way at the next start. */
+  /** In the transaction that commits a result. Runs cut short by a crash end this way at the next start. */
   runEnded?(result: RunResult): void
   /** `dsh_wait` or `dsh_status` is about to return this result to a connected caller. An object replaces it. */
   resultTaken?(result: RunResult, caller: Caller): Promise<object | undefined>
-  /** In the transaction that closes an agent. A run that is still open ends after it, as interrupted. */
-  agentClosed?(agentId: string): void
   /** Text for the end of any tool's reply, each string a block. `reply` is undefined when the tool failed. */
   addToReply?(tool: string, reply: object | undefined, caller: Caller): string[] | Promise<string[]>
 }

@@ -74,7 +74,7 @@ export function createAgentsMcp(
     let reply: object | undefined
     const texts: string[] = []
     try {
-      reply = await tool.run(args, { caller, signal, progress: progress.report })
+      reply = await tool.handle(args, { caller, signal, progress: progress.report })
       texts.push(JSON.stringify(reply))
     } catch (error) {
       if (!(error instanceof FusionError)) log.error({ err: error, tool: tool.name }, 'an agent tool failed')

@@ -39,7 +39,7 @@ function commandsOf(events: AgentEvent[]): RunResult['commands'] {
 }
 
 export function wholeResult(agent: Agent, run: number, ending: Ending, events: AgentEvent[]): RunResult {
-  const { code: _, ...outcome } = ending
+  const { code: _, ...ended } = ending
   const files = events
     .filter((event) => event.kind === 'file')
     .map((event) => resolve(agent.cwd, event.text))
@@ -49,7 +49,7 @@ export function wholeResult(agent: Agent, run: number, ending: Ending, events: A
     agent_id: agent.id,
     name: agent.name,
     run,
-    ...outcome,
+    ...ended,
     files_changed: [...new Set(files)],
     commands,
     ...(commands.length > 0 && agent.permission !== 'read-only' && { note: UNLISTED_CHANGES }),

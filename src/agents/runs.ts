@@ -4,10 +4,10 @@ import type { Clock } from '../base/clock.ts'
 import { FusionError, messageOf } from '../base/errors.ts'
 import type { AgentEvent, RunResult } from '../contract/agents.ts'
 import type { Journal } from '../journal/journal.ts'
+import type { Assignment, Execution } from './execution.ts'
 import type { AgentsExtension, Caller } from './extension.ts'
 import type { Ending } from './hosts/dsh-log.ts'
 import { shortResult, wholeResult } from './results.ts'
-import type { Assignment, Execution } from './runner.ts'
 import type { AgentStore } from './store.ts'
 import { clip, oneLine } from './text.ts'
 
@@ -19,7 +19,7 @@ interface OpenRun extends Pick<Assignment, 'run' | 'task' | 'mode' | 'admit'> {
   agentId: string
   /** Unset while it is queued. */
   execution?: Execution
-  /** A conversation in DSH Web takes no place in our host. */
+  /** A session in DSH Web takes no place in our host. */
   hosted: boolean
   activity?: string
 }
@@ -38,7 +38,7 @@ export interface RunsOptions {
 }
 
 /**
- * Takes each run from queued, through running, to its one outcome. An agent's runs go in order, one at a time.
+ * Takes each run from queued, through running, to its one result. An agent's runs go in order, one at a time.
  * The event `change` names the agent.
  */
 export class Runs extends EventEmitter<{ change: [agentId: string] }> {
@@ -70,13 +70,14 @@ export class Runs extends EventEmitter<{ change: [agentId: string] }> {
     return { running, queued: this.#open.size - running }
   }
 
-  /** Journals a task and returns its run's number. A call inside a transaction joins it. */
-  add(agentId: string, order: Pick<OpenRun, 'task' | 'mode' | 'admit' | 'hosted'>, caller: Caller): number {
+  /** Journals a task. A call inside a transaction joins it. */
+  add(agentId: string, order: Pick<OpenRun, 'task' | 'mode' | 'admit' | 'hosted'>, caller: Caller): void {
     const { journal, store, extensions } = this.#options
     if (this.#open.size >= MAX_OPEN_RUNS) {
-      throw new FusionError('queue_full', `${MAX_OPEN_RUNS} tasks are open already. Wait for some, or interrupt them.`)
+      const fix = 'Wait for some, or interrupt them.'
+      throw new FusionError('queue_full', `${MAX_OPEN_RUNS} tasks are open already.`, fix)
     }
-    return journal.transaction(() => {
+    journal.transaction(() => {
       const run = store.openRun(agentId)
       if (this.of(agentId).length === 0) store.set(agentId, 'status', this.#room() > 0 ? 'running' : 'queued')
       this.#addEvent(agentId, run, { kind: 'task', text: order.task })
@@ -86,7 +87,6 @@ export class Runs extends EventEmitter<{ change: [agentId: string] }> {
         this.dispatch()
         this.emit('change', agentId)
       })
-      return run
     })
   }
 
@@ -103,7 +103,7 @@ export class Runs extends EventEmitter<{ change: [agentId: string] }> {
   record(open: OpenRun, events: AgentEvent[]): void {
     const last = events.at(-1)
     if (!last || !this.#open.has(open)) return
-    this.#despiteFailure(() => {
+    this.#tryToJournal(() => {
       for (const event of events) this.#addEvent(open.agentId, open.run, event)
     })
     open.activity = oneLine(this.#options.mask(last.kind === 'command' ? `$ ${last.text}` : last.text, 120), 120)
@@ -140,7 +140,7 @@ export class Runs extends EventEmitter<{ change: [agentId: string] }> {
         ...open,
         agent,
         record: (events) => this.record(open, events),
-        saved: () => this.#despiteFailure(() => store.set(agentId, 'saved_run', run)),
+        saved: () => this.#tryToJournal(() => store.set(agentId, 'saved_run', run)),
       })
       open.execution.ended.then((ending) => this.#end(open, ending), fail)
       this.emit('change', agentId)
@@ -156,7 +156,7 @@ export class Runs extends EventEmitter<{ change: [agentId: string] }> {
     if (!this.#open.has(open)) return
     const others = this.of(open.agentId).filter((other) => other !== open)
     const status = others.length === 0 ? undefined : others[0]?.execution ? 'running' : 'queued'
-    if (this.#despiteFailure(() => this.#commit(open.agentId, open.run, ending, status))) {
+    if (this.#tryToJournal(() => this.#commit(open.agentId, open.run, ending, status))) {
       this.#open.delete(open)
       this.emit('change', open.agentId)
       this.dispatch()
@@ -189,7 +189,7 @@ export class Runs extends EventEmitter<{ change: [agentId: string] }> {
     this.#options.store.addEvent(agentId, run, { ...event, text })
   }
 
-  #despiteFailure(write: () => void): boolean {
+  #tryToJournal(write: () => void): boolean {
     try {
       write()
       return true

@@ -63,11 +63,11 @@ export class AgentStore {
     const [first, ...others] = prefix ? this.#journal.all<Agent>(sql, prefix) : []
     if (!first) {
       const fix = 'See the ids with dsh_list or `dsh-fusion agents list`.'
-      throw new FusionError('not_found', `No agent has the id "${clip(id, 60)}". ${fix}`)
+      throw new FusionError('not_found', `No agent has the id "${clip(id, 60)}".`, fix)
     }
     if (others.length === 0) return first
     const ids = [first, ...others].map((agent) => agent.id).join(', ')
-    throw new FusionError('bad_request', `Several ids start with "${prefix}", such as ${ids}. Give more of the id.`)
+    throw new FusionError('bad_request', `Several ids start with "${prefix}", such as ${ids}.`, 'Give more of the id.')
   }
 
   attachedTo(sessionId: string): Agent | undefined {

@@ -3,7 +3,8 @@ import { z } from 'zod'
 import { FusionError } from '../base/errors.ts'
 import { realPath } from '../base/paths.ts'
 import { webUrlSchema } from '../config/agents.ts'
-import { AGENT_STATUSES, type AgentView, PERMISSIONS, type RunResult } from '../contract/agents.ts'
+import { type AgentView, PERMISSIONS } from '../contract/agents.ts'
+import { AGENT_STATUSES, type RunResult } from '../contract/agents-run.ts'
 import type { Agents } from './agents.ts'
 import { type AgentTool, defineTool, type ToolCall } from './extension.ts'
 import { clip, fitting, REPLY_BYTES } from './text.ts'
@@ -25,8 +26,10 @@ function brief({ id, name, status, run, activity }: AgentView): object {
   return { agent_id: id, name, status, run, ...(activity && { activity }) }
 }
 
-function settings({ cwd, provider, model, effort, preset, permission, webUrl }: AgentView): object {
-  return { cwd, provider, model, ...(effort && { effort }), preset, permission, ...(webUrl && { web_url: webUrl }) }
+function detailed(view: AgentView): object {
+  const { cwd, provider, model, effort, preset, permission, webUrl } = view
+  const settings = { cwd, provider, model, ...(effort && { effort }), preset, permission }
+  return { ...brief(view), ...settings, ...(webUrl && { web_url: webUrl }) }
 }
 
 async function take(agents: Agents, result: RunResult, call: ToolCall): Promise<object> {
@@ -61,10 +64,7 @@ function workTools(agents: Agents): AgentTool[] {
         preset: word.optional().describe("A DSH agent preset. Default: DSH's."),
         permission: z.enum(PERMISSIONS).optional().describe('Default: `workspace-write`, or less if you have less.'),
       }),
-      async run(order, { caller }) {
-        const view = await agents.start(order, caller)
-        return { ...brief(view), ...settings(view) }
-      },
+      handle: async (order, { caller }) => detailed(await agents.start(order, caller)),
     }),
     defineTool({
       name: 'dsh_wait',
@@ -75,10 +75,11 @@ function workTools(agents: Agents): AgentTool[] {
         seconds: z.number().min(0).max(86_400).default(DEFAULT_WAIT_SECONDS).describe('The longest to wait.'),
         run: z.int().min(1).optional().describe('Which of its tasks, from 1. Default: the latest.'),
       }),
-      run({ agent_id, seconds, run }, call) {
+      handle({ agent_id, seconds, run }, call) {
         const view = agents.view(agent_id)
         if (view.run < (run ?? 1)) {
-          throw new FusionError('not_found', `Agent ${view.id} has had ${view.run} tasks. Give it one with dsh_send.`)
+          const fix = 'Give it one with dsh_send.'
+          throw new FusionError('not_found', `Agent ${view.id} has had ${view.run} tasks.`, fix)
         }
         return wait(agents, view.id, run ?? view.run, seconds, call)
       },
@@ -87,7 +88,7 @@ function workTools(agents: Agents): AgentTool[] {
       name: 'dsh_followup',
       description: 'Give a finished agent another task. It remembers its conversation. Returns at once.',
       input: z.strictObject({ agent_id, task: task.describe('What to do next.') }),
-      run: async (args, { caller }) => brief(await agents.send(args.agent_id, args.task, undefined, caller)),
+      handle: async (args, { caller }) => brief(await agents.send(args.agent_id, args.task, undefined, caller)),
     }),
     defineTool({
       name: 'dsh_send',
@@ -100,7 +101,7 @@ function workTools(agents: Agents): AgentTool[] {
           .default('queue')
           .describe('`queue` runs after its current work. `steer` joins that work at the next step.'),
       }),
-      run: async (args, { caller }) => brief(await agents.send(args.agent_id, args.task, args.mode, caller)),
+      handle: async (args, { caller }) => brief(await agents.send(args.agent_id, args.task, args.mode, caller)),
     }),
     defineTool({
       name: 'dsh_attach',
@@ -110,10 +111,7 @@ function workTools(agents: Agents): AgentTool[] {
         session_id: word.describe("The conversation's id. A wrong one is answered with the latest ids."),
         web_url: webUrlSchema.describe("DSH Web's loopback address, such as `http://127.0.0.1:3080`."),
       }),
-      async run({ session_id, web_url }, { caller }) {
-        const view = await agents.attach(session_id, web_url, caller)
-        return { ...brief(view), ...settings(view) }
-      },
+      handle: async (args, { caller }) => detailed(await agents.attach(args.session_id, args.web_url, caller)),
     }),
   ]
 }
@@ -125,12 +123,12 @@ function lookingTools(agents: Agents): AgentTool[] {
       description: "An agent's status and settings, and its latest result if it has finished. Do not poll this.",
       readOnly: true,
       input: z.strictObject({ agent_id }),
-      async run({ agent_id }, call) {
+      async handle({ agent_id }, call) {
         const view = agents.view(agent_id)
         const latest = agents.result(view.id, view.run)
         const result = latest && (await take(agents, latest, call))
         const closed = view.status === 'closed' && { next: 'It is closed, and takes no more tasks.' }
-        return { ...brief(view), ...settings(view), ...result, name: view.name, status: view.status, ...closed }
+        return { ...detailed(view), ...result, name: view.name, status: view.status, ...closed }
       },
     }),
     defineTool({
@@ -147,7 +145,7 @@ function lookingTools(agents: Agents): AgentTool[] {
         limit: z.int().min(1).max(100).default(20).describe('The most to return.'),
         offset: z.int().min(0).default(0).describe('The `next_offset` of the page before.'),
       }),
-      run({ status, cwd, name, limit, offset }) {
+      handle({ status, cwd, name, limit, offset }) {
         const filter = { status, name, under: cwd && join(realPath(resolve(cwd)), sep) }
         const rows = agents.list(filter, limit, offset).map((view) => ({ ...brief(view), cwd: view.cwd }))
         const page = fitting(rows, REPLY_BYTES - 200)
@@ -170,7 +168,7 @@ function lookingTools(agents: Agents): AgentTool[] {
         cursor: z.int().min(0).default(0).describe('The `cursor` of the reply before, to get what followed.'),
         limit: z.int().min(1).max(200).default(50).describe('The most to return.'),
       }),
-      run({ agent_id, cursor, limit }) {
+      handle({ agent_id, cursor, limit }) {
         const { id, status } = agents.view(agent_id)
         const found = agents.store.events(id, cursor, limit + 1)
         const rows = found.map(({ id: _, at, ...event }) => ({
@@ -192,7 +190,7 @@ function upkeepTools(agents: Agents): AgentTool[] {
       name,
       description,
       input: z.strictObject({ agent_id }),
-      run: async (args) => brief(await act(args.agent_id)),
+      handle: async (args) => brief(await act(args.agent_id)),
     })
   return [
     onAgent('dsh_interrupt', "Stop an agent's work and drop its queued tasks. dsh_followup continues it.", (id) =>
@@ -202,7 +200,7 @@ function upkeepTools(agents: Agents): AgentTool[] {
       name: 'dsh_rename',
       description: "Change an agent's label.",
       input: z.strictObject({ agent_id, name: word.describe('The new label.') }),
-      run: ({ agent_id, name }) => brief(agents.rename(agent_id, name)),
+      handle: ({ agent_id, name }) => brief(agents.rename(agent_id, name)),
     }),
     onAgent(
       'dsh_release',

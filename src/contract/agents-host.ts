@@ -1,78 +1,67 @@
 // What the daemon and the agent host, our plugin inside DSH, say to each other over Node's IPC channel.
-import type { Permission } from './agents.ts'
-
-/** In every agent's environment, with the state folder as its value. */
-export const AGENT_MARKER = 'FUSION_AGENT_OF'
+import { z } from 'zod'
+import { PERMISSIONS } from './agents.ts'
+import { logEventSchema } from './agents-log.ts'
 
 /** The plugin's row in DSH's config. */
 export interface HostConfig {
   /** A file from which DSH's own packages resolve. */
   resolveFrom: string
-  /** On Linux, the hard limit on file locks that marks a sandboxed command. See agents/agent-processes.ts. */
+  /** On Linux, the hard limit on file locks that marks a sandboxed command. See agents/hosts/agent-processes.ts. */
   mark: number
 }
 
-export interface AgentChoices {
-  provider: string
-  model: string | null
-  effort: string | null
-  preset: string | null
-  permission: Permission
-}
+const session = z.object({ sessionId: z.string() })
 
-/** What a sandboxed agent is kept from, beyond DSH's own sandbox. */
-export interface Confinement {
-  /** Real paths of files and folders that it may not read. */
-  hidden: string[]
-  network: boolean
-}
+const choices = z.object({
+  provider: z.string(),
+  model: z.string().nullable(),
+  effort: z.string().nullable(),
+  preset: z.string().nullable(),
+  permission: z.enum(PERMISSIONS),
+})
+export type AgentChoices = z.infer<typeof choices>
 
-export interface RunOrder extends AgentChoices {
-  sessionId: string
-  name: string
-  cwd: string
-  /** The conversation under which DSH Web lists the agent. */
-  parent: { sessionId: string; cwd: string }
-  /** Whether an earlier run may have saved the conversation, and whether one is known to have. */
-  saved: 'no' | 'maybe' | 'yes'
-  task: string
-  remindSeconds: number
-  confinement: Confinement
-}
+const runOrder = choices.extend({
+  sessionId: z.string(),
+  name: z.string(),
+  cwd: z.string(),
+  /** The session under which DSH Web lists the agent. */
+  parent: session.extend({ cwd: z.string() }),
+  /** Whether an earlier run may have saved the session, and whether one is known to have. */
+  saved: z.enum(['no', 'maybe', 'yes']),
+  task: z.string(),
+  remindSeconds: z.number(),
+  /** What it is kept from, beyond DSH's own sandbox. `hidden` has real paths of what it may not read. */
+  confinement: z.object({ hidden: z.array(z.string()), network: z.boolean() }),
+})
+export type RunOrder = z.infer<typeof runOrder>
+export type Confinement = RunOrder['confinement']
 
-export interface HostMethods {
+/** The daemon calls these by JSON-RPC. An error's `message` is the problem, and its `data` the fix. */
+export const HOST_METHODS = {
   /** Fills in DSH's defaults, and fails for a choice that DSH does not have. */
-  check(choices: AgentChoices): Promise<AgentChoices>
+  check: { input: choices, output: choices },
   /** False when the provider is DeepSeek's and DSH has no key under the usual name. */
-  hasKey(input: { provider: string }): Promise<boolean>
+  hasKey: { input: choices.pick({ provider: true }), output: z.boolean() },
   /** Returns once the run is over and the agent is saved and released. */
-  run(order: RunOrder): Promise<{ stopped: boolean }>
+  run: { input: runOrder, output: z.object({ stopped: z.boolean() }) },
   /** False when the run is past the point where it would read the text. */
-  steer(input: { sessionId: string; text: string }): Promise<boolean>
-  interrupt(input: { sessionId: string }): Promise<void>
+  steer: { input: session.extend({ text: z.string() }), output: z.boolean() },
+  interrupt: { input: session, output: z.null() },
 }
+type Table = typeof HOST_METHODS
+export type HostCalls = { [M in keyof Table]: { [Side in 'input' | 'output']: z.infer<Table[M][Side]> } }
 
-export interface HostCall {
-  id: number
-  method: keyof HostMethods
-  input: unknown
-}
-
-/** An event of DSH's session log. Only agents/dsh-log.ts looks inside. */
-export interface LogEvent {
-  type: string
-  data: unknown
-}
-
-export type HostNotice =
+/** What the host says unasked. */
+export const hostMessageSchema = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('ready') }),
+  z.object({ type: z.literal('unsupported'), reason: z.string() }),
   /** `child` is set for an event of one of the agent's own subagents. */
-  | { type: 'log'; sessionId: string; event: LogEvent; child?: string }
-  /** The task is in the saved conversation. */
-  | { type: 'saved'; sessionId: string }
-  | { type: 'waiting'; sessionId: string; reason: string }
-
-export type HostMessage =
-  | { type: 'ready' }
-  | { type: 'unsupported'; reason: string }
-  | { type: 'reply'; id: number; value?: unknown; error?: string }
-  | HostNotice
+  session.extend({ type: z.literal('log'), event: logEventSchema, child: z.string().optional() }),
+  /** The task is in the saved session. */
+  session.extend({ type: z.literal('saved') }),
+  session.extend({ type: z.literal('waiting'), reason: z.string() }),
+])
+export type HostMessage = z.infer<typeof hostMessageSchema>
+export type HostNotice = Extract<HostMessage, { sessionId: string }>

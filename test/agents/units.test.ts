@@ -2,6 +2,7 @@ import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { LogReader } from '../../src/agents/hosts/dsh-log.ts'
 import { shortResult } from '../../src/agents/results.ts'
+import { logEventSchema } from '../../src/contract/agents-log.ts'
 import { tighten } from '../../src/dsh/host/sandbox.ts'
 import { tempFolder } from '../support/daemon.ts'
 
@@ -27,9 +28,16 @@ test('a tool result is read in the shape that later versions of DSH give it', ()
   const reader = new LogReader()
   reader.read({ type: 'tool/call', data: { callId: 'c', name: 'pwsh', arguments: '{"command":"build"}' } })
   const message = { role: 'tool', toolCallId: 'c', content: [{ type: 'text', text: 'no\n[exit code: 2]' }] }
-  expect(reader.read({ type: 'tool/result', data: { message } })).toEqual([
+  expect(reader.read(logEventSchema.parse({ type: 'tool/result', data: { message } }))).toEqual([
     { kind: 'command', text: 'build', exit_code: 2 },
   ])
+})
+
+test('a turn ends even for a reason that cannot be read, and such a result is no event', () => {
+  const reader = new LogReader()
+  reader.read(logEventSchema.parse({ type: 'turn/end', data: { reason: 7 } }))
+  expect(reader.ending()).toEqual({ status: 'error', error: 'DSH ended the turn as "unknown".' })
+  expect(logEventSchema.safeParse({ type: 'tool/result', data: { message: { toolCallId: 'c' } } }).success).toBe(false)
 })
 
 test("macOS's profile gains quoted denials, and an unknown sandbox runs nothing", ({ skip }) => {

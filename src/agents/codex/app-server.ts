@@ -3,21 +3,18 @@ import { realpath } from 'node:fs/promises'
 import { connect } from 'node:net'
 import { join } from 'node:path'
 import { Duplex } from 'node:stream'
+import { JSONRPCClient, JSONRPCErrorException } from 'json-rpc-2.0'
 import type { WebSocket } from 'ws'
+import { z } from 'zod'
 import { VERSION } from '../../base/package-info.ts'
 
 const TIMEOUT_MS = 15_000
+const CLOSED = "Codex's app server closed the connection"
 
 /** Codex read the call and said no, so the call changed nothing. After any other error, nobody knows. */
 export class Refusal extends Error {}
 
-interface Message {
-  id?: number
-  method?: string
-  params?: { threadId?: string; status?: { type: string } }
-  result?: unknown
-  error?: { message: string }
-}
+const threadNotice = z.object({ threadId: z.string(), status: z.object({ type: z.string() }).optional() })
 
 /** Opens a byte stream to the app server of a Codex home. */
 export type Dial = (codexHome: string) => Promise<Duplex>
@@ -46,8 +43,7 @@ export class AppServer extends EventEmitter<{ threadChanged: [threadId: string];
   /** When each loaded thread was first heard of. Resuming a thread changes none of the times that Codex keeps. */
   readonly heardAt = new Map<string, number>()
   readonly #socket: WebSocket
-  readonly #calls = new Map<number, PromiseWithResolvers<unknown>>()
-  #lastId = 0
+  readonly #rpc = new JSONRPCClient((call) => this.#socket.send(JSON.stringify(call)))
 
   static async open(codexHome: string, dial: Dial = dialSocket): Promise<AppServer> {
     const { WebSocket } = await import('ws')
@@ -72,28 +68,29 @@ export class AppServer extends EventEmitter<{ threadChanged: [threadId: string];
     socket.on('error', () => {})
     socket.on('message', (data) => {
       try {
-        this.#receive(JSON.parse(String(data)))
+        const message = JSON.parse(String(data))
+        if (message.method === undefined) this.#rpc.receive(message)
+        else this.#hear(message.method, threadNotice.safeParse(message.params).data)
       } catch {
         this.close()
       }
     })
     socket.on('close', () => {
-      for (const call of this.#calls.values()) call.reject(new Error("Codex's app server closed the connection"))
+      this.#rpc.rejectAllPendingRequests(CLOSED)
       this.emit('close')
     })
   }
 
-  async call<Result>(method: string, params: object): Promise<Result> {
-    const id = ++this.#lastId
-    const call = Promise.withResolvers<unknown>()
-    this.#calls.set(id, call)
+  async call(method: string, params: object): Promise<unknown> {
+    if (this.#socket.readyState !== this.#socket.OPEN) throw new Error(CLOSED)
     const timer = setTimeout(() => this.close(), TIMEOUT_MS)
     try {
-      this.#socket.send(JSON.stringify({ id, method, params }), (error) => error && call.reject(error))
-      return (await call.promise) as Result
+      return await this.#rpc.request(method, params)
+    } catch (error) {
+      // The library's own errors, as for a closed connection, have the code 0.
+      throw error instanceof JSONRPCErrorException && error.code !== 0 ? new Refusal(error.message) : error
     } finally {
       clearTimeout(timer)
-      this.#calls.delete(id)
     }
   }
 
@@ -102,17 +99,15 @@ export class AppServer extends EventEmitter<{ threadChanged: [threadId: string];
   }
 
   /** Codex's own requests, such as approvals, are for the user and get no answer from here. */
-  #receive({ id = 0, method, params, result, error }: Message): void {
-    if (method === undefined) {
-      if (error) this.#calls.get(id)?.reject(new Refusal(error.message))
-      else this.#calls.get(id)?.resolve(result)
-    } else if (method === 'thread/status/changed' && params?.threadId) {
+  #hear(method: string, params: z.infer<typeof threadNotice> | undefined): void {
+    if (!params) return
+    if (method === 'thread/status/changed') {
       if (params.status?.type === 'notLoaded') this.heardAt.delete(params.threadId)
       else if (!this.heardAt.has(params.threadId)) this.heardAt.set(params.threadId, Date.now())
       this.emit('threadChanged', params.threadId)
     } else if (method === 'turn/started') {
       // Only a thread's followers hear this, and Codex makes every client follow the subagents that it spawns.
-      this.call('thread/unsubscribe', { threadId: params?.threadId }).catch(() => {})
+      this.call('thread/unsubscribe', { threadId: params.threadId }).catch(() => {})
     }
   }
 }

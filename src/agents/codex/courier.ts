@@ -3,7 +3,6 @@ import type { Clock } from '../../base/clock.ts'
 import { messageOf } from '../../base/errors.ts'
 import type { AgentReader } from '../extension.ts'
 import { type AppServer, Refusal } from './app-server.ts'
-import { Connections } from './connections.ts'
 import type { Parent } from './parent.ts'
 import { presence, unloadDelayMs } from './presence.ts'
 import { completionText, itemOf, receipt } from './receipt.ts'
@@ -42,7 +41,8 @@ function takesInput(thread: Thread): boolean {
 export class Courier {
   readonly #options: CourierOptions
   readonly #store: CompletionStore
-  readonly #connections: Connections
+  /** At most one connection for each Codex home, opened on demand. */
+  readonly #connections = new Map<string, Promise<AppServer>>()
   /** The last visit in line for each thread. */
   readonly #visits = new Map<string, Promise<boolean>>()
   readonly #timers = new Map<string, () => void>()
@@ -51,10 +51,6 @@ export class Courier {
   constructor(options: CourierOptions) {
     this.#options = options
     this.#store = options.store
-    this.#connections = new Connections(options.connect, {
-      threadChanged: (threadId) => void this.visit(threadId),
-      dropped: () => this.visitAll(),
-    })
   }
 
   /** Does whatever is due for a thread. Resolves to whether Codex answered, and never rejects. */
@@ -64,7 +60,7 @@ export class Courier {
       .finally(() => {
         if (this.#visits.get(threadId) === visit) this.#visits.delete(threadId)
         if (this.#closed || this.#visits.size > 0 || this.#connections.size === 0) return
-        this.#connections.keepOnly(this.#store.threads().map(({ codexHome }) => codexHome))
+        this.#disconnectAllBut(this.#store.threads().map(({ codexHome }) => codexHome))
       })
       .catch((error) => {
         this.#options.log.error({ err: error, threadId }, 'a completion could not be journaled')
@@ -80,7 +76,7 @@ export class Courier {
 
   async canWake({ threadId, codexHome }: Parent): Promise<boolean> {
     try {
-      return takesInput(await readThread(await this.#connections.get(codexHome), threadId))
+      return takesInput(await readThread(await this.#connect(codexHome), threadId))
     } catch {
       return false
     }
@@ -91,7 +87,7 @@ export class Courier {
     try {
       // Lets a send that is under way record its turn.
       await this.#visits.get(row.threadId)
-      const server = await this.#connections.get(row.codexHome)
+      const server = await this.#connect(row.codexHome)
       const thread = await readThread(server, row.threadId)
       const joined = thread.status.type === 'active' && thread.turns[0]?.id === this.#store.get(row)?.turnId
       return joined && !(await itemOf(server, thread, row))
@@ -102,9 +98,31 @@ export class Courier {
 
   async close(): Promise<void> {
     this.#closed = true
-    this.#connections.keepOnly([])
+    this.#disconnectAllBut([])
     await Promise.all(this.#visits.values())
     for (const cancel of this.#timers.values()) cancel()
+  }
+
+  #connect(codexHome: string): Promise<AppServer> {
+    const known = this.#connections.get(codexHome)
+    if (known) return known
+    const opening = this.#options.connect(codexHome)
+    this.#connections.set(codexHome, opening)
+    // False for a connection that was closed from here.
+    const forget = (): boolean => this.#connections.get(codexHome) === opening && this.#connections.delete(codexHome)
+    opening.then((server) => {
+      server.on('threadChanged', (threadId) => void this.visit(threadId))
+      server.on('close', () => forget() && this.visitAll())
+    }, forget)
+    return opening
+  }
+
+  #disconnectAllBut(codexHomes: string[]): void {
+    for (const [codexHome, opening] of this.#connections) {
+      if (codexHomes.includes(codexHome)) continue
+      this.#connections.delete(codexHome)
+      opening.then((server) => server.close()).catch(() => {})
+    }
   }
 
   async #attempt(threadId: string): Promise<boolean> {
@@ -113,7 +131,7 @@ export class Courier {
     const codexHome = this.#store.codexHomeOf(threadId)
     if (!codexHome) return true
     try {
-      const server = await this.#connections.get(codexHome)
+      const server = await this.#connect(codexHome)
       if (this.#store.owed(threadId).length === 0) this.#store.noteTurn(await readThread(server, threadId))
       else while (await this.#step(server, await readSteadyThread(server, threadId)));
       return true

@@ -24,7 +24,7 @@ function notifies({ status, crashed }: RunResult): boolean {
 function requireParent(caller: Caller): Parent {
   const parent = parentOf(caller)
   if (parent) return parent
-  throw new FusionError('bad_request', 'Only a Codex thread can be woken. Call dsh_wait to get the result.')
+  throw new FusionError('bad_request', 'Only a Codex thread can be woken.', 'Call dsh_wait to get the result.')
 }
 
 function watchTools(store: CompletionStore, agents: AgentReader): AgentTool[] {
@@ -35,7 +35,7 @@ function watchTools(store: CompletionStore, agents: AgentReader): AgentTool[] {
       description:
         "Codex only. Have this thread woken with dsh_completion when the agent's current task ends. dsh_start and dsh_followup do this already.",
       input,
-      run({ agent_id }, { caller }) {
+      handle({ agent_id }, { caller }) {
         const parent = requireParent(caller)
         const { id, run, status } = agents.view(agent_id)
         const watching = status === 'queued' || status === 'running'
@@ -49,7 +49,7 @@ function watchTools(store: CompletionStore, agents: AgentReader): AgentTool[] {
       name: 'dsh_unwatch',
       description: 'Codex only. Do not wake this thread for the agent. It keeps working, and dsh_wait gets its result.',
       input,
-      run({ agent_id }, { caller }) {
+      handle({ agent_id }, { caller }) {
         const { id } = agents.view(agent_id)
         store.unwatch(id, requireParent(caller).threadId)
         return { agent_id: id, watching: false }
@@ -64,7 +64,7 @@ export function createCompletions(options: Omit<CourierOptions, 'store'> & { jou
   const store = new CompletionStore(journal, clock)
   const courier = new Courier({ ...options, store })
 
-  async function outlook(parent: Parent, { agent_id = '', run = 0 }: Partial<RunResult>): Promise<string[]> {
+  async function wakeNote(parent: Parent, { agent_id = '', run = 0 }: Partial<RunResult>): Promise<string[]> {
     const key = { agentId: agent_id, run, threadId: parent.threadId }
     // A steer joins a run, and so starts none that would be watched.
     if (run > 0 && !agents.result(agent_id, run)) store.add(agent_id, run, parent, 'watching')
@@ -111,7 +111,7 @@ export function createCompletions(options: Omit<CourierOptions, 'store'> & { jou
     async addToReply(tool, reply, caller) {
       const parent = parentOf(caller)
       if (!parent) return []
-      const notes = reply && WATCHING_TOOLS.includes(tool) ? await outlook(parent, reply) : []
+      const notes = reply && WATCHING_TOOLS.includes(tool) ? await wakeNote(parent, reply) : []
       // What was sent to an earlier turn may have been lost with it.
       const unsettled = store.owed(parent.threadId).some((row) => row.state === 'sent' && row.turnId !== parent.turnId)
       if (unsettled && !(await courier.visit(parent.threadId))) notes.push(...unconfirmedResults(store, parent))

@@ -2,11 +2,16 @@
 // But each TUI serves its own tools to its threads from a loopback port, which closes when the TUI ends.
 import { once } from 'node:events'
 import { connect } from 'node:net'
+import { z } from 'zod'
 import { type AppServer, Refusal } from './app-server.ts'
 import { readThreadInfo, type ThreadInfo } from './thread.ts'
 
 const DEFAULT_UNLOAD_SECONDS = 60
 const UNLOAD_MARGIN_MS = 3000
+
+const mcpServersSchema = z.object({ data: z.array(z.object({ name: z.string(), httpOrigin: z.string().nullish() })) })
+const loadedSchema = z.object({ data: z.array(z.string()) })
+const configSchema = z.object({ config: z.object({ thread_unload_delay_secs: z.number().nullish() }) })
 
 export type Presence =
   /** Also the answer for a client that is no TUI, of which only the loaded thread tells. */
@@ -17,21 +22,16 @@ export type Presence =
 
 async function tuiPort(server: AppServer, threadId: string): Promise<number | undefined> {
   const query = { threadId, serverName: 'codex_tui', detail: 'toolsAndAuthOnly' }
-  const { data } = await server.call<{ data: { name: string; httpOrigin?: string }[] }>('mcpServerStatus/list', query)
+  const { data } = mcpServersSchema.parse(await server.call('mcpServerStatus/list', query))
   const origin = URL.parse(data.find(({ name }) => name === 'codex_tui')?.httpOrigin ?? '')
   return origin?.hostname === '127.0.0.1' ? Number(origin.port) : undefined
 }
 
 async function isListening(port: number): Promise<boolean> {
   const socket = connect({ host: '127.0.0.1', port })
-  try {
-    await once(socket, 'connect', { signal: AbortSignal.timeout(5000) })
-    return true
-  } catch {
-    return false
-  } finally {
-    socket.destroy()
-  }
+  const connected = await once(socket, 'connect', { signal: AbortSignal.timeout(5000) }).catch(() => undefined)
+  socket.destroy()
+  return connected !== undefined
 }
 
 /** Not `updatedAt`, which goes on moving while a turn that the user has left runs to its end. */
@@ -41,7 +41,7 @@ function promptedAt({ recencyAt, updatedAt }: ThreadInfo): number {
 
 /** When the TUI on `port` last used another thread, if that was after this one. */
 async function usedElsewhere(server: AppServer, thread: ThreadInfo, port: number): Promise<number | undefined> {
-  const { data: loaded } = await server.call<{ data: string[] }>('thread/loaded/list', {})
+  const { data: loaded } = loadedSchema.parse(await server.call('thread/loaded/list', {}))
   const times = await Promise.all(
     loaded
       .filter((id) => id !== thread.id)
@@ -71,6 +71,6 @@ export async function presence(server: AppServer, thread: ThreadInfo): Promise<P
 
 /** A thread that stays loaded for this long has a client. */
 export async function unloadDelayMs(server: AppServer): Promise<number> {
-  const { config } = await server.call<{ config: { thread_unload_delay_secs?: number | null } }>('config/read', {})
+  const { config } = configSchema.parse(await server.call('config/read', {}))
   return (config.thread_unload_delay_secs ?? DEFAULT_UNLOAD_SECONDS) * 1000 + UNLOAD_MARGIN_MS
 }

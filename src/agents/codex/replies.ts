@@ -1,4 +1,5 @@
 import type { AgentReader } from '../extension.ts'
+import { jsonBytes } from '../text.ts'
 import type { Parent } from './parent.ts'
 import { completionText } from './receipt.ts'
 import type { Completion, CompletionStore } from './store.ts'
@@ -31,7 +32,7 @@ export function waitingResults(
   reply: object | undefined,
 ): string[] {
   const blocks: string[] = []
-  let bytes = Buffer.byteLength(JSON.stringify(reply ?? {}))
+  let bytes = jsonBytes(reply ?? {})
   const left: Completion[] = []
   for (const row of store.owed(parent.threadId)) {
     const result = row.state !== 'sent' && agents.result(row.agentId, row.run)

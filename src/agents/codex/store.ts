@@ -93,9 +93,9 @@ export class CompletionStore {
     this.#journal.run(`DELETE FROM completions WHERE ${ONE}`, agentId, run, threadId)
   }
 
-  /** Forgets what has not gone out yet. Returns how many runs that was. */
-  unwatch(agentId: string, threadId: string): number {
+  /** Forgets what has not gone out yet. */
+  unwatch(agentId: string, threadId: string): void {
     const sql = "DELETE FROM completions WHERE agent_id = ? AND thread_id = ? AND state NOT IN ('sent', 'delivered')"
-    return this.#journal.run(sql, agentId, threadId)
+    this.#journal.run(sql, agentId, threadId)
   }
 }

@@ -1,46 +1,47 @@
 import { setTimeout as sleep } from 'node:timers/promises'
+import { z } from 'zod'
 import type { AppServer } from './app-server.ts'
 
 // The fields of Codex's app-server protocol that are read here. `codex app-server generate-ts` prints all of it.
 
-export interface ThreadInfo {
-  id: string
-  status: { type: 'notLoaded' | 'idle' | 'systemError' | 'active' }
-  ephemeral: boolean
-  historyMode?: 'legacy' | 'paginated'
-  parentThreadId?: string | null
+const infoSchema = z.object({
+  id: z.string(),
+  /** `notLoaded`, `idle`, `systemError` or `active`. */
+  status: z.object({ type: z.string() }),
+  ephemeral: z.boolean(),
+  historyMode: z.string().optional(),
+  parentThreadId: z.string().nullish(),
   /** False for a Codex subagent that only its parent may address. */
-  canAcceptDirectInput?: boolean | null
+  canAcceptDirectInput: z.boolean().nullish(),
   /** In seconds. */
-  updatedAt: number
+  updatedAt: z.number(),
   /** When its latest turn began, in seconds. */
-  recencyAt?: number | null
-}
+  recencyAt: z.number().nullish(),
+})
+export type ThreadInfo = z.infer<typeof infoSchema>
 
-export interface Item {
-  type: string
-  id: string
-  name?: string
-  output?: unknown
-  status?: string
-  /** Set on a tool call that got no reply. A reply that reports an error leaves it null. */
-  error?: object | null
-}
+/** Each kind of item has fields of its own. A tool call has `error` only if it got no reply at all. */
+const itemSchema = z.looseObject({ type: z.string(), id: z.string() })
+export type Item = z.infer<typeof itemSchema>
+const entrySchema = z.object({ item: itemSchema, completedAtMs: z.number().nullish() })
 
-export interface Turn {
+const turnSchema = z.object({
   /** A UUIDv7, so a later turn's sorts higher. */
-  id: string
+  id: z.string(),
   /** A turn that another process is running reads `interrupted` too, but has no `completedAt`. */
-  status: 'completed' | 'interrupted' | 'failed' | 'inProgress'
+  status: z.string(),
   /** Both in seconds. */
-  startedAt: number | null
-  completedAt: number | null
-  items: Item[]
-}
+  startedAt: z.number().nullable(),
+  completedAt: z.number().nullable(),
+  items: z.array(itemSchema).default([]),
+})
+const startedSchema = z.object({ turn: turnSchema.pick({ id: true }) })
+const readSchema = z.object({ thread: infoSchema })
+const pageSchema = z.object({ data: z.array(z.unknown()), nextCursor: z.string().nullish() })
 
 export interface Thread extends ThreadInfo {
   /** The latest few, newest first, without their items. */
-  turns: Turn[]
+  turns: z.infer<typeof turnSchema>[]
 }
 
 export const COMPLETION_TOOL = 'dsh_completion'
@@ -50,13 +51,14 @@ const GLANCE_MS = 20
 
 /** Reading a thread never loads it. */
 export async function readThreadInfo(server: AppServer, threadId: string): Promise<ThreadInfo> {
-  return (await server.call<{ thread: ThreadInfo }>('thread/read', { threadId })).thread
+  return readSchema.parse(await server.call('thread/read', { threadId })).thread
 }
 
 export async function readThread(server: AppServer, threadId: string): Promise<Thread> {
   const info = await readThreadInfo(server, threadId)
   const query = { threadId, limit: 5, itemsView: 'notLoaded' }
-  return { ...info, turns: (await server.call<{ data: Turn[] }>('thread/turns/list', query)).data }
+  const { data } = pageSchema.parse(await server.call('thread/turns/list', query))
+  return { ...info, turns: data.map((turn) => turnSchema.parse(turn)) }
 }
 
 /** Whether the user has taken back the turn `turnId`, as by editing an earlier prompt. It then leaves no trace. */
@@ -88,19 +90,15 @@ export async function readSteadyThread(server: AppServer, threadId: string, star
 /** Starts a turn, or joins the one that runs. Returns that turn's id, which is no proof that the output arrives. */
 export async function sendOutput(server: AppServer, threadId: string, output: string): Promise<string> {
   const toolOutput = { name: COMPLETION_TOOL, namespace: null, output }
-  return (await server.call<{ turn: Turn }>('turn/start', { threadId, input: [], toolOutput })).turn.id
+  return startedSchema.parse(await server.call('turn/start', { threadId, input: [], toolOutput })).turn.id
 }
 
-async function* newestFirst<Row>(server: AppServer, method: string, query: object): AsyncGenerator<Row> {
+async function* newestFirst(server: AppServer, method: string, query: object): AsyncGenerator<unknown> {
   let cursor: string | null = null
   do {
-    const page: { data: Row[]; nextCursor: string | null } = await server.call(method, {
-      ...query,
-      cursor,
-      sortDirection: 'desc',
-    })
+    const page = pageSchema.parse(await server.call(method, { ...query, cursor, sortDirection: 'desc' }))
     yield* page.data
-    cursor = page.nextCursor
+    cursor = page.nextCursor ?? null
   } while (cursor)
 }
 
@@ -113,19 +111,16 @@ export async function findItem(
 ): Promise<Item | undefined> {
   if (historyMode === 'legacy') {
     // Threads begun by an older Codex list their items only turn by turn.
-    for await (const turn of newestFirst<Turn>(server, 'thread/turns/list', {
-      threadId,
-      limit: 1,
-      itemsView: 'full',
-    })) {
+    for await (const row of newestFirst(server, 'thread/turns/list', { threadId, limit: 1, itemsView: 'full' })) {
+      const turn = turnSchema.parse(row)
       const item = turn.items.find(matches)
       if (item) return item
       if (turn.completedAt && turn.completedAt * 1000 < time) break
     }
     return undefined
   }
-  type Entry = { item: Item; completedAtMs: number | null }
-  for await (const entry of newestFirst<Entry>(server, 'thread/items/list', { threadId, limit: 50 })) {
+  for await (const row of newestFirst(server, 'thread/items/list', { threadId, limit: 50 })) {
+    const entry = entrySchema.parse(row)
     if (matches(entry.item)) return entry.item
     if (entry.completedAtMs && entry.completedAtMs < time) break
   }

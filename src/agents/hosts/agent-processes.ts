@@ -3,6 +3,7 @@
 import { hash } from 'node:crypto'
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs'
 import type { Socket } from 'node:net'
+import { attempt } from '../../base/attempt.ts'
 
 const LOWEST_MARK = 2 ** 30
 
@@ -12,17 +13,10 @@ export function markFor(home: string): number {
 }
 
 /** Processes come and go while /proc is read. */
-function attempt<Value>(read: () => Value): Value | undefined {
-  try {
-    return read()
-  } catch {
-    return undefined
-  }
-}
+const readProc = (path: string): string => attempt(() => readFileSync(`/proc/${path}`, 'latin1')) ?? ''
 
 function lockLimit(pid: string): number {
-  const limits = attempt(() => readFileSync(`/proc/${pid}/limits`, 'latin1'))
-  return Number(/^Max file locks +\S+ +(\d+)/m.exec(limits ?? '')?.[1] ?? Number.POSITIVE_INFINITY)
+  return Number(/^Max file locks +\S+ +(\d+)/m.exec(readProc(`${pid}/limits`))?.[1] ?? Number.POSITIVE_INFINITY)
 }
 
 function processes(): string[] {
@@ -39,7 +33,7 @@ function markedAmong(pids: string[]): string[] {
 function holds(pid: string, inode: string): boolean | undefined {
   const files = attempt(() => readdirSync(`/proc/${pid}/fd`))
   if (files) return files.some((fd) => attempt(() => readlinkSync(`/proc/${pid}/fd/${fd}`)) === `socket:[${inode}]`)
-  return /^[1-9]/.test(attempt(() => readFileSync(`/proc/${pid}/statm`, 'latin1')) ?? '') ? undefined : false
+  return /^[1-9]/.test(readProc(`${pid}/statm`)) ? undefined : false
 }
 
 /** One end of a connection in the kernel's tables. Its inode is 0 once no process has it open. */
@@ -48,7 +42,7 @@ function endOf(port = 0, otherPort = 0): { uid: number; inode: string } | undefi
   const row = new RegExp(`:${from} \\w+:${to} (?:\\S+ +){4}(\\d+) +\\S+ (\\d+)`)
   // A table that changes while it is read can skip a row.
   for (const table of ['tcp', 'tcp6', 'tcp', 'tcp6']) {
-    const [, uid, inode] = row.exec(attempt(() => readFileSync(`/proc/net/${table}`, 'latin1')) ?? '') ?? []
+    const [, uid, inode] = row.exec(readProc(`net/${table}`)) ?? []
     if (inode) return { uid: Number(uid), inode }
   }
   return undefined

@@ -1,59 +1,24 @@
 // Reads DSH's session log, whether it comes from the agent host or from DSH Web.
-import type { AgentEvent, Outcome } from '../../contract/agents.ts'
-import type { LogEvent } from '../../contract/agents-host.ts'
+import { attempt } from '../../base/attempt.ts'
+import type { LogData, LogEvent } from '../../contract/agents-log.ts'
+import type { AgentEvent, RunResult } from '../../contract/agents-run.ts'
 import { backgroundJobOf, exitCodeOf, SHELLS, tailOf } from '../../contract/exit-code.ts'
 
 /** How a run ended, before its evidence is added. */
-export interface Ending {
-  status: Outcome
-  answer?: string
-  error?: string
+export interface Ending extends Pick<RunResult, 'status' | 'answer' | 'error' | 'crashed'> {
   /** DSH's code for the error. */
   code?: string
-  crashed?: true
 }
 
-interface Block {
-  type: string
-  text?: string
-  toolCallId?: string
-  isError?: boolean
-  content?: Block[]
-}
-
-/** The fields that we read, of all event types together. */
-interface Data {
-  content?: Block[]
-  source?: { kind: string }
-  message?: Omit<Block, 'type'> & { content: Block[] }
-  name?: string
-  arguments?: unknown
-  callId?: string
-  subCallId?: string
-  isError?: boolean
-  reason?: TurnEnd
-}
-
-interface TurnEnd {
-  kind: string
-  error?: { code: string; message: string }
-}
+type ToolResult = Pick<LogData<'tool/code-dispatch'>, 'isError' | 'content'>
 
 interface Call {
   name: string
   args: Record<string, unknown>
 }
 
-function textOf(blocks: Block[] = []): string {
+function textOf(blocks: ToolResult['content']): string {
   return blocks.map((block) => (block.type === 'text' ? block.text : '')).join('')
-}
-
-function argumentsOf(raw: unknown): Call['args'] {
-  try {
-    return Object(typeof raw === 'string' ? JSON.parse(raw) : raw)
-  } catch {
-    return {}
-  }
 }
 
 /** Follows one run. */
@@ -62,34 +27,32 @@ export class LogReader {
   /** The command of each background job that has not been seen to end. */
   readonly #jobs = new Map<string, string>()
   #answer = ''
-  #turnEnd: TurnEnd | undefined
+  #turnEnd: LogData<'turn/end'>['reason'] = { kind: 'nothing' }
 
   /** `child` names the subagent whose event this is. Its work is evidence, and its words are not the answer. */
-  read({ type, data: raw }: LogEvent, child = ''): AgentEvent[] {
-    const data = raw as Data
-    switch (type) {
+  read(event: LogEvent, child = ''): AgentEvent[] {
+    switch (event.type) {
       case 'tool/call':
+        return this.#called(child + event.data.callId, event.data)
       case 'tool/code-dispatch-start':
-        return this.#called(child + (data.subCallId ?? data.callId), data)
+        return this.#called(child + event.data.subCallId, event.data)
+      case 'tool/result':
+        return this.#returned(child + event.data.message.toolCallId, event.data.message)
       case 'tool/code-dispatch':
-        return this.#returned(child + data.subCallId, data)
-      case 'tool/result': {
-        // From DSH 0.1.7 on, the message is the result itself.
-        const result = data.message?.toolCallId ? data.message : data.message?.content[0]
-        return result ? this.#returned(child + result.toolCallId, result) : []
-      }
+        return this.#returned(child + event.data.subCallId, event.data)
       case 'user/message': {
-        const notice = data.source?.kind === 'user' ? '' : textOf(data.content)
+        const notice = event.data.source?.kind === 'user' ? '' : textOf(event.data.content)
         return this.#jobEnded(/^background job (\S+)/.exec(notice)?.[1], notice)
       }
       case 'assistant/message': {
         if (child) return []
-        const text = textOf(data.message?.content)
-        this.#answer = data.message?.content.some((block) => block.type === 'tool-call') ? '' : text
+        const { content } = event.data.message
+        const text = textOf(content)
+        this.#answer = content.some((block) => block.type === 'tool-call') ? '' : text
         return text.trim() ? [{ kind: 'message', text }] : []
       }
       case 'turn/end':
-        if (!child) this.#turnEnd = data.reason
+        if (!child) this.#turnEnd = event.data.reason
         return []
       default:
         return []
@@ -97,7 +60,7 @@ export class LogReader {
   }
 
   ending(): Ending {
-    const { kind, error } = this.#turnEnd ?? { kind: 'nothing' }
+    const { kind, error } = this.#turnEnd
     if (kind === 'aborted' || kind === 'interrupted') return { status: 'interrupted' }
     if (kind === 'completed' && this.#answer.trim()) return { status: 'completed', answer: this.#answer }
     if (kind === 'completed') return { status: 'error', error: 'The agent stopped without a final answer.' }
@@ -107,15 +70,15 @@ export class LogReader {
     return { status, error: error.message, code: error.code }
   }
 
-  #called(key: string, { name = '', arguments: raw }: Data): AgentEvent[] {
-    const args = argumentsOf(raw)
+  #called(key: string, { name, arguments: raw }: Omit<LogData<'tool/call'>, 'callId'>): AgentEvent[] {
+    const args: Call['args'] = Object(typeof raw === 'string' ? attempt(() => JSON.parse(raw)) : raw)
     this.#calls.set(key, { name, args })
     if (SHELLS.includes(name) && typeof args.command === 'string') return [{ kind: 'command', text: args.command }]
     const subject = [args.file_path, args.pattern, args.path, args.description].find((arg) => typeof arg === 'string')
     return [{ kind: 'tool', text: `${name} ${subject ?? ''}`.trim() }]
   }
 
-  #returned(key: string, { isError, content }: Pick<Block, 'isError' | 'content'>): AgentEvent[] {
+  #returned(key: string, { isError, content }: ToolResult): AgentEvent[] {
     const call = this.#calls.get(key)
     if (!call) return []
     this.#calls.delete(key)

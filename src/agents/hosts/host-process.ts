@@ -1,7 +1,8 @@
 import { type ChildProcess, spawn } from 'node:child_process'
+import { isJSONRPCResponse, JSONRPCClient } from 'json-rpc-2.0'
 import type { Clock } from '../../base/clock.ts'
 import { FusionError } from '../../base/errors.ts'
-import type { HostMessage, HostMethods, HostNotice } from '../../contract/agents-host.ts'
+import { HOST_METHODS, type HostCalls, type HostNotice, hostMessageSchema } from '../../contract/agents-host.ts'
 
 const BOOT_MS = 90_000
 const EXIT_MS = 3000
@@ -27,11 +28,9 @@ export class HostProcess {
   readonly exited: Promise<void>
   readonly #child: ChildProcess
   readonly #clock: Clock
-  readonly #calls = new Map<number, PromiseWithResolvers<unknown>>()
-  #lastCall = 0
+  // A failed send is followed by the exit, which fails the call.
+  readonly #rpc = new JSONRPCClient((request) => void this.#child.send(request, () => {}))
   #gone: HostGone | undefined
-  /** The end of what DSH printed. */
-  output = ''
 
   constructor({ bin, version, args, cwd, env }: HostLaunch, clock: Clock, onNotice: (notice: HostNotice) => void) {
     const child = spawn(process.execPath, [bin, ...args], {
@@ -48,49 +47,45 @@ export class HostProcess {
     this.ready = ready.promise
     this.exited = exited.promise
     const unusable = (reason: string): void => {
-      ready.reject(new FusionError('version_mismatch', `DSH ${version} (${bin}) cannot host agents: ${reason}\n${FIX}`))
+      ready.reject(new FusionError('version_mismatch', `DSH ${version} (${bin}) cannot host agents: ${reason}`, FIX))
       child.kill('SIGKILL')
     }
     const booted = clock.after(BOOT_MS, () => unusable(`it did not boot in ${BOOT_MS / 1000} s.`))
     this.ready.then(booted, booted)
 
+    let output = ''
     child.stderr?.setEncoding('utf8').on('data', (chunk) => {
-      this.output = (this.output + chunk).slice(-KEPT_OUTPUT * 10)
+      output = (output + chunk).slice(-KEPT_OUTPUT * 10)
     })
-    child.on('message', (message: HostMessage) => {
-      if (message.type === 'ready') ready.resolve()
-      else if (message.type === 'unsupported') unusable(`${message.reason}.`)
-      else if (message.type !== 'reply') onNotice(message)
-      else if (message.error === undefined) this.#calls.get(message.id)?.resolve(message.value)
-      else this.#calls.get(message.id)?.reject(new FusionError('bad_request', message.error))
+    child.on('message', (raw) => {
+      if (isJSONRPCResponse(raw)) return this.#rpc.receive(raw)
+      const message = hostMessageSchema.safeParse(raw).data
+      if (message?.type === 'ready') ready.resolve()
+      else if (message?.type === 'unsupported') unusable(`${message.reason}.`)
+      else if (message) onNotice(message)
     })
     const end = (how: string): void => {
-      const said = this.output
+      const said = output
         .replaceAll(/^\s+at .*\n?/gm, '')
         .trim()
         .slice(0, KEPT_OUTPUT)
-      this.#gone = new HostGone('daemon_down', `DSH ended (${how}). Try again; it is started anew.`)
+      this.#gone = new HostGone('daemon_down', `DSH ended (${how}).`, 'Try again; it is started anew.')
       unusable(`it ended while booting (${how}). ${said}`)
       exited.resolve()
-      for (const call of this.#calls.values()) call.reject(this.#gone)
+      this.#rpc.rejectAllPendingRequests(how)
     }
     child.on('error', (error) => child.pid === undefined && end(error.message))
     // What it printed last may still be in the pipe.
     child.on('exit', (code, signal) => setImmediate(end, signal ?? `exit code ${code}`))
   }
 
-  async call<Method extends keyof HostMethods>(
-    method: Method,
-    input: Parameters<HostMethods[Method]>[0],
-  ): Promise<Awaited<ReturnType<HostMethods[Method]>>> {
+  async call<M extends keyof HostCalls>(method: M, input: HostCalls[M]['input']): Promise<HostCalls[M]['output']> {
     await this.ready
     if (this.#gone) throw this.#gone
-    const id = ++this.#lastCall
-    const reply = Promise.withResolvers<unknown>()
-    this.#calls.set(id, reply)
-    // A failed send is followed by the exit, which fails the call.
-    this.#child.send({ id, method, input }, () => {})
-    return (await reply.promise.finally(() => this.#calls.delete(id))) as never
+    const output = await this.#rpc.request(method, input).then(undefined, ({ message, data }) => {
+      throw this.#gone ?? new FusionError('bad_request', message, data)
+    })
+    return HOST_METHODS[method].output.parse(output) as HostCalls[M]['output']
   }
 
   async stop(): Promise<void> {

@@ -4,14 +4,9 @@ import type { Logger } from 'pino'
 import type { Clock } from '../../base/clock.ts'
 import { installationFault } from '../../base/installation.ts'
 import type { AgentsConfig } from '../../config/agents.ts'
-import {
-  AGENT_MARKER,
-  type AgentChoices,
-  type Confinement,
-  type HostNotice,
-  type RunOrder,
-} from '../../contract/agents-host.ts'
-import type { Assignment, Execution } from '../runner.ts'
+import { AGENT_MARKER } from '../../contract/agents.ts'
+import type { AgentChoices, Confinement, HostNotice, RunOrder } from '../../contract/agents-host.ts'
+import type { Assignment, Execution } from '../execution.ts'
 import { killAgentProcesses, markFor } from './agent-processes.ts'
 import { type Ending, LogReader } from './dsh-log.ts'
 import { HostGone, HostProcess } from './host-process.ts'
@@ -46,7 +41,7 @@ export class Host {
   #cancelIdle: () => void = () => {}
   #closed = false
   /** Whether an agent's command may be running. */
-  inhabited = false
+  commandsMayBeAlive = false
 
   constructor(options: HostOptions) {
     this.#options = options
@@ -66,9 +61,10 @@ export class Host {
   }
 
   run({ agent, run, task, record, saved }: Assignment): Execution {
-    const { sessionId, name, cwd, workspace, provider, model, effort, preset, permission } = agent
+    const { sessionId, workspace } = agent
     const order: RunOrder = {
-      ...{ sessionId, name, cwd, provider, model, effort, preset, permission, task },
+      ...agent,
+      task,
       parent: { sessionId: `session-agents-${hash('sha256', workspace).slice(0, 24)}`, cwd: workspace },
       saved: agent.savedRun > 0 ? 'yes' : run > 1 ? 'maybe' : 'no',
       remindSeconds: this.#options.config().remindSeconds,
@@ -103,23 +99,23 @@ export class Host {
     const interrupt = async (): Promise<void> => {
       const host = await started.promise
       // A host that fails ends the run too.
-      await host?.ready.then(() => this.#promptly(host, host.call('interrupt', { sessionId }))).catch(() => {})
+      await host?.ready
+        .then(() => this.#killUnlessAnswered(host, host.call('interrupt', { sessionId })))
+        .catch(() => {})
     }
     const steer = async (text: string): Promise<boolean> =>
       (await (await started.promise)?.call('steer', { sessionId, text })) ?? false
     return { ended, steer, interrupt, leave: interrupt }
   }
 
-  /** Ends DSH now, unless it has work. Returns whether it is down. */
-  async stopIfUnused(): Promise<boolean> {
-    if (this.#uses > 0) return false
-    await this.#stop()
-    return true
+  /** Ends DSH now, unless it has work. */
+  async stopIfUnused(): Promise<void> {
+    if (this.#uses === 0) await this.#stop()
   }
 
   /** Ends the commands that outlived a host. */
   killLeftovers(): void {
-    this.inhabited = killAgentProcesses(this.#mark)
+    this.commandsMayBeAlive = killAgentProcesses(this.#mark)
   }
 
   close(): Promise<void> {
@@ -141,7 +137,7 @@ export class Host {
       const fault = !this.#process && installationFault()
       if (fault) throw fault
       const { lendKeys } = await import('./own-home.ts')
-      // Two hosts must not have one conversation open.
+      // Two hosts must not have one session open.
       await this.#stopped
       if (this.#closed) throw new HostGone('daemon_down', 'The daemon is stopping.')
       const dsh = this.#process ? undefined : this.#options.findDsh()
@@ -175,7 +171,7 @@ export class Host {
     const launch = { bin, version, env, ...writeHostProfile(home, dshHome, this.#mark) }
     const host = new HostProcess(launch, clock, (notice) => this.#listeners.get(notice.sessionId)?.(notice))
     log.info({ hostPid: host.pid, dsh: version }, 'started the agent host')
-    this.inhabited = true
+    this.commandsMayBeAlive = true
     host.exited.then(() => {
       this.killLeftovers()
       if (lentKeys) rmSync(lentKeys, { force: true })
@@ -189,7 +185,7 @@ export class Host {
     return host
   }
 
-  #promptly(host: HostProcess, reply: Promise<void>): Promise<void> {
+  #killUnlessAnswered(host: HostProcess, reply: Promise<null>): Promise<null> {
     return reply.finally(this.#options.clock.after(ANSWER_MS, () => host.kill()))
   }
 

@@ -17,7 +17,7 @@ function readYaml(file: string): any {
   if (document.errors.length === 0) return document.toJS() ?? {}
   // The parser's message quotes the line, which may be a key.
   const line = document.errors[0]?.linePos?.[0].line
-  throw new FusionError('bad_config', `${file} is not valid YAML at line ${line}. Correct it, then try again.`)
+  throw new FusionError('bad_config', `${file} is not valid YAML at line ${line}.`, 'Correct it, then try again.')
 }
 
 function fileWithBaseUrl(dshHome: string): string | undefined {
@@ -35,7 +35,7 @@ export function lendKeys(theirs: string, ours: string): string {
   const gateway = fileWithBaseUrl(theirs)
   if (gateway && !fileWithBaseUrl(ours)) {
     const fix = `Add \`${PROVIDER}: { baseURL: <the address> }\` to ${join(ours, 'settings.yaml')}, then try again.`
-    throw new FusionError('bad_config', `${gateway} sets a baseURL for DeepSeek, but agents do not read it. ${fix}`)
+    throw new FusionError('bad_config', `${gateway} sets a baseURL for DeepSeek, but agents do not read it.`, fix)
   }
   const { version, refs, ...flat } = readYaml(join(theirs, '.credentials.yaml'))
   const { DEEPSEEK_API_KEY } = parseEnv(readText(join(theirs, '.env')))

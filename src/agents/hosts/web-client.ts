@@ -1,11 +1,20 @@
 // DSH Web's HTTP API, as of DSH 0.1.1.
 import { randomUUID } from 'node:crypto'
+import { z } from 'zod'
 import { FusionError } from '../../base/errors.ts'
 import { fetch } from '../../base/fetch.ts'
 import { PERMISSIONS, type Permission } from '../../contract/agents.ts'
 import type { AgentChoices } from '../../contract/agents-host.ts'
 
 const CALL_MS = 20_000
+
+const text = z.string().nullish()
+const refusal = z.object({ result: z.object({ error: z.object({ message: z.string() }) }) })
+const workspaceReply = z.object({ workspace: z.object({ workspaceId: z.string() }) })
+const settings = z.object({ title: text, permissions: z.object({ currentValue: text }).nullish() })
+const historyReply = z.object({ projections: z.object({ values: settings }).optional() })
+const summary = z.object({ sessionId: z.string(), cwd: text, origin: text, agentPreset: text })
+const modelsReply = z.object({ current: z.object({ provider: z.string(), model: z.string(), reasoningEffort: text }) })
 
 export function webIsDown(url: string, cause?: unknown): FusionError {
   return new FusionError('not_found', `DSH Web does not answer at ${url}.`, 'Start it with `dsh web`.', { cause })
@@ -15,6 +24,7 @@ export async function callWeb<Value>(
   url: string,
   method: string,
   payload: object,
+  value: z.ZodType<Value> = z.any().optional(),
   rpcId: string = randomUUID(),
 ): Promise<Value> {
   const reply = await fetch(`${url}/api/${method}`, {
@@ -28,26 +38,23 @@ export async function callWeb<Value>(
     throw webIsDown(url, error)
   })
   const body = await reply.json().catch(() => undefined)
-  const { result } = Object(body) as { result?: { ok: boolean; value: Value; error?: { message: string } } }
-  if (result?.ok) return result.value
-  if (result?.error) throw new FusionError('bad_request', `DSH Web refused ${method}: ${result.error.message}`)
+  const answer = z.object({ result: z.object({ ok: z.literal(true), value }) }).safeParse(body).data
+  if (answer) return answer.result.value
+  const error = refusal.safeParse(body).data?.result.error
+  if (error) throw new FusionError('bad_request', `DSH Web refused ${method}: ${error.message}`)
   const why = 'It is another program, or the Web of DSH 0.1.5 or later, whose login and protocol are not supported.'
   throw new FusionError('version_mismatch', `${url} does not speak DSH Web's API (HTTP ${reply.status}). ${why}`)
 }
 
 /** Only DSH Web may write its workspace store, which has no lock. */
 export async function listUnderWorkspace(url: string, sessionId: string, path: string): Promise<void> {
-  const { workspace } = await callWeb<{ workspace: { workspaceId: string } }>(url, 'workspace.create', { path })
+  const { workspace } = await callWeb(url, 'workspace.create', { path }, workspaceReply)
   await callWeb(url, 'session.create', { workspaceId: workspace.workspaceId, sessionId })
 }
 
-interface History {
-  projections?: { values: { title?: string | null; permissions?: { currentValue: string } } }
-}
-
-/** The user can change a conversation's permission at any time. One that we do not know counts as the highest. */
+/** The user can change a session's permission at any time. One that we do not know counts as the highest. */
 export async function readSession(url: string, sessionId: string): Promise<{ permission: Permission; title?: string }> {
-  const { projections } = await callWeb<History>(url, 'session.history', { sessionId, maxMessages: 1 })
+  const { projections } = await callWeb(url, 'session.history', { sessionId, maxMessages: 1 }, historyReply)
   const { title, permissions } = projections?.values ?? {}
   const permission = PERMISSIONS.find((known) => known === permissions?.currentValue) ?? 'danger-full-access'
   return { permission, title: title ?? undefined }
@@ -57,19 +64,17 @@ export async function describeSession(
   url: string,
   sessionId: string,
 ): Promise<AgentChoices & { cwd: string; title?: string }> {
-  type Summary = { sessionId: string; cwd?: string; origin?: string; agentPreset?: string }
-  type Models = { current: { provider: string; model: string; reasoningEffort?: string } }
-  const { items } = await callWeb<{ items: Summary[] }>(url, 'session.list', {})
+  const { items } = await callWeb(url, 'session.list', {}, z.object({ items: z.array(summary) }))
   const session = items.find((item) => item.sessionId === sessionId)
   if (!session?.cwd) {
     const recent = items.filter((item) => !item.origin).slice(0, 5)
     const hint = recent.map((item) => `${item.sessionId} in ${item.cwd}`).join('; ') || 'none'
-    throw new FusionError('not_found', `DSH Web at ${url} has no conversation "${sessionId}". Its latest: ${hint}.`)
+    throw new FusionError('not_found', `DSH Web at ${url} has no conversation "${sessionId}".`, `Its latest: ${hint}.`)
   }
   if (session.origin) {
     throw new FusionError('bad_request', `${sessionId} is a subagent, which takes tasks only from whoever started it.`)
   }
-  const { current } = await callWeb<Models>(url, 'session.models', { sessionId })
+  const { current } = await callWeb(url, 'session.models', { sessionId }, modelsReply)
   return {
     ...(await readSession(url, sessionId)),
     cwd: session.cwd,

@@ -1,36 +1,26 @@
 import { randomUUID } from 'node:crypto'
 import { once } from 'node:events'
 import type { WebSocket } from 'ws'
-import type { LogEvent } from '../../contract/agents-host.ts'
-import type { Assignment, Execution, SendMode } from '../runner.ts'
+import { z } from 'zod'
+import { type LogData, type LogEvent, logEventSchema } from '../../contract/agents-log.ts'
+import type { Assignment, Execution, SendMode } from '../execution.ts'
 import { type Ending, LogReader } from './dsh-log.ts'
 import { callWeb, readSession, webIsDown } from './web-client.ts'
 
-interface Message {
-  id: string
-  source?: { rpcId?: string }
-}
-
 /** The fields that we read, of all of DSH Web's frames together. */
-interface Frame {
-  type: string
-  sessionId?: string
-  event?: LogEvent
-  items?: { id: string }[]
-  jobs?: { status: string; label: string }[]
-}
-
-interface InboxChange {
-  inserted: Message[]
-  outcome?: 'canceled'
-}
+const frameSchema = z.object({
+  type: z.string(),
+  event: logEventSchema.optional().catch(undefined),
+  items: z.array(z.object({ id: z.string() })).optional(),
+  jobs: z.array(z.object({ status: z.string(), label: z.string() })).optional(),
+})
 
 /** DSH Web moves a queued message by taking it out and putting it back. */
 const SETTLE_MS = 250
 /** A job's end starts a turn at once, unless DSH has done that three times in a row already. */
 const WAKE_MS = 3000
 
-/** One task in a conversation that DSH Web owns. It only listens and prompts: approvals are the user's to answer. */
+/** One task in a session that DSH Web owns. It only listens and prompts: approvals are the user's to answer. */
 export class WebRun implements Execution {
   readonly ended: Promise<Ending>
   readonly #assignment: Assignment
@@ -92,7 +82,8 @@ export class WebRun implements Execution {
     socket.on('error', () => {})
     socket.on('message', (data) => {
       try {
-        this.#receive(JSON.parse(String(data)).payload)
+        const { payload } = JSON.parse(String(data))
+        if (payload.sessionId === this.#sessionId && !this.#over) this.#receive(frameSchema.parse(payload))
       } catch (error) {
         this.#end.reject(error)
       }
@@ -110,16 +101,14 @@ export class WebRun implements Execution {
     if (this.#over) return
     const rpcId = randomUUID()
     this.#unread.set(rpcId, undefined)
-    await callWeb(this.#url, 'session.prompt', { sessionId, mode, content: [{ type: 'text', text }] }, rpcId).catch(
-      (error) => {
-        this.#unread.delete(rpcId)
-        throw error
-      },
-    )
+    const prompt = { sessionId, mode, content: [{ type: 'text', text }] }
+    await callWeb(this.#url, 'session.prompt', prompt, undefined, rpcId).catch((error) => {
+      this.#unread.delete(rpcId)
+      throw error
+    })
   }
 
-  #receive({ type, sessionId, event, items, jobs }: Frame): void {
-    if (sessionId !== this.#sessionId || this.#over) return
+  #receive({ type, event, items, jobs }: z.infer<typeof frameSchema>): void {
     if (event) this.#log(event)
     if (items) this.#inbox = items.map((item) => item.id)
     if (jobs) {
@@ -135,8 +124,8 @@ export class WebRun implements Execution {
 
   #log(event: LogEvent): void {
     const { record, saved } = this.#assignment
-    if (event.type === 'agent/inbox/spliced') this.#inboxChanged(event.data as InboxChange)
-    if (event.type === 'user/message' && this.#unread.delete((event.data as Message).source?.rpcId ?? '')) {
+    if (event.type === 'agent/inbox/spliced') this.#inboxChanged(event.data)
+    if (event.type === 'user/message' && this.#unread.delete(event.data.source?.rpcId ?? '')) {
       if (!this.#begun) saved()
       this.#begun = true
       this.#inTurn = true
@@ -158,7 +147,7 @@ export class WebRun implements Execution {
     this.#end.resolve({ status: 'error', error: 'Its background job ended, and DSH Web did not wake it to report.' })
   }
 
-  #inboxChanged({ inserted, outcome }: InboxChange): void {
+  #inboxChanged({ inserted, outcome }: LogData<'agent/inbox/spliced'>): void {
     for (const { id, source } of inserted) {
       if (source?.rpcId && this.#unread.has(source.rpcId)) this.#unread.set(source.rpcId, id)
     }

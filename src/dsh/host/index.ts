@@ -1,75 +1,67 @@
 // The plugin that makes one DSH process the host of all agents. The daemon starts that process and drives it over IPC.
+import { createJSONRPCErrorResponse, isJSONRPCRequest, type JSONRPCResponse, JSONRPCServer } from 'json-rpc-2.0'
 import { setGlobalDispatcher } from 'undici'
-import { messageOf } from '../../base/errors.ts'
+import { adviceOf, messageOf } from '../../base/errors.ts'
 import { dispatcher } from '../../base/fetch.ts'
-import type { Confinement, HostCall, HostConfig, HostMessage, HostMethods } from '../../contract/agents-host.ts'
-import { Dsh } from './dsh.ts'
-import { startReaper } from './reaper.ts'
+import { HOST_METHODS, type HostCalls, type HostConfig, type HostMessage } from '../../contract/agents-host.ts'
+import { raiseBarriers } from './barriers.ts'
+import { checkChoices, hasKey, providerLoader } from './choices.ts'
+import { connect, type Dsh } from './dsh.ts'
 import { Run } from './run.ts'
-import { tighten } from './sandbox.ts'
-import { refusal, refuseRead } from './tool-guard.ts'
+import { Sessions } from './sessions.ts'
 
 export const name = 'dsh-fusion-host'
 
-const ADAPTER = new URL('../index.js', import.meta.url)
-
-/** Time to save conversations, and short of the time that the next host takes to boot. */
+/** Time to save sessions, and short of the time that the next host takes to boot. */
 const EXIT_GRACE_MS = 800
 
-function send(message: HostMessage): void {
-  if (process.connected) process.send?.(message, () => {})
+type Methods = { [M in keyof HostCalls]: (input: HostCalls[M]['input']) => Promise<HostCalls[M]['output']> }
+
+function send(message: HostMessage | JSONRPCResponse | null): void {
+  if (message && process.connected) process.send?.(message, () => {})
 }
 
-function methodsFor(dsh: Dsh, mark: number): HostMethods {
+function methodsFor(dsh: Dsh, mark: number): Methods {
   const runs = new Map<string, Run>()
-  const folders = new Set<string>()
-  let confinement: Confinement = { hidden: [], network: false }
-  dsh.guardTools((use) => refusal(use, confinement.hidden, folders))
-  dsh.guardReads((path) => refuseRead(path, confinement.hidden))
-  dsh.tightenSandbox((runner) => tighten(runner, confinement, mark))
-  dsh.onProcess(startReaper())
-  dsh.onActivity(() => {
+  const sessions = new Sessions(dsh)
+  const confine = raiseBarriers(dsh, mark)
+  const load = providerLoader(dsh)
+  sessions.onActivity(() => {
     for (const run of runs.values()) run.wake()
   })
-  dsh.onLog((sessionId, event, child) => {
+  sessions.onLog((sessionId, event, child) => {
     if (!child) runs.get(sessionId)?.saw(event)
     send({ type: 'log', sessionId, event, child })
   })
-  let adapter: Promise<void> | undefined
-  // Our model adapter is loaded when first missed. The user's own patch may load it into every profile already.
-  const provide = async (provider: string): Promise<void> => {
-    if (dsh.hasProvider(provider) || dsh.hasProvider('fusion')) return
-    adapter ??= import(ADAPTER.href).then((plugin) => dsh.addPlugin(plugin))
-    await adapter
-  }
   return {
-    check: (choices) => provide(choices.provider).then(() => dsh.check(choices)),
-    hasKey: ({ provider }) => dsh.hasKey(provider),
+    check: (choices) => load(choices.provider).then(() => checkChoices(dsh, choices)),
+    hasKey: ({ provider }) => hasKey(dsh, provider),
     async run(order) {
-      confinement = order.confinement
-      if (order.permission !== 'read-only') folders.add(order.cwd)
+      confine(order)
       const run = new Run(order, send)
       runs.set(order.sessionId, run)
-      return provide(order.provider)
-        .then(() => run.perform(dsh))
+      return load(order.provider)
+        .then(() => run.perform(sessions))
         .finally(() => runs.delete(order.sessionId))
     },
     steer: async ({ sessionId, text }) => runs.get(sessionId)?.steer(text) ?? false,
-    interrupt: async ({ sessionId }) => runs.get(sessionId)?.stop(),
+    interrupt: async ({ sessionId }) => runs.get(sessionId)?.stop() ?? null,
   }
 }
 
 async function serve(ctx: unknown, { resolveFrom, mark }: HostConfig): Promise<void> {
   // DSH calls its models with the global `fetch`. This process is ours, so they get our rule for proxies.
   setGlobalDispatcher(await dispatcher())
-  const dsh = await Dsh.connect(ctx, resolveFrom)
-  const methods = methodsFor(dsh, mark)
-  process.on('message', ({ id, method, input }: HostCall) => {
-    methods[method](input as never).then(
-      (value) => send({ type: 'reply', id, value }),
-      (error) => send({ type: 'reply', id, error: messageOf(error) }),
-    )
-  })
+  const methods = methodsFor(await connect(ctx, resolveFrom), mark)
+  const server = new JSONRPCServer({ errorListener() {} })
+  server.mapErrorToJSONRPCErrorResponse = (id, error) => {
+    const { problem, fix } = adviceOf(error)
+    return createJSONRPCErrorResponse(id, 1, problem, fix)
+  }
+  for (const [method, { input }] of Object.entries(HOST_METHODS)) {
+    server.addMethod(method, (params) => methods[method as keyof Methods](input.parse(params) as never))
+  }
+  process.on('message', (call) => isJSONRPCRequest(call) && server.receive(call).then(send))
   send({ type: 'ready' })
 }
 

@@ -1,8 +1,7 @@
 import { setTimeout as delay, setImmediate as nextTurnOfLoop } from 'node:timers/promises'
-import type { HostNotice, LogEvent, RunOrder } from '../../contract/agents-host.ts'
-import type { Dsh } from './dsh.ts'
-import { withholds } from './tool-guard.ts'
-import type { LiveAgent } from './types.ts'
+import type { HostNotice, RunOrder } from '../../contract/agents-host.ts'
+import type { LogEvent } from '../../contract/agents-log.ts'
+import type { LiveAgent, Sessions } from './sessions.ts'
 
 /** Lets the first model request go out before the bookkeeping competes for the disk. */
 const HEAD_START_MS = 100
@@ -34,7 +33,7 @@ export class Run {
   #failed = false
   #over = false
   /** Set from the moment it is left waiting until its next turn ends. */
-  #rest: { since: number; reason: string } | undefined
+  #waiting: { since: number; reason: string } | undefined
   #remindMs: number
   /** Makes a run that waits for background work look again. */
   wake: () => void = () => {}
@@ -45,18 +44,15 @@ export class Run {
     this.#remindMs = order.remindSeconds * 1000
   }
 
-  async perform(dsh: Dsh): Promise<{ stopped: boolean }> {
+  async perform(sessions: Sessions): Promise<{ stopped: boolean }> {
     const order = this.#order
-    const agent = await dsh.open(order, {
-      note: noteFor(order),
-      withholds: (tool) => withholds(tool, order.permission),
-    })
+    const agent = await sessions.open(order, noteFor(order))
     try {
       if (!this.#stopped) {
         this.#agent = agent
         agent.send(order.task, 'queue')
         for (const text of this.#earlySteering) agent.send(text, 'steer')
-        await this.#finish(agent, dsh)
+        await this.#finish(agent, sessions)
       }
       return { stopped: this.#stopped }
     } finally {
@@ -65,10 +61,10 @@ export class Run {
     }
   }
 
-  saw({ type, data }: LogEvent): void {
-    if (type !== 'turn/end') return
-    this.#failed = (data as { reason: { kind: string } }).reason.kind !== 'completed'
-    this.#rest = undefined
+  saw(event: LogEvent): void {
+    if (event.type !== 'turn/end') return
+    this.#failed = event.data.reason.kind !== 'completed'
+    this.#waiting = undefined
   }
 
   steer(text: string): boolean {
@@ -86,11 +82,11 @@ export class Run {
   }
 
   /** An idle agent is not done while a background job or a subagent may still wake it. */
-  async #finish(agent: LiveAgent, dsh: Dsh): Promise<void> {
+  async #finish(agent: LiveAgent, sessions: Sessions): Promise<void> {
     const { sessionId, parent } = this.#order
     await Promise.race([agent.whenIdle(), delay(HEAD_START_MS)])
     // Without its parent an agent is only harder to find in DSH Web, and the next run tries again.
-    await Promise.all([agent.save(), dsh.ensureParent(parent).catch(() => {})])
+    await Promise.all([agent.save(), sessions.ensureParent(parent).catch(() => {})])
     this.#notify({ type: 'saved', sessionId })
     for (;;) {
       await agent.whenIdle()
@@ -103,25 +99,25 @@ export class Run {
       if (agent.wakeForJob()) continue
       const { jobs, subagents } = agent.pending()
       if (jobs.length + subagents === 0) break
-      await this.#restOn(agent, jobs, subagents)
+      await this.#waitFor(agent, jobs, subagents)
     }
     this.#over = true
     agent.cancel()
   }
 
   /** Returns at any agent's next activity. A job may never end, so at growing intervals the agent is asked about it. */
-  async #restOn(agent: LiveAgent, jobs: string[], subagents: number): Promise<void> {
+  async #waitFor(agent: LiveAgent, jobs: string[], subagents: number): Promise<void> {
     const awaited = [...jobs.map((label) => `the background job \`${label}\``), ...Array(subagents).fill('a subagent')]
     const reason = `Waiting for ${awaited.join(' and ')}.`
-    if (reason !== this.#rest?.reason) this.#notify({ type: 'waiting', sessionId: this.#order.sessionId, reason })
-    this.#rest = { since: this.#rest?.since ?? performance.now(), reason }
+    if (reason !== this.#waiting?.reason) this.#notify({ type: 'waiting', sessionId: this.#order.sessionId, reason })
+    this.#waiting = { since: this.#waiting?.since ?? performance.now(), reason }
     const { promise, resolve } = Promise.withResolvers<void>()
     this.wake = resolve
     const remind = (): void => {
       this.#remindMs = Math.min(this.#remindMs * 2, LONGEST_REMINDER_MS)
       agent.send(REMINDER, 'queue')
     }
-    const left = Math.max(0, this.#rest.since + this.#remindMs - performance.now())
+    const left = Math.max(0, this.#waiting.since + this.#remindMs - performance.now())
     const timer = jobs.length > 0 ? setTimeout(remind, left) : undefined
     await promise
     clearTimeout(timer)

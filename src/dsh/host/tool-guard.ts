@@ -3,7 +3,13 @@ import { tmpdir } from 'node:os'
 import { isAbsolute, resolve } from 'node:path'
 import { isWithin, realPath } from '../../base/paths.ts'
 import type { Permission } from '../../contract/agents.ts'
-import type { ToolUse } from './types.ts'
+
+interface ToolUse {
+  name: string
+  args: Record<string, unknown>
+  cwd: string
+  permission: Permission
+}
 
 const RUNS_MODEL_CODE = /^(workflow|run_code|cordis_.*)$/
 /** Nobody is there to answer, and a goal would go on past the run's end. */

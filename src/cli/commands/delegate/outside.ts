@@ -1,6 +1,6 @@
 import { FusionError } from '../../../base/errors.ts'
 import { stateFolder } from '../../../config/state-folder.ts'
-import { AGENT_MARKER } from '../../../contract/agents-host.ts'
+import { AGENT_MARKER } from '../../../contract/agents.ts'
 
 /** Only a courtesy, since an agent can unset a variable. Its sandbox and the daemon do the enforcing. */
 export function refuseInsideAgent(): void {

@@ -4,7 +4,7 @@ import type { Agent } from './store.ts'
 
 export type SendMode = 'queue' | 'steer'
 
-/** A task for a runner, and where it reports. */
+/** A task for a host, and where it reports. */
 export interface Assignment {
   agent: Agent
   run: number
@@ -13,7 +13,7 @@ export interface Assignment {
   /** Throws if the caller who sent the task may not use an agent with this permission. */
   admit(permission: Permission): void
   record(events: AgentEvent[]): void
-  /** The task is in DSH's conversation. */
+  /** The task is in DSH's session. */
   saved(): void
 }
 
@@ -23,6 +23,6 @@ export interface Execution {
   /** False when it came too late to join this run. */
   steer(text: string): Promise<boolean>
   interrupt(): Promise<void>
-  /** Ends the run for us. A conversation in DSH Web goes on. */
+  /** Ends the run for us. A session in DSH Web goes on. */
   leave(): Promise<void>
 }
