@@ -1,0 +1,21 @@
+// `npm run dev [-- <state folder>]`: runs the daemon from source, and again whenever a source file changes.
+import { existsSync } from 'node:fs'
+import { join, resolve } from 'node:path'
+import { handOver } from '../bin/processes.mjs'
+import { PACKAGE_ROOT } from '../src/base/package-info.ts'
+import { editConfig } from '../src/config/edit-settings.ts'
+import { configFile } from '../src/config/state-folder.ts'
+
+/** Not the defaults, which the developer's real daemon may hold, and fixed, so that an open dashboard reconnects. */
+const PORTS = { port: 7698, controlPort: 7699 }
+
+// DSH_FUSION_HOME is ignored: a shell that exports it names the real state folder.
+const named = process.argv[2]
+const home = named ? resolve(process.env.INIT_CWD ?? '.', named) : join(PACKAGE_ROOT, '.cache', 'dev')
+
+if (!existsSync(configFile(home))) await editConfig(home, (config) => Object.assign(config, PORTS))
+
+console.log(`To reach this daemon from DSH or the CLI, set DSH_FUSION_HOME to ${home}`)
+process.env.DSH_FUSION_HOME = home
+const watch = ['node_modules/tsx/dist/cli.mjs', 'watch', '--clear-screen=false', 'src/cli/main.ts', 'serve']
+await handOver(process.execPath, watch, { cwd: PACKAGE_ROOT })
