@@ -21,7 +21,7 @@ function inTerminal(user, args) {
   tmux('new-session', '-d', '-x', '80', '-y', '300', ...command)
   onTestFinished(() => void tmux('kill-server'))
   const screen = () => tmux('capture-pane', '-p', '-J').trimEnd()
-  const shows = (text, timeout = 60_000) => expect.poll(screen, { timeout, interval: 100 }).toMatch(text)
+  const shows = (text) => expect.poll(screen, { timeout: 60_000, interval: 100 }).toMatch(text)
   return {
     screen,
     shows,
@@ -80,27 +80,20 @@ posixTest('a newcomer is led from nothing to a probed chat', async () => {
   expect(terminal.screen()).toContain('The daemon starts at login')
 })
 
-/** Installing DSH writes some tens of thousands of files. */
-const INSTALL_MS = 300_000
-
-posixTest(
-  'the guide installs a missing DSH, sets Codex up, and suggests the Tailscale name',
-  { timeout: INSTALL_MS },
-  async () => {
-    const user = await codexUser({ dsh: false })
-    await withRegistry(user)
-    tunnelToLoopback(user, 'https://box.tailnet.ts.net')
-    user.program('tailscale', `echo '${JSON.stringify({ Self: { DNSName: 'box.tailnet.ts.net.' } }, null, 2)}'`)
-    const terminal = inTerminal(user, ['setup', '--no-service'])
-    await terminal.answer('DSH was not found', 'Enter')
-    await terminal.answer('Also let Codex', 'Enter')
-    await terminal.answer('ChatGPT needs a public', 'Enter')
-    await terminal.answer('The address that it prints', 'Enter')
-    await terminal.shows('\nhttps://box.tailnet.ts.net/brain-mcp\n', INSTALL_MS)
-    expect(terminal.screen()).toMatch(/Installed DSH.*headless profile.*Codex boots.*serves OAuth discovery/s)
-    expect(user.config()).toContain('[mcp_servers.dsh]')
-  },
-)
+posixTest('the guide installs a missing DSH, sets Codex up, and suggests the Tailscale name', async () => {
+  const user = await codexUser({ dsh: false })
+  await withRegistry(user)
+  tunnelToLoopback(user, 'https://box.tailnet.ts.net')
+  user.program('tailscale', `echo '${JSON.stringify({ Self: { DNSName: 'box.tailnet.ts.net.' } }, null, 2)}'`)
+  const terminal = inTerminal(user, ['setup', '--no-service'])
+  await terminal.answer('DSH was not found', 'Enter')
+  await terminal.answer('Also let Codex', 'Enter')
+  await terminal.answer('ChatGPT needs a public', 'Enter')
+  await terminal.answer('The address that it prints', 'Enter')
+  await terminal.shows('\nhttps://box.tailnet.ts.net/brain-mcp\n')
+  expect(terminal.screen()).toMatch(/Installed DSH.*headless profile.*Codex boots.*serves OAuth discovery/s)
+  expect(user.config()).toContain('[mcp_servers.dsh]')
+})
 
 posixTest('a quick tunnel is called before it is shown, and Ctrl-C in a wait leaves the daemon serving', async () => {
   const user = newUser()
