@@ -8,7 +8,7 @@ import { SECRETS } from '../test/kit/scratch.ts'
 import type { Corpus } from './corpus.ts'
 
 /** What a step adds to the history of real DSH, at the median. */
-export const STEP_BYTES = 11_000
+const STEP_BYTES = 11_000
 export const DECISION = { kind: 'action_proposal', actions: [{ name: 'tool0', arguments: { path: 'src/index.ts' } }] }
 
 export function newProvider(home: string): Provider {

@@ -1,4 +1,4 @@
-// `npm run check`: Biome on all code, and strict tsc on the source (tests are not type-checked).
+// `npm run check`: Biome on all code, strict tsc on the source (tests are not type-checked), and Knip for what is unused.
 import { needSupportedNode } from '../bin/node-version.mjs'
 import { filesIn, run, setUp, TSC } from './set-up.mjs'
 
@@ -9,3 +9,4 @@ const projects = ['tsconfig.json', 'src', 'scripts', 'browser-autowake']
   .flatMap(filesIn)
   .filter((f) => /tsconfig.*\.json$/.test(f))
 for (const project of projects) run(process.execPath, [TSC, '--noEmit', '--project', project])
+run(process.execPath, ['node_modules/knip/bin/knip.js', '--no-progress', '--treat-config-hints-as-errors'])
