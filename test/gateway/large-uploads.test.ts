@@ -63,7 +63,8 @@ test('an upload that its caller leaves, or that holds a bad part, leaves no text
     ({ call }) => call.destroy(),
     async ({ call }) => {
       const [reply] = await once(call.end('{"Private\n'), 'response')
-      expect((await json(reply)).error).toEqual({ code: 'bad_request', message: 'A line of the upload is not JSON.' })
+      const problem = 'A line of the upload is not JSON.'
+      expect((await json(reply)).error).toEqual({ code: 'bad_request', message: problem, problem, fix: '' })
     },
   ]
   for (const end of endings) {
