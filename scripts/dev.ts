@@ -1,7 +1,7 @@
 // `npm run dev [-- <state folder>]`: runs the daemon from source, and again whenever a source file changes.
+import { spawn } from 'node:child_process'
 import { existsSync } from 'node:fs'
 import { join, resolve } from 'node:path'
-import { handOver } from '../bin/processes.mjs'
 import { PACKAGE_ROOT } from '../src/base/package-info.ts'
 import { editConfig } from '../src/config/edit-settings.ts'
 import { configFile } from '../src/config/state-folder.ts'
@@ -18,4 +18,10 @@ if (!existsSync(configFile(home))) await editConfig(home, (config) => Object.ass
 console.log(`To reach this daemon from DSH or the CLI, set DSH_FUSION_HOME to ${home}`)
 process.env.DSH_FUSION_HOME = home
 const watch = ['node_modules/tsx/dist/cli.mjs', 'watch', '--clear-screen=false', 'src/cli/main.ts', 'serve']
-await handOver(process.execPath, watch, { cwd: PACKAGE_ROOT })
+
+// Ctrl-C reaches us from the terminal and again from each parent, and tsx kills the daemon at a second signal.
+// So it runs outside the terminal's process group, and hears only the first. Windows would open another console.
+const detached = process.platform !== 'win32'
+const tsx = spawn(process.execPath, watch, { cwd: PACKAGE_ROOT, stdio: ['ignore', 1, 2], detached })
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => tsx.killed || tsx.kill())
+tsx.on('exit', (code) => process.exit(tsx.killed ? 0 : (code ?? 1)))
