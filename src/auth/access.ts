@@ -1,12 +1,13 @@
 import { EventEmitter } from 'node:events'
-import type { FastifyInstance, onRequestAsyncHookHandler } from 'fastify'
+import type { FastifyInstance, FastifyReply, onRequestAsyncHookHandler } from 'fastify'
 import { type Advice, FusionError } from '../base/errors.ts'
+import { bearerToken } from '../base/secrets.ts'
 import { BRAIN_PATH } from '../config/access.ts'
 import { type AccessStatus, DOCTOR_CLIENT, type GrantView } from '../contract/access.ts'
 import { addRoute } from '../contract/control-server.ts'
 import type { PublicAddress } from '../tunnel/public-address.ts'
 import type { AuthContext } from './context.ts'
-import { Guard } from './guard.ts'
+import { type Credential, challenge, credentialOf } from './guard.ts'
 import { protectListener } from './listener.ts'
 import { OAuth } from './oauth.ts'
 import { digest } from './store.ts'
@@ -41,14 +42,14 @@ export class Access extends EventEmitter<{ change: [] }> {
   readonly oauth: OAuth
   readonly #context: AuthContext
   readonly #address: PublicAddress
-  readonly #guard: Guard
+  /** The open calls of `/brain-mcp`. */
+  readonly #open = new Map<FastifyReply, Credential>()
 
   constructor(context: AuthContext, address: PublicAddress) {
     super()
     this.oauth = new OAuth(context)
     this.#context = context
     this.#address = address
-    this.#guard = new Guard(context)
     followPassword(context)
     context.store.on('change', () => this.#changed())
     // This fires at every edit of the config too.
@@ -80,10 +81,13 @@ export class Access extends EventEmitter<{ change: [] }> {
 
   /** The hook that guards `/brain-mcp`. */
   readonly guard: onRequestAsyncHookHandler = async (request, reply) => {
-    const credential = this.#guard.admit(request, reply)
-    if (!credential) return reply
+    const token = bearerToken(request.headers.authorization)
+    const credential = token === undefined ? undefined : credentialOf(this.#context, token)
+    if (!credential) return challenge(this.#context, reply, token !== undefined)
+    this.#open.set(reply, credential)
+    reply.raw.once('close', () => this.#open.delete(reply))
     // A connector that is given the static token makes no grant, so its first call is the only sign of it.
-    const awaited = credential === 'static' && this.#context.values.get('staleConnector')
+    const awaited = credential.kind === 'static' && this.#context.values.get('staleConnector')
     if (awaited && this.#address.url === `https://${request.headers.host}`) {
       this.#context.values.delete('staleConnector')
       this.#changed()
@@ -123,7 +127,8 @@ export class Access extends EventEmitter<{ change: [] }> {
 
   #changed(): void {
     try {
-      this.#guard.review()
+      // A held poll whose credential has ended would otherwise still be handed the next snapshot.
+      for (const [reply, { stands }] of this.#open) if (!stands()) reply.raw.destroy()
       followUrl(this.#context, this.#address.url)
     } catch (err) {
       this.#context.log.error({ err }, 'a change of access could not be recorded')

@@ -27,7 +27,15 @@ export class OAuth {
       (await this.#open()).serve(request, reply)
 
     app.register(async (scope) => {
-      scope.addHook('onRequest', async (request, reply) => ((await this.#admit(request, reply)) ? undefined : reply))
+      scope.addHook('onRequest', async (request, reply) => {
+        if (!this.#context.config().oauth.enabled) return refuse(reply, 404, 'not_found', 'OAuth is turned off here.')
+        if (Number(request.headers['content-length']) > MAX_BODY_BYTES) {
+          return refuse(reply, 413, 'invalid_request', `The body is over ${MAX_BODY_BYTES} bytes.`)
+        }
+        const wait = await (await this.#open()).throttle.call(request)
+        if (!wait) return
+        return refuse(reply.header('retry-after', wait), 429, 'too_many_requests', `Try again in ${wait} seconds.`)
+      })
       // oidc-provider reads bodies from the socket itself.
       scope.removeAllContentTypeParsers()
       scope.addContentTypeParser('*', (_request, _body, done) => done(null))
@@ -60,17 +68,6 @@ export class OAuth {
     return [...keySecrets(this.#context), this.#server?.cookieKey ?? ''].filter(Boolean)
   }
 
-  async #admit(request: FastifyRequest, reply: FastifyReply): Promise<boolean> {
-    if (!this.#context.config().oauth.enabled) {
-      refuse(reply, 404, 'not_found', 'OAuth is turned off here.')
-    } else if (Number(request.headers['content-length']) > MAX_BODY_BYTES) {
-      refuse(reply, 413, 'invalid_request', `The body is over ${MAX_BODY_BYTES} bytes.`)
-    } else {
-      return (await this.#open()).withinRate(request, reply)
-    }
-    return false
-  }
-
   #resourceMetadata(request: FastifyRequest): object {
     const issuer = this.#context.issuer()
     // A client compares `resource` with the URL that it was given, which on loopback may say `localhost`.
@@ -87,7 +84,7 @@ export class OAuth {
   /** oidc-provider is slow to import and large, and a daemon whose tokens are all fresh has no use for it. */
   #open(): Promise<OAuthServer> {
     this.#opening ??= import('./server.ts')
-      .then(async ({ OAuthServer }) => (this.#server = await OAuthServer.open(this.#context)))
+      .then(async ({ openServer }) => (this.#server = await openServer(this.#context)))
       .catch((error) => {
         this.#opening = undefined
         throw error

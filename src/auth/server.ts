@@ -1,60 +1,48 @@
 import type { FastifyReply, FastifyRequest } from 'fastify'
-import type { JWK, Provider } from 'oidc-provider'
+import type { Provider } from 'oidc-provider'
 import { newSecret } from '../base/secrets.ts'
 import { askConsent } from './consent.ts'
 import type { AuthContext } from './context.ts'
-import { refuse } from './listener.ts'
 import { createProvider } from './provider.ts'
 import { signingKey } from './signing-key.ts'
 import { Throttle } from './throttle.ts'
 
-/** Everything that needs oidc-provider. This module is imported at the first OAuth call. */
-export class OAuthServer {
-  readonly throttle: Throttle = new Throttle()
+type Serve<Result> = (request: FastifyRequest, reply: FastifyReply) => Promise<Result>
+
+export interface OAuthServer {
+  throttle: Throttle
   /** Signs the cookies of logins under way, which end with the process too. */
-  readonly cookieKey: string = newSecret()
-  readonly #context: AuthContext
-  readonly #key: JWK
-  #current: { provider: Provider; handle: ReturnType<Provider['callback']> } | undefined
+  cookieKey: string
+  serve: Serve<void>
+  consent: Serve<FastifyReply>
+}
 
-  static async open(context: AuthContext): Promise<OAuthServer> {
-    return new OAuthServer(context, await signingKey(context))
-  }
+/** Everything that needs oidc-provider. This module is imported at the first OAuth call. */
+export async function openServer(context: AuthContext): Promise<OAuthServer> {
+  const key = await signingKey(context)
+  const throttle = new Throttle()
+  const cookieKey = newSecret()
+  let current: { provider: Provider; handle: ReturnType<Provider['callback']> } | undefined
 
-  private constructor(context: AuthContext, key: JWK) {
-    this.#context = context
-    this.#key = key
-  }
-
-  /** Answers 429 itself when it returns false. */
-  async withinRate(request: FastifyRequest, reply: FastifyReply): Promise<boolean> {
-    const wait = await this.throttle.call(request)
-    if (wait) refuse(reply.header('retry-after', wait), 429, 'too_many_requests', `Try again in ${wait} seconds.`)
-    return !wait
-  }
-
-  async serve(request: FastifyRequest, reply: FastifyReply): Promise<void> {
-    const { handle } = this.#providerFor(request)
-    // Clients also look for the metadata under the resource's path.
-    request.raw.url = request.url.replace(/^(\/\.well-known\/[^/?]+).*/, '$1')
-    reply.hijack()
-    await handle(request.raw, reply.raw)
-  }
-
-  consent(request: FastifyRequest, reply: FastifyReply): Promise<FastifyReply> {
-    const { provider } = this.#providerFor(request)
-    return askConsent({ provider, throttle: this.throttle, context: this.#context }, request, reply)
-  }
-
-  #providerFor({ raw }: FastifyRequest): { provider: Provider; handle: ReturnType<Provider['callback']> } {
-    const issuer = this.#context.issuer()
+  function providerFor({ raw }: FastifyRequest): NonNullable<typeof current> {
+    const issuer = context.issuer()
     // oidc-provider builds its URLs from these headers, which no caller may choose.
     const { host, protocol } = new URL(issuer)
     Object.assign(raw.headers, { 'x-forwarded-host': host, 'x-forwarded-proto': protocol.slice(0, -1) })
-    if (this.#current?.provider.issuer !== issuer) {
-      const provider = createProvider(this.#context, this.throttle, issuer, this.#key, this.cookieKey)
-      this.#current = { provider, handle: provider.callback() }
+    if (current?.provider.issuer !== issuer) {
+      const provider = createProvider(context, throttle, issuer, key, cookieKey)
+      current = { provider, handle: provider.callback() }
     }
-    return this.#current
+    return current
   }
+
+  const serve: Serve<void> = async (request, reply) => {
+    const { handle } = providerFor(request)
+    // Clients also look for the metadata under the resource's path.
+    request.raw.url = request.url.replace(/^(\/\.well-known\/[^/?]+).*/, '$1')
+    await handle(request.raw, reply.hijack().raw)
+  }
+  const consent: Serve<FastifyReply> = (request, reply) =>
+    askConsent({ provider: providerFor(request).provider, throttle, context }, request, reply)
+  return { throttle, cookieKey, serve, consent }
 }

@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto'
 import { EventEmitter } from 'node:events'
 import { z } from 'zod'
+import { attempt } from '../base/attempt.ts'
 import type { Clock } from '../base/clock.ts'
 import { randomCode } from '../base/codes.ts'
 import type { GrantView } from '../contract/access.ts'
@@ -166,12 +167,11 @@ export class AuthStore extends EventEmitter<{ change: [] }> {
       ...[digest(token), audience, now],
     )
     if (grant && now - (grant.lastUsedAt ?? 0) >= MINUTE) {
-      try {
+      // On a full disk the call should go on, to meet the gateway's own error, which names the fix.
+      attempt(() => {
         this.#journal.run('UPDATE oauth_grants SET last_used_at = ? WHERE id = ?', now, grant.id)
         this.emit('change')
-      } catch {
-        // On a full disk the call should go on, to meet the gateway's own error, which names the fix.
-      }
+      })
     }
     return grant?.id
   }

@@ -1,5 +1,7 @@
 // Checks JSON from another process of ours without zod, which would slow each command and swell the supervisor.
+
 import { readFileSync } from 'node:fs'
+import { attempt } from './attempt.ts'
 
 type Types = { string: string; number: number; boolean: boolean }
 type Shape = Record<string, keyof Types>
@@ -15,12 +17,10 @@ export function parseFields<Of extends Shape>(text: string, shape: Of): Fields<O
 
 /** The file in which a process says how to reach it. Undefined if it is missing or damaged, or the process has ended. */
 export function readAddress<Of extends Shape & { pid: 'number' }>(path: string, shape: Of): Fields<Of> | undefined {
-  try {
+  return attempt(() => {
     const address = parseFields(readFileSync(path, 'utf8'), shape)
     // After a crash anyone may take its port, and must get no token and no source code. Signal 0 only asks.
     process.kill(Number(address.pid), 0)
     return address
-  } catch {
-    return undefined
-  }
+  })
 }

@@ -1,4 +1,5 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs'
+import { attempt } from '../base/attempt.ts'
 import { createFile, replaceFile } from '../base/write-file.ts'
 
 /** Soon enough that a `start` right after the folder was deleted finds the ports free. */
@@ -6,49 +7,31 @@ const LOOK_MS = 250
 /** A folder that is being deleted loses its files one by one, and putting one back would make that fail. */
 const LOOKS_BEFORE_REWRITE = 8
 
-/** The file through which commands reach this process. Without it nobody could stop the process. */
-export class AddressFile {
-  readonly #path: string
-  #text: string | undefined
-  #timer: NodeJS.Timeout | undefined
-
-  constructor(path: string) {
-    this.#path = path
+/**
+ * Writes the file through which commands reach this process, and again if it alone is deleted: without it nobody could
+ * stop the process. Calls `onLost` once the state that it belongs to is gone. Returns what withdraws the file.
+ */
+export function publishAddress(path: string, address: object, isLost: () => boolean, onLost: () => void): () => void {
+  const text = JSON.stringify(address)
+  replaceFile(path, text)
+  let misses = 0
+  const look = (): void => {
+    if (isLost()) {
+      clearInterval(timer)
+      onLost()
+    } else if (existsSync(path)) misses = 0
+    else if (++misses % LOOKS_BEFORE_REWRITE === 0) createFile(path, text)
   }
-
-  /** Writes the file, and again if it alone is deleted. Calls `onLost` once the state that it belongs to is gone. */
-  publish(address: object, isLost: () => boolean, onLost: () => void): void {
-    const text = JSON.stringify(address)
-    replaceFile(this.#path, text)
-    this.#text = text
-    let misses = 0
-    const look = (): void => {
-      if (isLost()) {
-        clearInterval(this.#timer)
-        onLost()
-      } else if (existsSync(this.#path)) misses = 0
-      else if (++misses % LOOKS_BEFORE_REWRITE === 0) createFile(this.#path, text)
-    }
-    this.#timer = setInterval(() => {
-      try {
-        look()
-      } catch {
-        // The disk is full or does not answer. A later look tries again.
-      }
-    }, LOOK_MS).unref()
-  }
-
-  withdraw(): void {
-    clearInterval(this.#timer)
-    removeAddress(this.#path, (text) => text === this.#text)
+  // If the disk is full or does not answer, a later look tries again.
+  const timer = setInterval(() => attempt(look), LOOK_MS).unref()
+  return () => {
+    clearInterval(timer)
+    removeAddress(path, (found) => found === text)
   }
 }
 
 /** The folder may have been made anew, so the file may be another process's. */
 export function removeAddress(path: string, isOurs: (text: string) => boolean): void {
-  try {
-    if (isOurs(readFileSync(path, 'utf8'))) rmSync(path)
-  } catch {
-    // It is gone, or the disk is read-only. The address of a process that has ended misleads nobody.
-  }
+  // It may be gone, or the disk read-only. The address of a process that has ended misleads nobody.
+  attempt(() => isOurs(readFileSync(path, 'utf8')) && rmSync(path))
 }

@@ -13,10 +13,9 @@ import { CONTROL_PROTOCOL } from '../contract/control-client.ts'
 import { addRoute } from '../contract/control-server.ts'
 import { listProblems, type Status } from '../contract/status.ts'
 import { Journal } from '../journal/journal.ts'
-import { AddressFile } from './address-file.ts'
-import { createControlApp } from './control-listener.ts'
+import { publishAddress } from './address-file.ts'
+import { createControlApp, LISTENER_OPTIONS } from './control-listener.ts'
 import type { Daemon } from './daemon.ts'
-import { LISTENER_OPTIONS } from './listener-options.ts'
 import { wireAccess } from './parts/access.ts'
 import { wireAgents } from './parts/agents.ts'
 import { wireDashboard } from './parts/dashboard.ts'
@@ -77,10 +76,10 @@ function wire(daemon: Daemon, address: DaemonAddress): () => Status {
 }
 
 /** One step that fails must not leave the others' ports, children or lock held. */
-async function shutDown({ log, journal, publicApp, controlApp, onClose }: Daemon, file: AddressFile): Promise<void> {
+async function shutDown({ log, journal, publicApp, controlApp, onClose }: Daemon, withdraw: () => void): Promise<void> {
   const closeListeners = (): Promise<unknown> => Promise.all([publicApp.close(), controlApp.close()])
   // The address goes at the end, as `dsh-fusion stop` waits for that, but while the journal's lock still makes it ours.
-  for (const step of [closeListeners, ...onClose.toReversed(), () => file.withdraw(), () => journal.close()]) {
+  for (const step of [closeListeners, ...onClose.toReversed(), withdraw, () => journal.close()]) {
     try {
       await step()
     } catch (err) {
@@ -117,9 +116,9 @@ export async function startDaemon(home: string, log: Logger, clock: Clock = syst
     reply.raw.once('close', () => stop.resolve('dsh-fusion stop'))
   })
 
-  const file = new AddressFile(addressFile(home))
+  let withdraw = (): void => {}
   let closed: Promise<void> | undefined
-  const close = (): Promise<void> => (closed ??= shutDown(daemon, file))
+  const close = (): Promise<void> => (closed ??= shutDown(daemon, () => withdraw()))
   try {
     const address = {
       pid: process.pid,
@@ -134,11 +133,8 @@ export async function startDaemon(home: string, log: Logger, clock: Clock = syst
     address.controlPort = await listen(daemon, daemon.controlApp, 'controlPort')
     for (const step of daemon.onListening) await step(address)
     // With its journal gone it would acknowledge what no restart could find, and its lock would keep no daemon out.
-    file.publish(
-      address,
-      () => daemon.journal.isGone,
-      () => stop.resolve('its journal or state folder has been deleted, moved or replaced'),
-    )
+    const onLost = (): void => stop.resolve('its journal or state folder has been deleted, moved or replaced')
+    withdraw = publishAddress(addressFile(home), address, () => daemon.journal.isGone, onLost)
     return { ...daemon, address, status, stopRequested: stop.promise, close }
   } catch (error) {
     await close()

@@ -1,11 +1,10 @@
-import Fastify, { type FastifyInstance, type FastifyRequest } from 'fastify'
+import Fastify, { type FastifyInstance, type FastifyRequest, type FastifyServerOptions } from 'fastify'
 import type { Logger } from 'pino'
 import { ZodError, z } from 'zod'
 import { explainDisk } from '../base/disk-fault.ts'
 import { type FailureCode, FusionError, messageOf } from '../base/errors.ts'
 import { installationFault } from '../base/installation.ts'
 import { bearerToken, sameSecret } from '../base/secrets.ts'
-import { LISTENER_OPTIONS } from './listener-options.ts'
 
 declare module 'fastify' {
   interface FastifyContextConfig {
@@ -14,6 +13,18 @@ declare module 'fastify' {
     /** Lets in an Origin other than the listener's own. */
     admitsOrigin?: (origin: string) => boolean
   }
+}
+
+function noSchemas(): never {
+  throw new Error('Routes check their input with zod, and take no Fastify schema.')
+}
+
+/** For both listeners. */
+export const LISTENER_OPTIONS: FastifyServerOptions = {
+  // Polls and event streams never end by themselves.
+  forceCloseConnections: true,
+  // Fastify's own compilers would go unused, and loading them slows every start.
+  schemaController: { compilersFactory: { buildValidator: noSchemas, buildSerializer: noSchemas } },
 }
 
 const HTTP_STATUS: Partial<Record<FailureCode, number>> = {

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import which from 'which'
+import { attempt } from '../base/attempt.ts'
 import { FusionError } from '../base/errors.ts'
 import { expandPath } from '../base/paths.ts'
 
@@ -42,14 +43,12 @@ export function dshHome(env: NodeJS.ProcessEnv = process.env): string {
 }
 
 function readPackage(folder: string): DshPackage | undefined {
-  try {
+  return attempt(() => {
     const root = realpathSync(folder)
     const manifest = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'))
     const bin = join(root, manifest.bin.dsh ?? manifest.bin)
     return manifest.name === DSH_PACKAGE && existsSync(bin) ? { root, bin, version: manifest.version } : undefined
-  } catch {
-    return undefined
-  }
+  })
 }
 
 export function dshIn(nodeModules: string): DshPackage | undefined {

@@ -3,6 +3,7 @@ import { once } from 'node:events'
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { attempt } from '../base/attempt.ts'
 import { DiskFault } from '../base/disk-fault.ts'
 import { FusionError } from '../base/errors.ts'
 import { installationFault } from '../base/installation.ts'
@@ -65,22 +66,14 @@ async function start(home: string): Promise<Started> {
   return confirm(home, (supervised && (await askSupervisor(home, 'start'))) ?? (await spawnSupervisor(home)))
 }
 
-/** A daemon removes its address as its last act, or ends without doing so on a read-only disk. */
-function isClosing(home: string, pid: number): boolean {
-  try {
-    return findDaemon(home).pid === pid
-  } catch {
-    return false
-  }
-}
-
 /** For `dsh-fusion serve`. It is asked over the control API, since only its token proves which process it is. */
 async function stopUnsupervised(home: string): Promise<boolean> {
   if (!(await daemonStatus(home))) return false
   const { pid } = findDaemon(home)
   await callDaemon('POST /v1/stop', { home, signal: AbortSignal.timeout(ANSWER_TIMEOUT_MS) })
   const deadline = performance.now() + STOP_GRACE_MS
-  while (isClosing(home, pid)) {
+  // A daemon removes its address as its last act, or ends without doing so on a read-only disk.
+  while (attempt(() => findDaemon(home).pid) === pid) {
     if (performance.now() > deadline) {
       throw new FusionError('timeout', `The daemon (process ${pid}) is slow to close.`, 'See `dsh-fusion logs`.')
     }

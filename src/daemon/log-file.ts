@@ -1,5 +1,6 @@
 import { appendFileSync, existsSync, renameSync, statSync } from 'node:fs'
 import { join } from 'node:path'
+import { attempt } from '../base/attempt.ts'
 
 const MAX_BYTES = 5 * 1024 * 1024
 const OLD_FILES = 3
@@ -14,16 +15,15 @@ export function logFile(home: string, age = 0): string {
  * and the write is synchronous, so the last words before a crash are there.
  */
 export function appendLog(home: string, line: string): void {
-  try {
+  // A full disk must not end the daemon. The journal reports it to whoever is affected.
+  attempt(() => {
     if ((statSync(logFile(home), { throwIfNoEntry: false })?.size ?? 0) >= MAX_BYTES) {
       for (let age = OLD_FILES; age > 0; age--) {
         if (existsSync(logFile(home, age - 1))) renameSync(logFile(home, age - 1), logFile(home, age))
       }
     }
     appendFileSync(logFile(home), line, { mode: 0o600 })
-  } catch {
-    // A full disk must not end the daemon. The journal reports it to whoever is affected.
-  }
+  })
 }
 
 /** Keeps text from outside, such as a session's name, from steering the terminal. */

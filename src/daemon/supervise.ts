@@ -3,7 +3,7 @@ import { statSync } from 'node:fs'
 import { type AddressInfo, createServer, type Socket } from 'node:net'
 import { newSecret, sameSecret } from '../base/secrets.ts'
 import type { SupervisorStatus } from '../contract/status.ts'
-import { AddressFile } from './address-file.ts'
+import { publishAddress } from './address-file.ts'
 import { Supervisor } from './supervisor.ts'
 import { ANSWER_TIMEOUT_MS, STOP_SIGNALS, type SupervisorAddress, supervisorFile } from './supervisor-link.ts'
 
@@ -31,15 +31,12 @@ export async function supervise(home: string, foreground: boolean): Promise<Supe
   })
   await once(server.listen(0, '127.0.0.1'), 'listening')
   const address: SupervisorAddress = { pid: process.pid, port: (server.address() as AddressInfo).port, token }
-  const file = new AddressFile(supervisorFile(home))
   const folderId = (): bigint | undefined => statSync(home, { bigint: true, throwIfNoEntry: false })?.ino
   const ours = folderId()
+  const isLost = (): boolean => folderId() !== ours
+  let withdraw: () => void
   try {
-    file.publish(
-      address,
-      () => folderId() !== ours,
-      () => supervisor.stop(),
-    )
+    withdraw = publishAddress(supervisorFile(home), address, isLost, () => supervisor.stop())
   } catch (error) {
     server.close()
     throw error
@@ -47,7 +44,7 @@ export async function supervise(home: string, foreground: boolean): Promise<Supe
 
   for (const signal of STOP_SIGNALS) process.on(signal, () => supervisor.stop())
   supervisor.once('stopped', () => {
-    file.withdraw()
+    withdraw()
     setImmediate(() => process.exit(0))
   })
   return supervisor

@@ -1,4 +1,5 @@
 import type { z } from 'zod'
+import { attempt } from '../base/attempt.ts'
 import { FusionError } from '../base/errors.ts'
 
 /**
@@ -7,19 +8,11 @@ import { FusionError } from '../base/errors.ts'
  */
 export type ReadColumn<Value> = <Other = never>(text: string, instead?: (error: FusionError) => Other) => Value | Other
 
-function parse(text: string): unknown {
-  try {
-    return JSON.parse(text)
-  } catch {
-    // Its message quotes the text, which may be a secret. No schema takes undefined.
-    return undefined
-  }
-}
-
 /** The reader of one column that holds JSON. `fix` tells the user how to go on when a value is damaged. */
 export function jsonColumn<Value>(column: string, schema: z.ZodType<Value>, fix: string): ReadColumn<Value> {
   return (text, instead) => {
-    const value = parse(text)
+    // The parser's message quotes the text, which may be a secret. No schema takes undefined.
+    const value: unknown = attempt(() => JSON.parse(text))
     const issue = schema.safeParse(value).error?.issues[0]
     if (!issue) return value as Value
     const fault = value === undefined ? 'it is not JSON' : `${issue.path.join('.') || 'it'} has the wrong form`

@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { attempt } from '../base/attempt.ts'
 import { isLoopback } from '../base/loopback.ts'
 import { exemptLoopback } from '../base/proxy.ts'
 import { type AccessConfig, originSchema } from '../config/access.ts'
@@ -26,15 +27,13 @@ const ingressSchema = z.object({
 
 /** The public host name that a named tunnel sends to our port, from the rules that Cloudflare gave it. */
 function namedUrl(quoted: string, port: number): string | undefined {
-  try {
+  return attempt(() => {
     const rule = ingressSchema.parse(JSON.parse(JSON.parse(quoted))).ingress.find(({ hostname, service }) => {
       const target = URL.parse(service)
       return hostname && !hostname.includes('*') && target && isLoopback(target.hostname) && target.port === `${port}`
     })
     return rule && originSchema.parse(`https://${rule.hostname}`)
-  } catch {
-    return undefined
-  }
+  })
 }
 
 export type LogEvent =

@@ -7,6 +7,10 @@ import { withLock } from '../../base/lock.ts'
 import { PACKAGE_ROOT, VERSION } from '../../base/package-info.ts'
 import { removeTree } from '../../base/write-file.ts'
 import { prepareHome } from '../../config/first-start.ts'
+import { callDaemon } from '../../contract/control-client.ts'
+import type { Status } from '../../contract/status.ts'
+import { daemonStatus } from '../../daemon/inspect.ts'
+import { execute } from './execute.ts'
 
 /** A dsh-fusion that will still be there tomorrow. Run it as `node bin …`. */
 export interface StableInstall {
@@ -30,6 +34,16 @@ export function isTemporary(path: string): boolean {
 /** How to go on from a copy. It names no package runner, which would look the bare name up in the registry. */
 export function howToRun({ bin }: StableInstall): string {
   return `dsh-fusion is not installed globally. Wherever a command starts with \`dsh-fusion\`, use:\nnode "${bin}"`
+}
+
+/** Leaves a daemon of this version running. It starts from `install`, as a daemon loads code for as long as it runs. */
+export async function startDaemonFrom(home: string, install: StableInstall): Promise<Status> {
+  const running = await daemonStatus(home)
+  if (running?.version === VERSION && !install.fresh) return running
+  const env = { DSH_FUSION_HOME: home }
+  const { ok, output } = await execute(install.node, [install.bin, running ? 'restart' : 'start'], { env })
+  if (!ok) throw new FusionError('internal', `The daemon did not start.\n${output.slice(-2000)}`)
+  return callDaemon('GET /v1/status', { home })
 }
 
 /** Prefers a link such as /opt/homebrew/bin/node, since the versioned folder behind it goes with the next upgrade. */

@@ -1,9 +1,8 @@
 import type { JSX } from 'preact'
 import { useState } from 'preact/hooks'
 import type { AgentStatus, AgentView } from '../../contract/agents.ts'
-import type { ViewQuery } from '../../contract/dashboard.ts'
 import { api, useGet } from './api.ts'
-import { Action, Ago, Card, Empty, Facts, Failure, Modal, More } from './parts.tsx'
+import { Action, Ago, Card, Empty, Facts, Failure, Modal, More, type Queried } from './parts.tsx'
 import { Pill, Prose, type Tone } from './pill.tsx'
 import { MAX_ROWS } from './requests.tsx'
 
@@ -78,13 +77,7 @@ function AgentDrawer({ agent, onClose }: { agent: AgentView; onClose(): void }):
   )
 }
 
-interface AgentsProps {
-  agents: AgentView[]
-  query: ViewQuery
-  setQuery(query: ViewQuery): void
-}
-
-export function Agents({ agents, query, setQuery }: AgentsProps): JSX.Element {
+export function Agents({ agents, query, setQuery }: Queried & { agents: AgentView[] }): JSX.Element {
   const [opened, setOpened] = useState<AgentView>()
   // Those at work keep their places, although each step changes them.
   const rows = [

@@ -4,8 +4,8 @@ import { messageOf } from '../../base/errors.ts'
 import { type AutowakeView, type Pairing, WAKE_RISK } from '../../contract/wake.ts'
 import { chatName } from '../../contract/wake-text.ts'
 import { api } from './api.ts'
-import { Action, Ago, Card, Copy, Empty, Failure, Modal } from './parts.tsx'
-import { ChatFix, ChatPill, Pill, Prose } from './pill.tsx'
+import { Action, Ago, Card, CopyField, Empty, Failure, Modal } from './parts.tsx'
+import { ChatFix, ChatPill, Note, Pill, Prose } from './pill.tsx'
 
 function PairingSteps({ pairing: { code, folder }, onClose }: { pairing: Pairing; onClose(): void }): JSX.Element {
   return (
@@ -14,18 +14,10 @@ function PairingSteps({ pairing: { code, folder }, onClose }: { pairing: Pairing
       <p>
         <Prose text="1. In `chrome://extensions`, turn on Developer mode, choose Load unpacked, and pick this folder." />
       </p>
-      <div class="tools">
-        <code class="field">{folder}</code>
-        <Copy label="Copy folder" text={() => folder} />
-      </div>
+      <CopyField label="Copy folder" text={folder} />
       <p>2. Paste this code into the extension’s popup. It works once, within 10 minutes.</p>
-      <div class="tools">
-        <code class="field">{code}</code>
-        <Copy label="Copy code" text={() => code} />
-      </div>
-      <p class="note">
-        <Prose text="Or run `dsh-fusion browser`, which does both in a profile of its own." />
-      </p>
+      <CopyField label="Copy code" text={code} />
+      <Note text="Or run `dsh-fusion browser`, which does both in a profile of its own." />
     </Modal>
   )
 }

@@ -2,15 +2,8 @@
 import { type CallArguments, toHttp } from '../../contract/control-call.ts'
 import type { ControlRoute, JsonRoute, LineOf, ReplyOf, Sent, StreamRoute } from '../../contract/control-routes.ts'
 
-class CallError extends Error {
-  /** The HTTP status, or 0 when the daemon did not answer. */
-  readonly status: number
-
-  constructor(status: number, message: string) {
-    super(message)
-    this.status = status
-  }
-}
+/** The daemon does not take the token. */
+class Refused extends Error {}
 
 interface Link {
   /** Left out, the page's own. */
@@ -31,11 +24,12 @@ async function send(route: ControlRoute, link: Link, sent: object = {}): Promise
     redirect: 'error',
     cache: 'no-store',
   }).catch(() => {
-    throw new CallError(0, 'The daemon does not answer. Run `dsh-fusion start`.')
+    throw new Error('The daemon does not answer. Run `dsh-fusion start`.')
   })
   if (response.ok) return response
   const { error } = await response.json().catch(() => ({}))
-  throw new CallError(response.status, error?.message ?? `The daemon answered HTTP ${response.status}.`)
+  const message = error?.message ?? `The daemon answered HTTP ${response.status}.`
+  throw response.status === 401 ? new Refused(message) : new Error(message)
 }
 
 export async function call<R extends JsonRoute>(
@@ -80,7 +74,7 @@ export async function follow<R extends StreamRoute>(
         }
       }
     } catch (error) {
-      if (error instanceof CallError && error.status === 401) return 'refused'
+      if (error instanceof Refused) return 'refused'
     }
     if (signal.aborted) break
     onLost()

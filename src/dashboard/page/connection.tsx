@@ -2,7 +2,7 @@ import type { ComponentChildren, JSX } from 'preact'
 import { useState } from 'preact/hooks'
 import type { DashboardState } from '../../contract/dashboard.ts'
 import { Card, Copy, CopyMessage } from './parts.tsx'
-import { Prose } from './pill.tsx'
+import { Note } from './pill.tsx'
 
 interface Check {
   title: string
@@ -80,11 +80,7 @@ export function Connection({ checks }: { checks: Check[] }): JSX.Element {
             </span>
             <div class="grow">
               <h3>{title}</h3>
-              {!isDone && (
-                <p class="note">
-                  <Prose text={help} />
-                </p>
-              )}
+              {!isDone && <Note text={help} />}
               {tools && <div class="tools">{tools}</div>}
             </div>
           </li>

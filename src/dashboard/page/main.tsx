@@ -10,7 +10,7 @@ import { Connection, checksOf } from './connection.tsx'
 import { Grants } from './grants.tsx'
 import { headlineOf } from './headline.ts'
 import { Now, Problems } from './now.tsx'
-import { Copy, Failure } from './parts.tsx'
+import { CopyField, Failure, type Queried } from './parts.tsx'
 import { Pill, Prose } from './pill.tsx'
 import { RequestDrawer } from './request-drawer.tsx'
 import { Requests } from './requests.tsx'
@@ -23,21 +23,12 @@ function SignedOut({ error }: { error: string | undefined }): JSX.Element {
       <h1>Sign in from your terminal</h1>
       <Failure text={error} />
       <p class="dim">This opens a one-time link.</p>
-      <div class="tools">
-        <code class="field">dsh-fusion open</code>
-        <Copy label="Copy" text={() => 'dsh-fusion open'} />
-      </div>
+      <CopyField label="Copy" text="dsh-fusion open" />
     </main>
   )
 }
 
-interface BoardProps {
-  state: DashboardState
-  query: ViewQuery
-  setQuery(query: ViewQuery): void
-}
-
-function Board({ state, query, setQuery }: BoardProps): JSX.Element {
+function Board({ state, query, setQuery }: Queried & { state: DashboardState }): JSX.Element {
   const [opened, setOpened] = useState<string>()
   const { status } = state
   const checks = checksOf(state)
@@ -86,7 +77,7 @@ function App({ linkError }: { linkError: string | undefined }): JSX.Element {
   if (link === 'refused') return <SignedOut error={linkError} />
   return (
     <>
-      <header class="top">
+      <header class="top line">
         <img src="icon.svg" alt="" width="26" height="26" />
         <span class="brand">dsh-fusion</span>
         <span class="grow dim">{state?.status.version}</span>

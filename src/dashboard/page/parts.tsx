@@ -1,6 +1,7 @@
 import type { ComponentChildren, JSX } from 'preact'
 import { useEffect, useId, useLayoutEffect, useRef, useState } from 'preact/hooks'
 import { messageOf } from '../../base/errors.ts'
+import type { ViewQuery } from '../../contract/dashboard.ts'
 import { api } from './api.ts'
 import { age, ago } from './format.ts'
 import { Prose } from './pill.tsx'
@@ -164,6 +165,21 @@ export function Copy({ label, primary, text }: CopyProps): JSX.Element {
       <span aria-live="polite">{note}</span>
     </button>
   )
+}
+
+export function CopyField({ label, text }: { label: string; text: string }): JSX.Element {
+  return (
+    <div class="tools">
+      <code class="field">{text}</code>
+      <Copy label={label} text={() => text} />
+    </div>
+  )
+}
+
+/** What a list is given whose length or filter is part of the page's query. */
+export interface Queried {
+  query: ViewQuery
+  setQuery(query: ViewQuery): void
 }
 
 /** A route's starting message, or with no route the wake message. The binding key is never put on the page. */

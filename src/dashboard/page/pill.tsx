@@ -15,6 +15,15 @@ export function Prose({ text }: { text: string }): JSX.Element {
   return <>{text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}</>
 }
 
+export function Note({ text }: { text: string | undefined }): JSX.Element | null {
+  if (!text) return null
+  return (
+    <p class="note">
+      <Prose text={text} />
+    </p>
+  )
+}
+
 const CHAT_TONES: Partial<Record<ChatStatus, Tone>> = {
   idle: 'good',
   running: 'busy',
@@ -32,11 +41,5 @@ export function ChatPill({ status }: { status: ChatStatus }): JSX.Element {
 }
 
 export function ChatFix({ status }: { status: ChatStatus }): JSX.Element | null {
-  const { fix } = CHAT_STATUS[status]
-  if (!fix) return null
-  return (
-    <p class="note">
-      <Prose text={fix} />
-    </p>
-  )
+  return <Note text={CHAT_STATUS[status].fix} />
 }

@@ -1,10 +1,9 @@
 import type { JSX } from 'preact'
-import type { ViewQuery } from '../../contract/dashboard.ts'
 import type { RequestView } from '../../contract/overview.ts'
 import { api } from './api.ts'
 import { bytes, compact, duration, shortId } from './format.ts'
 import { REASONS } from './headline.ts'
-import { Action, Ago, Card, Empty, More, Since } from './parts.tsx'
+import { Action, Ago, Card, Empty, More, type Queried, Since } from './parts.tsx'
 import { Pill } from './pill.tsx'
 
 const KINDS = { final: 'Answer', action_proposal: 'Action', readonly_batch: 'Reads' }
@@ -27,10 +26,8 @@ export function CancelRequest({ id }: { id: string }): JSX.Element {
   return <Action label="Cancel" subject={`request ${shortId(id)}`} consequence={consequence} act={cancel} />
 }
 
-interface RequestsProps {
+interface RequestsProps extends Queried {
   requests: RequestView[]
-  query: ViewQuery
-  setQuery(query: ViewQuery): void
   onOpen(id: string): void
 }
 

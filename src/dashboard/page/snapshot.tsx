@@ -32,7 +32,7 @@ function PartView({ label, text, found }: Part & { found: RegExp }): JSX.Element
   const rest = text.length - start - length
   return (
     <details onToggle={({ currentTarget }) => setLength(currentTarget.open ? PIECE : 0)}>
-      <summary>
+      <summary class="line">
         <span class="strong clip">{label}</span>
         <span class="grow clip dim">{text.slice(start, start + 120)}</span>
         <span class="number dim">{compact(text.length)}</span>

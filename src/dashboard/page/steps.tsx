@@ -11,36 +11,23 @@ function percentile(steps: Step[], share: number): number {
   return steps.map(({ ms }) => ms).sort((a, b) => a - b)[Math.ceil(steps.length * share) - 1] ?? 0
 }
 
-function Stat({ name, value, note }: { name: string; value: string; note: string }): JSX.Element {
-  return (
-    <div>
-      <dt>{name}</dt>
-      <dd class="figure">{value}</dd>
-      <dd class="note">{note}</dd>
-    </div>
-  )
-}
-
 function Stats({ steps, totals }: { steps: Step[]; totals: Totals }): JSX.Element {
   const { calls, wholeCalls, bytes: sent, wholeBytes } = totals
+  const stats = [
+    ['Decisions', whole(totals.decisions), `in ${plural(calls, 'tool call')}`],
+    ['Median step', duration(percentile(steps, 0.5)), `95% within ${duration(percentile(steps, 0.95))}`],
+    ['Calls saved', whole(Math.max(0, wholeCalls - calls)), `of ${whole(wholeCalls)} if sent whole`],
+    ['Bytes saved', bytes(Math.max(0, wholeBytes - sent)), `of ${bytes(wholeBytes)} if sent whole`],
+  ]
   return (
     <dl class="stats">
-      <Stat name="Decisions" value={whole(totals.decisions)} note={`in ${plural(calls, 'tool call')}`} />
-      <Stat
-        name="Median step"
-        value={duration(percentile(steps, 0.5))}
-        note={`95% within ${duration(percentile(steps, 0.95))}`}
-      />
-      <Stat
-        name="Calls saved"
-        value={whole(Math.max(0, wholeCalls - calls))}
-        note={`of ${whole(wholeCalls)} if sent whole`}
-      />
-      <Stat
-        name="Bytes saved"
-        value={bytes(Math.max(0, wholeBytes - sent))}
-        note={`of ${bytes(wholeBytes)} if sent whole`}
-      />
+      {stats.map(([name, value, note]) => (
+        <div key={name}>
+          <dt>{name}</dt>
+          <dd class="figure">{value}</dd>
+          <dd class="note">{note}</dd>
+        </div>
+      ))}
     </dl>
   )
 }

@@ -3,6 +3,7 @@ import { once } from 'node:events'
 import { cpSync, existsSync, mkdirSync, rmSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
+import which from 'which'
 import { FusionError } from '../../../base/errors.ts'
 import { exemptLoopback } from '../../../base/proxy.ts'
 import { replaceFile } from '../../../base/write-file.ts'
@@ -11,7 +12,6 @@ import { callDaemon } from '../../../contract/control-client.ts'
 import { type AutowakeView, LAUNCH_FILE, WAKE_RISK } from '../../../contract/wake.ts'
 import { CHAT_STATUS, chatName } from '../../../contract/wake-text.ts'
 import { count } from '../../ui/format.ts'
-import { findBrowser } from './find.ts'
 
 interface BrowserOptions {
   headless?: boolean
@@ -22,6 +22,33 @@ interface BrowserOptions {
 }
 
 const PAIRING_MS = 20_000
+
+/** Google Chrome comes last everywhere: since version 137 it ignores `--load-extension`. */
+function candidates(): string[] {
+  if (process.platform === 'darwin') {
+    const names = ['Chromium', 'Microsoft Edge', 'Brave Browser', 'Google Chrome']
+    return names.map((name) => `/Applications/${name}.app/Contents/MacOS/${name}`)
+  }
+  if (process.platform === 'win32') {
+    const roots = ['LOCALAPPDATA', 'PROGRAMFILES', 'PROGRAMFILES(X86)'].flatMap((name) => process.env[name] ?? [])
+    return [
+      ['Chromium', 'chrome.exe'],
+      ['Microsoft\\Edge', 'msedge.exe'],
+      ['BraveSoftware\\Brave-Browser', 'brave.exe'],
+      ['Google\\Chrome', 'chrome.exe'],
+    ].flatMap(([vendor = '', file = '']) => roots.map((root) => join(root, vendor, 'Application', file)))
+  }
+  return ['chromium', 'chromium-browser', 'microsoft-edge', 'brave-browser', 'google-chrome']
+}
+
+function findBrowser(wanted: string | undefined): string {
+  for (const name of wanted ? [wanted] : candidates()) {
+    const path = which.sync(name, { nothrow: true })
+    if (path) return path
+  }
+  const cause = wanted ? `${wanted} is not a program that can be run.` : 'No Chromium, Edge, Brave or Chrome was found.'
+  throw new FusionError('not_found', cause, "Install Chromium, or give a browser's path with --executable.")
+}
 
 function loadByHand(folder: string): string {
   return `In chrome://extensions, turn on Developer mode, choose "Load unpacked" and pick ${folder}`

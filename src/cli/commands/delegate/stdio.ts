@@ -3,6 +3,7 @@
 import { randomUUID } from 'node:crypto'
 import { text } from 'node:stream/consumers'
 import { createParser } from 'eventsource-parser'
+import { attempt } from '../../../base/attempt.ts'
 import { messageOf } from '../../../base/errors.ts'
 import { jsonLines } from '../../../base/lines.ts'
 import { callLoopback } from '../../../base/loopback.ts'
@@ -42,11 +43,8 @@ function headersFor({ method, params }: Message, home: string): Record<string, s
 }
 
 async function controlPort(home: string): Promise<number> {
-  try {
-    return findDaemon(home).controlPort
-  } catch {
-    return (await (await import('../../../daemon/lifecycle.ts')).ensureDaemon(home)).status.controlPort
-  }
+  const running = attempt(() => findDaemon(home))
+  return (running ?? (await (await import('../../../daemon/lifecycle.ts')).ensureDaemon(home)).status).controlPort
 }
 
 async function relay(line: string, message: Message, signal: AbortSignal): Promise<void> {

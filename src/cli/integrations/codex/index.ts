@@ -6,7 +6,7 @@ import { removeTree } from '../../../base/write-file.ts'
 import { defaultCodexHome } from '../../../config/codex-home.ts'
 import { CODEX_PACKAGE, type Codex, findCodex, privateCodexFolder, requireCodex } from '../../../daemon/find-codex.ts'
 import type { Guide } from '../../ui/guide.ts'
-import { dshAccount, prepareAgents } from '../delegation/agent-host.ts'
+import { allOrNothing, dshAccount, prepareAgents, type Transaction } from '../delegation/agent-host.ts'
 import { type Entry, ownerOf, requireFreeName, SERVER_NAME, stdioEntry } from '../delegation/entry.ts'
 import { editRecord, readRecord } from '../delegation/record.ts'
 import {
@@ -18,7 +18,6 @@ import {
   skillState,
   writeSkill,
 } from '../delegation/skill.ts'
-import { allOrNothing, type Transaction } from '../delegation/transaction.ts'
 import type { Integration, Wanted } from '../integration.ts'
 import { installPrivateCodex } from '../private-copies.ts'
 import { installService } from '../service/service.ts'

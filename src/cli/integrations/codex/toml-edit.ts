@@ -1,5 +1,7 @@
 // Changes one table of a TOML file as lines of text, since parsing and printing it would lose comments and layout.
+
 import { parse, stringify } from 'smol-toml'
+import { attempt } from '../../../base/attempt.ts'
 
 export type Table = Record<string, unknown>
 
@@ -32,11 +34,7 @@ function keysOf(value: unknown): string[] {
 }
 
 export function tryParse(text: string): Table | undefined {
-  try {
-    return parseToml(text)
-  } catch {
-    return undefined
-  }
+  return attempt(() => parseToml(text))
 }
 
 /** A statement ends at the first line with which it parses, so a string that looks like a header stays a string. */

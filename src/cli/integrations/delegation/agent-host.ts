@@ -1,10 +1,12 @@
-// The DSH that hosts agents, which every MCP client needs.
+// What the set-up of every MCP client needs: a way back, and the DSH that hosts agents.
 
 import { existsSync, mkdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import which from 'which'
-import { FusionError } from '../../../base/errors.ts'
+import { FusionError, messageOf } from '../../../base/errors.ts'
+import { withLock } from '../../../base/lock.ts'
 import { removeTree } from '../../../base/write-file.ts'
+import { prepareHome } from '../../../config/first-start.ts'
 import type { AgentsProbe } from '../../../contract/agents.ts'
 import { callDaemon } from '../../../contract/control-client.ts'
 import { cannotHost, findAgentDsh, requireAgentDsh } from '../../../daemon/agent-dsh.ts'
@@ -12,14 +14,41 @@ import { dshHome, findDsh, privateDshFolder } from '../../../daemon/find-dsh.ts'
 import { daemonStatus } from '../../../daemon/inspect.ts'
 import { stopDaemon } from '../../../daemon/lifecycle.ts'
 import { type Check, ok, skip, warn } from '../../ui/check.ts'
+import type { Guide } from '../../ui/guide.ts'
 import { installPrivateDsh } from '../private-copies.ts'
 import { serviceInstalled } from '../service/service.ts'
-import { howToRun, type StableInstall, stableInstall } from '../stable-install.ts'
-import { startDaemonFrom } from '../start-daemon.ts'
+import { howToRun, type StableInstall, stableInstall, startDaemonFrom } from '../stable-install.ts'
 import { isEmpty, readRecord } from './record.ts'
-import type { Transaction } from './transaction.ts'
 
 const KEY = 'DEEPSEEK_API_KEY'
+
+/** The set-up of one MCP client. Each change adds to `undo` what takes it back. */
+export interface Transaction {
+  guide: Guide
+  home: string
+  undo: (() => unknown)[]
+}
+
+/** Runs `work` alone, and takes its changes back, last to first, if it fails. */
+export async function allOrNothing<T>(guide: Guide, home: string, work: (tx: Transaction) => Promise<T>): Promise<T> {
+  prepareHome(home)
+  return withLock(home, 'clients', async () => {
+    const undo: Transaction['undo'] = []
+    try {
+      return await work({ guide, home, undo })
+    } catch (error) {
+      for (const step of undo.toReversed()) {
+        try {
+          await step()
+        } catch (failure) {
+          guide.warn(`A change could not be taken back: ${messageOf(failure)}`)
+        }
+      }
+      if (undo.length > 0) guide.info('Set-up failed, so its changes were taken back.')
+      throw error
+    }
+  })
+}
 
 /** Has the daemon boot DSH as it would for an agent. No model is called. */
 function bootDsh(home: string): Promise<AgentsProbe> {
@@ -51,11 +80,8 @@ export function dshAccount(home: string, { provider, credentials }: AgentsProbe)
 }
 
 /** Leaves a daemon running that has booted DSH once. */
-export async function prepareAgents({
-  guide,
-  home,
-  undo,
-}: Transaction): Promise<{ install: StableInstall; host: AgentsProbe }> {
+export async function prepareAgents(tx: Transaction): Promise<{ install: StableInstall; host: AgentsProbe }> {
+  const { guide, home, undo } = tx
   if (!findAgentDsh(home)) {
     const theirs = findDsh(home)
     guide.info(theirs ? `${cannotHost(theirs)} It stays as it is.` : 'DSH was not found.')

@@ -5,6 +5,7 @@
 import { existsSync, lstatSync, mkdirSync, readFileSync, symlinkSync, unlinkSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { pathToFileURL } from 'node:url'
+import { attempt } from '../../../base/attempt.ts'
 import { FusionError } from '../../../base/errors.ts'
 import { VERSION } from '../../../base/package-info.ts'
 import { removeTree } from '../../../base/write-file.ts'
@@ -31,11 +32,7 @@ export function findAnyDsh(home: string): DshPackage | undefined {
 }
 
 function loaderRecord(profile: string): { main: string; home: string } | undefined {
-  try {
-    return JSON.parse(readFileSync(join(loaderOf(profile), 'package.json'), 'utf8')).installedBy
-  } catch {
-    return undefined
-  }
+  return attempt(() => JSON.parse(readFileSync(join(loaderOf(profile), 'package.json'), 'utf8')).installedBy)
 }
 
 export function pluginState(profile: string): PluginState {

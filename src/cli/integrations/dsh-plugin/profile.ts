@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { parseDocument } from 'yaml'
 import { z } from 'zod'
+import { attempt } from '../../../base/attempt.ts'
 import { rewriteFile } from '../../../base/write-file.ts'
 import { parseJsonFile, parseJsonText, readTextFile } from '../../../config/json-file.ts'
 import { dshHome } from '../../../daemon/find-dsh.ts'
@@ -45,11 +46,7 @@ export function editManifest(profile: string, edit: (manifest: Manifest) => void
 
 /** DSH's files may hold its own `!!js` tag, or be broken. Reporting that is left to DSH. */
 function readYaml(file: string): unknown {
-  try {
-    return parseDocument(readFileSync(file, 'utf8'), { logLevel: 'silent' }).toJS()
-  } catch {
-    return undefined
-  }
+  return attempt(() => parseDocument(readFileSync(file, 'utf8'), { logLevel: 'silent' }).toJS())
 }
 
 const patchRow = z.object({ insert: z.array(z.unknown()) })
