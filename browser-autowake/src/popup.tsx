@@ -1,6 +1,7 @@
 import { type JSX, render } from 'preact'
 import { WAKE_RISK } from '../../src/contract/wake.ts'
-import { ChatFix, ChatPill, Pill, Prose } from '../../src/dashboard/page/pill.tsx'
+import { CHAT_STATUS } from '../../src/contract/wake-text.ts'
+import { ChatPill, Note, Pill, Prose } from '../../src/dashboard/page/pill.tsx'
 import type { ChatRow, Command, PopupView } from './messages.ts'
 
 let port: chrome.runtime.Port
@@ -36,7 +37,7 @@ function Chat({ chat: { id, title, route, status }, routes }: { chat: ChatRow; r
         <span class="strong clip grow">{title}</span>
         {status && <ChatPill status={status} />}
       </div>
-      {status && <ChatFix status={status} />}
+      {status && <Note text={CHAT_STATUS[status].fix} />}
       <div class="line">
         <select
           class="grow"

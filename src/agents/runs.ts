@@ -1,12 +1,11 @@
 import { EventEmitter } from 'node:events'
-import type { Logger } from 'pino'
-import type { Clock } from '../base/clock.ts'
 import { FusionError, messageOf } from '../base/errors.ts'
 import type { AgentEvent, RunResult } from '../contract/agents.ts'
 import type { Journal } from '../journal/journal.ts'
 import type { Assignment, Execution } from './execution.ts'
 import type { AgentsExtension, Caller } from './extension.ts'
 import type { Ending } from './hosts/dsh-log.ts'
+import type { HostOptions } from './hosts/host.ts'
 import { shortResult, wholeResult } from './results.ts'
 import type { AgentStore } from './store.ts'
 import { clip, oneLine } from './text.ts'
@@ -24,12 +23,9 @@ interface OpenRun extends Pick<Assignment, 'run' | 'task' | 'mode' | 'admit'> {
   activity?: string
 }
 
-export interface RunsOptions {
-  home: string
+export interface RunsOptions extends Pick<HostOptions, 'home' | 'clock' | 'log'> {
   journal: Journal
   store: AgentStore
-  clock: Clock
-  log: Logger
   extensions: AgentsExtension[]
   maxRunning(): number
   /** `length` is how much of the text will be kept. */

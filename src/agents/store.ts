@@ -1,8 +1,9 @@
 import type { Clock } from '../base/clock.ts'
 import { FusionError } from '../base/errors.ts'
 import type { AgentEvent, AgentStatus, AgentView, RunResult } from '../contract/agents.ts'
+import { agentEventSchema, runResultSchema } from '../contract/agents-run.ts'
 import type { Journal } from '../journal/journal.ts'
-import { readEvent, readResult } from './stored.ts'
+import { jsonColumn } from '../journal/json-column.ts'
 import { clip } from './text.ts'
 
 export interface Agent extends Omit<AgentView, 'activity'> {
@@ -35,6 +36,30 @@ const COLUMNS = `id, name, status, run, cwd, workspace, provider, model, effort,
 const ACTIVE = `status IN ('queued', 'running')`
 const MATCHES = `(?1 IS NULL OR status = ?1 OR (?1 = 'active' AND ${ACTIVE}))
   AND (?2 IS NULL OR instr(cwd || substr(?2, -1), ?2) = 1) AND (?3 IS NULL OR instr(lower(name), lower(?3)) > 0)`
+
+// The JSON in the agents' tables. A damaged value reads as a report of the damage, since the daemon's start, the
+// agent's later runs and its parent's other results all read past it.
+
+const resultColumn = jsonColumn('agent_runs', runResultSchema, 'How this run ended, and what it changed, is not known.')
+const eventColumn = jsonColumn(
+  'agent_events.event',
+  agentEventSchema,
+  "DSH's own log of the conversation has this step.",
+)
+
+function readResult(json: string, agentId: string, run: number): RunResult {
+  return resultColumn(
+    json,
+    ({ message }): RunResult => ({
+      ...{ agent_id: agentId, name: agentId, run, status: 'error', error: message, files_changed: [], commands: [] },
+      next: 'The conversation is whole. Ask the agent for its report again with dsh_followup.',
+    }),
+  )
+}
+
+function readEvent(json: string): AgentEvent {
+  return eventColumn(json, ({ message }): AgentEvent => ({ kind: 'message', text: message }))
+}
 
 /** The agents' tables. */
 export class AgentStore {

@@ -1,16 +1,45 @@
 import { EventEmitter } from 'node:events'
 import type { FastifyInstance, FastifyReply, onRequestAsyncHookHandler } from 'fastify'
 import { type Advice, FusionError } from '../base/errors.ts'
-import { bearerToken } from '../base/secrets.ts'
+import { bearerToken, sameSecret } from '../base/secrets.ts'
 import { BRAIN_PATH } from '../config/access.ts'
-import { type AccessStatus, DOCTOR_CLIENT, type GrantView } from '../contract/access.ts'
+import {
+  type AccessStatus,
+  BRAIN_SCOPE,
+  DOCTOR_CLIENT,
+  type GrantView,
+  RESOURCE_METADATA_PATH,
+} from '../contract/access.ts'
 import { addRoute } from '../contract/control-server.ts'
 import type { PublicAddress } from '../tunnel/public-address.ts'
 import type { AuthContext } from './context.ts'
-import { type Credential, challenge, credentialOf } from './guard.ts'
-import { protectListener } from './listener.ts'
+import { protectListener, refuse } from './listener.ts'
 import { OAuth } from './oauth.ts'
 import { digest } from './store.ts'
+
+interface Credential {
+  kind: 'static' | 'oauth'
+  /** False once it is rotated or revoked. A token's expiry does not end a call that it let in. */
+  stands(): boolean
+}
+
+/** What lets a call into `/brain-mcp`, if its token does. */
+function credentialOf({ config, store, issuer }: AuthContext, token: string): Credential | undefined {
+  const isStatic = (): boolean => sameSecret(token, config().staticToken)
+  if (isStatic()) return { kind: 'static', stands: isStatic }
+  const grantId = config().oauth.enabled && store.admit(token, issuer() + BRAIN_PATH)
+  if (!grantId) return undefined
+  return { kind: 'oauth', stands: () => config().oauth.enabled && !!store.grant(grantId, issuer()) }
+}
+
+/** Answers 401. */
+function challenge({ config, issuer }: AuthContext, reply: FastifyReply, hadToken: boolean): FastifyReply {
+  const metadata = `resource_metadata="${issuer()}${RESOURCE_METADATA_PATH}${BRAIN_PATH}", scope="${BRAIN_SCOPE}"`
+  const how = config().oauth.enabled ? metadata : 'realm="dsh-fusion"'
+  reply.header('www-authenticate', `Bearer ${how}${hadToken ? ', error="invalid_token"' : ''}`)
+  if (hadToken) return refuse(reply, 401, 'invalid_token', 'The token is unknown, expired or revoked. Log in again.')
+  return refuse(reply, 401, 'unauthorized', 'Send an access token as `Authorization: Bearer`.')
+}
 
 function isConnector({ usable, clientName, returnsTo }: GrantView): boolean {
   return usable && !(clientName === DOCTOR_CLIENT && returnsTo.startsWith('127.0.0.1:'))

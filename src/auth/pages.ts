@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto'
 import { isLoopback } from '../base/loopback.ts'
+import { escapeMarkup as text } from '../base/markup.ts'
 
 const STYLE = `
 :root { color-scheme: light dark; --page: #f4f5f7; --card: #fff; --text: #16181d; --soft: #596070; --line: #d9dce3;
@@ -59,10 +60,6 @@ export const PAGE_HEADERS: Record<string, string> = {
   'x-frame-options': 'DENY',
   'referrer-policy': 'same-origin',
   'cache-control': 'no-store',
-}
-
-function text(value: string): string {
-  return value.replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`)
 }
 
 /** Text with `backquoted` parts set as code. */

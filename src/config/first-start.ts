@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, mkdirSync, statSync } from 'node:fs'
+import { chmodSync, mkdirSync, statSync } from 'node:fs'
 import { randomCode } from '../base/codes.ts'
 import { DiskFault, explainDisk } from '../base/disk-fault.ts'
 import { FusionError, messageOf } from '../base/errors.ts'
@@ -25,7 +25,7 @@ export function prepareHome(home: string): void {
     mkdirSync(home, { recursive: true, mode: 0o700 })
     keepPrivate(home)
     for (const [path, value] of files) {
-      if (!existsSync(path)) createFile(path, `${JSON.stringify(value, null, 2)}\n`)
+      createFile(path, `${JSON.stringify(value, null, 2)}\n`)
       keepPrivate(path)
     }
   } catch (cause) {

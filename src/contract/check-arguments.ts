@@ -1,6 +1,7 @@
 import { createContext, Script } from 'node:vm'
 import type { ErrorObject } from 'ajv'
 import { LRUCache } from 'lru-cache'
+import { attempt } from '../base/attempt.ts'
 import { compileSchema, type Validate } from './json-schema.ts'
 import { asMeant, type Fault } from './lenient.ts'
 
@@ -62,9 +63,5 @@ export function checkArguments<T>(schema: unknown, sent: T): ArgumentsCheck<T> {
     const { errors, sure } = validate(value)
     return { value, problems: sure ? errors.slice(0, 8).map(describe) : [] }
   }
-  try {
-    return COSTLY.test(source) ? withTimeLimit(TIME_LIMIT_MS.check, check) : check()
-  } catch {
-    return unchecked
-  }
+  return attempt(() => (COSTLY.test(source) ? withTimeLimit(TIME_LIMIT_MS.check, check) : check())) ?? unchecked
 }

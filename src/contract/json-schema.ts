@@ -1,7 +1,9 @@
 // DSH passes an MCP tool's arguments on unchecked, to a server in any language. So only what is sure to be wrong is refused.
+
 import { Ajv, type ErrorObject, type Options } from 'ajv'
 import { Ajv2019 } from 'ajv/dist/2019.js'
 import { Ajv2020 } from 'ajv/dist/2020.js'
+import { attempt } from '../base/attempt.ts'
 
 /** `sure` is false when the errors may come from how we read the schema, and the tool may read it otherwise. */
 export type Validate = (value: unknown) => { errors: ErrorObject[]; sure: boolean }
@@ -33,13 +35,9 @@ const SCRIPT_CLASSES = /\\[wdbs]/i
 function regExps(pattern: string): RegExp[] {
   if (FOREIGN_SYNTAX.test(pattern)) return []
   // `\p{L}` has its meaning only with the flag, and `\-` compiles only without it.
-  return (/\\[pP]\{/.test(pattern) ? ['u'] : ['u', '']).flatMap((flags) => {
-    try {
-      return new RegExp(pattern, flags)
-    } catch {
-      return []
-    }
-  })
+  return (/\\[pP]\{/.test(pattern) ? ['u'] : ['u', '']).flatMap(
+    (flags) => attempt(() => new RegExp(pattern, flags)) ?? [],
+  )
 }
 
 /** `unsure` answers for a text on which regular expression engines differ. */

@@ -1,5 +1,7 @@
 // Models fill in every argument that they are shown, and some clients send each value as a string.
+
 import { z } from 'zod'
+import { attempt } from '../base/attempt.ts'
 import { LIMITS } from '../config/limits.ts'
 import { withinNesting } from './nesting.ts'
 
@@ -29,14 +31,10 @@ export function isBlank(value: unknown): boolean {
 /** What a string holds as JSON, or else the value as it is. */
 export function unpack(value: unknown): unknown {
   if (typeof value !== 'string') return value
-  try {
-    const held = JSON.parse(value)
-    // Quotes can be part of a text, and a long id would lose its last digits.
-    const altered = typeof held === 'string' || (typeof held === 'number' && Math.abs(held) > Number.MAX_SAFE_INTEGER)
-    return altered ? value : held
-  } catch {
-    return value
-  }
+  const held = attempt(() => JSON.parse(value))
+  // Quotes can be part of a text, and a long id would lose its last digits.
+  const altered = typeof held === 'string' || (typeof held === 'number' && Math.abs(held) > Number.MAX_SAFE_INTEGER)
+  return altered || held === undefined ? value : held
 }
 
 /** Undefined removes the key. It is defined, not assigned, since it may be `__proto__`. */

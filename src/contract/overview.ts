@@ -1,4 +1,5 @@
 import type { Failure } from '../base/errors.ts'
+import type { Route } from '../config/routes.ts'
 import type { Decision } from './decision.ts'
 import type { WaitReason } from './request.ts'
 
@@ -21,13 +22,7 @@ export interface BrainView {
   decisions: number
 }
 
-export interface RouteView {
-  /** `modelId/reasoningEffort` */
-  id: string
-  modelId: string
-  reasoningEffort: string
-  contextWindow: number
-  chatBudget: number
+export interface RouteView extends Pick<Route, 'id' | 'modelId' | 'reasoningEffort' | 'contextWindow' | 'chatBudget'> {
   brains: BrainView[]
 }
 

@@ -4,8 +4,6 @@ import type { FastifyInstance, FastifyRequest } from 'fastify'
 import type { Agents } from '../agents/agents.ts'
 import type { Access } from '../auth/access.ts'
 import { OneTimeCodes } from '../auth/one-time-codes.ts'
-import type { Passes } from '../auth/passes.ts'
-import type { Clock } from '../base/clock.ts'
 import { FusionError } from '../base/errors.ts'
 import { changesOf, type Subscribe } from '../base/pacer.ts'
 import { PACKAGE_ROOT } from '../base/package-info.ts'
@@ -19,8 +17,7 @@ import type { DashboardState, ViewQuery } from '../contract/dashboard.ts'
 import { startMessage, wakeMessage } from '../contract/prompts.ts'
 import type { Status } from '../contract/status.ts'
 import type { Gateway } from '../gateway/gateway.ts'
-import type { Browsers } from '../wake/routes.ts'
-import type { Waker } from '../wake/waker.ts'
+import type { Browsers, WakeParts } from '../wake/routes.ts'
 
 const LINK_MS = 300_000
 const CHART_STEPS = 60
@@ -51,13 +48,9 @@ export interface Subjects {
   status(): Status
 }
 
-interface DashboardParts extends Subjects {
-  waker: Waker
+interface DashboardParts extends Subjects, WakeParts {
   browsers: Browsers
-  passes: Passes
   settings: Settings
-  clock: Clock
-  onError(error: unknown): void
 }
 
 function stateOf(parts: DashboardParts, { requests, agents, state }: ViewQuery): DashboardState {

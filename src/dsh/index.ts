@@ -24,7 +24,8 @@ export function apply(ctx: PluginContext): void {
     loading ??= import('./provider.ts').then(({ Provider }) => new Provider(ctx, home))
     return loading
   }
-  const resolveModel = async (_provider: string, model: string): Promise<ModelInfo> => (await provider()).model(model)
+  const resolveModel = async (_provider: string, model: string): Promise<ModelInfo> =>
+    (await provider()).models.get(model)
   async function* stream(call: ModelCall): AsyncGenerator<Chunk> {
     yield* (await provider()).stream(call)
   }
@@ -39,7 +40,7 @@ export function apply(ctx: PluginContext): void {
       height,
       maxBytes: bytes,
     }),
-    listModels: async () => (await provider()).models(),
+    listModels: async () => (await provider()).models.list(),
     resolveModel,
     prepareCall: async (id: string, model: string) => ({ model: await resolveModel(id, model), stream }),
     stream,

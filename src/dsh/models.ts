@@ -1,3 +1,4 @@
+import { attempt } from '../base/attempt.ts'
 import { FusionError } from '../base/errors.ts'
 import { readConfig, readRoutes } from '../config/config-files.ts'
 import type { Route } from '../config/routes.ts'
@@ -47,11 +48,8 @@ export class Models {
   }
 
   imageRoom(id: string): ImageRoom {
-    try {
-      this.#journalMegabytes = readConfig(this.#home).journal.maxMegabytes
-    } catch {
-      // As with the routes, the last good value stays.
-    }
+    // As with the routes, the last good value stays.
+    this.#journalMegabytes = attempt(() => readConfig(this.#home).journal.maxMegabytes) ?? this.#journalMegabytes
     return imageRoom(this.get(id).context.contextWindow, this.#journalMegabytes)
   }
 

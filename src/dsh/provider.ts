@@ -11,7 +11,7 @@ import { Models } from './models.ts'
 import { Notices } from './notices.ts'
 import { titleOf } from './title.ts'
 import { Translator } from './translate.ts'
-import type { Chunk, ImageRef, ModelCall, ModelInfo, PluginContext, ToolCallBlock } from './types.ts'
+import type { Chunk, ImageRef, ModelCall, PluginContext, ToolCallBlock } from './types.ts'
 
 /** The failures that a request's images may have caused. */
 const MAYBE_IMAGES: FailureCode[] = ['context_overflow', 'too_large', 'journal', 'brain_failed']
@@ -19,7 +19,7 @@ const MAYBE_IMAGES: FailureCode[] = ['context_overflow', 'too_large', 'journal',
 /** Answers DSH's model calls: each one but a title becomes a request to the daemon. */
 export class Provider {
   readonly #ctx: PluginContext
-  readonly #models: Models
+  readonly models: Models
   readonly #client: RequestClient
   readonly #translator = new Translator()
   /**
@@ -30,16 +30,8 @@ export class Provider {
 
   constructor(ctx: PluginContext, home: string) {
     this.#ctx = ctx
-    this.#models = new Models(home)
+    this.models = new Models(home)
     this.#client = new RequestClient(home)
-  }
-
-  models(): ModelInfo[] {
-    return this.#models.list()
-  }
-
-  model(id: string): ModelInfo {
-    return this.#models.get(id)
   }
 
   async *stream(call: ModelCall): AsyncGenerator<Chunk> {
@@ -48,7 +40,7 @@ export class Provider {
     else if (earlier?.model === call.model) {
       this.#gaveUp.delete(call.signal as AbortSignal)
       yield failureChunk(earlier.failure)
-    } else yield* this.#ask(call, () => this.#models.imageRoom(call.model))
+    } else yield* this.#ask(call, () => this.models.imageRoom(call.model))
   }
 
   *#title(call: ModelCall): Generator<Chunk> {
@@ -64,7 +56,9 @@ export class Provider {
     const reasoningEffort = (oneOff && this.#sessionEffort(call)) || call.reasoningEffort
     const snapshot = await this.#translator.translate(call, (ref) => this.#readImage(ref, signal), room)
     const session = call.sessionId ?? randomUUID()
-    const notices = new Notices((line) => this.#print(line))
+    // Printed only where the terminal is a plain log: another profile may be drawing on it.
+    const isLog = (): unknown => this.#ctx.get?.('headlessStartup') ?? this.#ctx.get?.('webStartup')
+    const notices = new Notices((line) => isLog() && process.stderr.write(`${line}\n`))
     const events = this.#client.ask(
       { modelId: model, reasoningEffort, session, purpose: oneOff ? 'one-off' : 'step', ...snapshot },
       signal,
@@ -124,10 +118,5 @@ export class Provider {
       ?.readImage(ref, signal)
       .catch(() => undefined)
     return stored?.data
-  }
-
-  /** Only where the terminal is a plain log: another profile may be drawing on it. */
-  #print(line: string): void {
-    if (this.#ctx.get?.('headlessStartup') ?? this.#ctx.get?.('webStartup')) process.stderr.write(`${line}\n`)
   }
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { attempt } from '../base/attempt.ts'
 import type { Message } from './types.ts'
 
 const WORDS = 8
@@ -7,20 +8,15 @@ const CHARACTERS = 60
 
 const quotedPrompts = z.array(z.object({ text: z.string() }))
 
-/** DSH quotes the person's prompts as a JSON list under one line of instruction. */
-function firstPrompt(text: string): string {
-  try {
-    return quotedPrompts.parse(JSON.parse(text.slice(text.indexOf('\n')))).find((p) => p.text.trim())?.text ?? ''
-  } catch {
-    return ''
-  }
-}
-
 /** The opening words of the person's first prompt, or '' if the call quotes none. A title is not worth a chat's time. */
 export function titleOf(messages: readonly Message[]): string {
   const block = messages.at(-1)?.content.find((candidate) => candidate.type === 'text')
-  const [line = ''] = firstPrompt(block?.text ?? '')
-    .trim()
-    .split('\n', 1)
+  // DSH quotes the person's prompts as a JSON list under one line of instruction.
+  const prompts = block && attempt(() => quotedPrompts.parse(JSON.parse(block.text.slice(block.text.indexOf('\n')))))
+  const [line = ''] =
+    prompts
+      ?.map(({ text }) => text.trim())
+      .find(Boolean)
+      ?.split('\n', 1) ?? []
   return Array.from(line.split(/\s+/, WORDS).join(' ')).slice(0, CHARACTERS).join('').trim()
 }

@@ -57,16 +57,14 @@ export interface ModelCall {
   signal?: AbortSignal
 }
 
-export type FinishReason =
-  { kind: 'stop' | 'tool-calls' } | { kind: 'error' | 'aborted'; failure: { code: string; message: string } }
-
 export type Chunk =
   | { type: 'block-start'; index: number; blockType: 'text' | 'tool-call' }
   | { type: 'text-delta'; index: number; text: string }
   | { type: 'tool-call-delta'; index: number; id: string; name: string; argumentsDelta: string }
   | { type: 'block-end'; index: number; block: TextBlock | ToolCallBlock }
   | { type: 'usage'; usage: { inputTokens: number; outputTokens: number } }
-  | { type: 'finish'; reason: FinishReason }
+  | { type: 'finish'; reason: { kind: 'stop' | 'tool-calls' } }
+  | { type: 'finish'; reason: { kind: 'error' | 'aborted'; failure: { code: string; message: string } } }
 
 export interface ModelInfo {
   provider: string
@@ -78,27 +76,17 @@ export interface ModelInfo {
   reasoning: { efforts: { id: string; name: string }[]; defaultEffort: string }
 }
 
-export interface Attachments {
-  readImage(ref: ImageRef, signal?: AbortSignal): Promise<{ data: Uint8Array }>
-}
-
 export interface Session {
   requestHeader?(): { config: Pick<ModelCall, 'model' | 'reasoningEffort'> } | undefined
-}
-
-export interface Sessions {
-  get?(id: string): Session | undefined
-}
-
-export interface SandboxPolicy {
-  resolve(request: { session: Session }): { mode: string }
 }
 
 export interface PluginContext {
   llm: { registerAdapter(providers: string[], adapter: object): unknown }
   /** Services that a profile may lack. */
-  get?(name: 'attachments'): Attachments | undefined
-  get?(name: 'sessions'): Sessions | undefined
-  get?(name: 'sandboxPolicy'): SandboxPolicy | undefined
+  get?(
+    name: 'attachments',
+  ): { readImage(ref: ImageRef, signal?: AbortSignal): Promise<{ data: Uint8Array }> } | undefined
+  get?(name: 'sessions'): { get?(id: string): Session | undefined } | undefined
+  get?(name: 'sandboxPolicy'): { resolve(request: { session: Session }): { mode: string } } | undefined
   get?(name: 'headlessStartup' | 'webStartup'): unknown
 }

@@ -1,5 +1,6 @@
 import { closeSync, openSync, rmSync, statSync } from 'node:fs'
 import { DatabaseSync, type SQLInputValue, type StatementSync } from 'node:sqlite'
+import { attempt } from '../base/attempt.ts'
 import { explainSqlite, JournalDamaged, JournalFull, newerFormat, requireWhole } from './faults.ts'
 import { MIGRATIONS } from './migrations.ts'
 import { refuseIfCut } from './truncation.ts'
@@ -174,14 +175,7 @@ export class Journal {
   #noticeCut(): void {
     const [file, now] = [this.#file, this.#stat()]
     if (!file || file.ino !== now?.ino || this.#isCut) return
-    const needed = (): number => {
-      try {
-        return this.bytes
-      } catch {
-        return Number.POSITIVE_INFINITY
-      }
-    }
-    this.#isCut = now.size < file.size && now.size < needed()
+    this.#isCut = now.size < file.size && now.size < (attempt(() => this.bytes) ?? Number.POSITIVE_INFINITY)
     if (this.#isCut) this.#damage = new JournalDamaged(this.path, 'it has been cut short')
     file.size = now.size
   }

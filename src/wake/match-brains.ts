@@ -1,13 +1,10 @@
 import type { BrainView } from '../contract/overview.ts'
-import type { Turn } from '../contract/wake.ts'
+import type { ChatReport, ChatView, Turn } from '../contract/wake.ts'
 
 /** A call that was on its way when the page stopped still belongs to that turn. */
 const IN_FLIGHT_MS = 1000
 
-interface TimedChat {
-  turn: Turn | null
-  brain: string | null
-}
+type TimedChat = Pick<ChatReport, 'turn'> & Pick<ChatView, 'brain'>
 
 function calledAfter({ lastContact }: BrainView, turn: Turn | null): boolean {
   return turn?.to != null && lastContact > turn.to + IN_FLIGHT_MS

@@ -15,7 +15,7 @@ const CODE_MS = 600_000
 /** Chrome stops a service worker after 30 s without activity. */
 const BEAT_MS = 15_000
 
-interface WakeParts {
+export interface WakeParts {
   waker: Waker
   passes: Passes
   clock: Clock

@@ -63,16 +63,12 @@ export class Waker extends EventEmitter<{ change: [] }> {
   /** Outlives a chat's binding and its browser's connection, so that neither resets its limits. */
   readonly #chats = new LRUCache<string, Chat>({ max: LIMITS.brains })
   #stopListening: (() => void) | undefined
-  #state: WakeState = { routes: [], chats: [], orders: [] }
+  state: WakeState = { routes: [], chats: [], orders: [] }
 
   constructor(parts: WakerParts) {
     super()
     this.#parts = parts
     this.#pacer = new Pacer(parts.clock, () => this.refresh())
-  }
-
-  get state(): WakeState {
-    return this.#state
   }
 
   isConnected(browser: string): boolean {
@@ -124,7 +120,7 @@ export class Waker extends EventEmitter<{ change: [] }> {
     this.#pacer.cancel()
     this.#stopListening?.()
     this.#stopListening = undefined
-    this.#state = { routes: [], chats: [], orders: [] }
+    this.state = { routes: [], chats: [], orders: [] }
     this.emit('change')
   }
 
@@ -140,7 +136,7 @@ export class Waker extends EventEmitter<{ change: [] }> {
       if (!this.#follow(own, route, now)) this.#wakeOne(own, route, waiting.get(route.id) ?? [], now)
     }
     const routeOf = new Map(routes.map((route) => [route.id, route]))
-    this.#state = {
+    this.state = {
       routes: routes.map(({ id }) => ({ id, waiting: waiting.get(id)?.length ?? 0 })),
       chats: chats.map((chat) => {
         const { id, route, brain } = chat

@@ -1,7 +1,6 @@
-import type { Logger } from 'pino'
-import type { Clock } from '../../base/clock.ts'
 import { messageOf } from '../../base/errors.ts'
 import type { AgentReader } from '../extension.ts'
+import type { HostOptions } from '../hosts/host.ts'
 import { type AppServer, Refusal } from './app-server.ts'
 import type { Parent } from './parent.ts'
 import { presence, unloadDelayMs } from './presence.ts'
@@ -15,11 +14,9 @@ const MAX_WAKES = 3
 const RETRY_FOR_MS = 600_000
 const RETRY_MS = { least: 500, most: 30_000 }
 
-export interface CourierOptions {
+export interface CourierOptions extends Pick<HostOptions, 'clock' | 'log'> {
   store: CompletionStore
   agents: AgentReader
-  clock: Clock
-  log: Logger
   connect(codexHome: string): Promise<AppServer>
 }
 

@@ -90,9 +90,7 @@ export class HostProcess {
 
   async stop(): Promise<void> {
     if (this.#child.connected) this.#child.disconnect()
-    const cancel = this.#clock.after(EXIT_MS, () => this.kill())
-    await this.exited
-    cancel()
+    await this.exited.finally(this.#clock.after(EXIT_MS, () => this.kill()))
   }
 
   kill(): void {

@@ -100,7 +100,9 @@ export class Host {
       const host = await started.promise
       // A host that fails ends the run too.
       await host?.ready
-        .then(() => this.#killUnlessAnswered(host, host.call('interrupt', { sessionId })))
+        .then(() =>
+          host.call('interrupt', { sessionId }).finally(this.#options.clock.after(ANSWER_MS, () => host.kill())),
+        )
         .catch(() => {})
     }
     const steer = async (text: string): Promise<boolean> =>
@@ -183,10 +185,6 @@ export class Host {
     // The next call must not get a host that is on its way out.
     host.ready.catch(() => (this.#process === host ? this.#stop() : undefined))
     return host
-  }
-
-  #killUnlessAnswered(host: HostProcess, reply: Promise<null>): Promise<null> {
-    return reply.finally(this.#options.clock.after(ANSWER_MS, () => host.kill()))
   }
 
   #showInWeb({ sessionId, cwd }: RunOrder['parent']): void {

@@ -8,7 +8,7 @@ import { addRoute } from '../../contract/control-server.ts'
 import { Gateway } from '../../gateway/gateway.ts'
 import { addRequestRoutes } from '../../gateway/routes.ts'
 import { TokenCounter } from '../../gateway/token-counter.ts'
-import { Reserve } from '../../journal/reserve.ts'
+import { keepReserve, releaseReserve } from '../../journal/reserve.ts'
 import type { Daemon } from '../daemon.ts'
 
 /** The first job: requests from DSH on the control listener, and Brains on the public one. */
@@ -37,11 +37,10 @@ export function wireGateway(daemon: Daemon, guard: onRequestAsyncHookHandler): {
     const level = ['queued', 'claimed', 'page'].includes(type) ? 'debug' : 'info'
     log[level]({ request: seq, brain, detail }, `request ${type}`)
   })
-  const reserve = new Reserve(journal.path)
-  retention.on('full', () => reserve.release())
-  retention.on('swept', () => reserve.keep())
+  retention.on('full', () => releaseReserve(journal.path))
+  retention.on('swept', () => keepReserve(journal.path))
   // Later than the start's own writes, which need the space more.
-  daemon.onListening.push(() => void setImmediate(() => reserve.keep()))
+  daemon.onListening.push(() => void setImmediate(() => keepReserve(journal.path)))
   settings.on('change', () => gateway.routesChanged())
   daemon.problems.push(() => [queue.fault])
   daemon.onClose.push(() => {

@@ -2,10 +2,10 @@ import type { JSX } from 'preact'
 import { useEffect, useState } from 'preact/hooks'
 import { messageOf } from '../../base/errors.ts'
 import { type AutowakeView, type Pairing, WAKE_RISK } from '../../contract/wake.ts'
-import { chatName } from '../../contract/wake-text.ts'
+import { CHAT_STATUS, chatName } from '../../contract/wake-text.ts'
 import { api } from './api.ts'
 import { Action, Ago, Card, CopyField, Empty, Failure, Modal } from './parts.tsx'
-import { ChatFix, ChatPill, Note, Pill, Prose } from './pill.tsx'
+import { ChatPill, Note, Pill, Prose } from './pill.tsx'
 
 function PairingSteps({ pairing: { code, folder }, onClose }: { pairing: Pairing; onClose(): void }): JSX.Element {
   return (
@@ -56,7 +56,7 @@ export function Autowake({ autowake: { browsers, chats } }: { autowake: Autowake
               )}
             </div>
             <p class="note">{brain ? `${route} · Brain ${brain}` : route}</p>
-            <ChatFix status={status} />
+            <Note text={CHAT_STATUS[status].fix} />
           </li>
         ))}
         {browsers.map(({ id, pairedAt, connected }) => (

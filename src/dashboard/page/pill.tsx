@@ -39,7 +39,3 @@ const CHAT_TONES: Partial<Record<ChatStatus, Tone>> = {
 export function ChatPill({ status }: { status: ChatStatus }): JSX.Element {
   return <Pill tone={CHAT_TONES[status] ?? 'bad'}>{CHAT_STATUS[status].label}</Pill>
 }
-
-export function ChatFix({ status }: { status: ChatStatus }): JSX.Element | null {
-  return <Note text={CHAT_STATUS[status].fix} />
-}

@@ -20,14 +20,10 @@ const EVENTS: Record<TimelineEvent['type'], [label: string, tone: Tone]> = {
   cancelled: ['Cancelled', 'plain'],
 }
 
-/** Pages in a row become their last one, so that a repair or a failover is not lost among them. */
-function folded(timeline: TimelineEvent[]): TimelineEvent[] {
-  return timeline.filter(({ type }, index) => type !== 'page' || timeline[index + 1]?.type !== 'page')
-}
-
 function Timeline({ request: { timeline, createdAt } }: { request: RequestDetail }): JSX.Element {
   const [showsAll, setShowsAll] = useState(false)
-  const short = folded(timeline)
+  // Pages in a row become their last one, so that a repair or a failover is not lost among them.
+  const short = timeline.filter(({ type }, index) => type !== 'page' || timeline[index + 1]?.type !== 'page')
   return (
     <>
       <div class="line">

@@ -9,11 +9,7 @@ import { Failure, More } from './parts.tsx'
 const FIRST_PARTS = 50
 const PIECE = 20_000
 
-interface Part {
-  key: number
-  label: string
-  text: string
-}
+type Part = SnapshotView['entries'][number] & { key: number }
 
 function partsOf({ system, catalog, entries, decision }: SnapshotView): Part[] {
   return [

@@ -13,7 +13,7 @@ import { checkDiscovery } from '../doctor/reach.ts'
 
 export interface AddressFlags {
   publicUrl?: string
-  tunnel?: 'none' | 'quick' | 'named'
+  tunnel?: Address['kind']
 }
 
 interface Address {

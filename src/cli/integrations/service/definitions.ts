@@ -1,4 +1,5 @@
 import { FusionError } from '../../../base/errors.ts'
+import { escapeMarkup as xml } from '../../../base/markup.ts'
 
 export interface ServiceSpec {
   name: string
@@ -6,10 +7,6 @@ export interface ServiceSpec {
   mark: string
   node: string
   launcher: string
-}
-
-function xml(text: string): string {
-  return text.replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`)
 }
 
 /** systemd reads % as a specifier and $ as a variable, even within quotes. */

@@ -7,10 +7,8 @@ import { launchdPlist, type ServiceSpec, scheduledTask, systemdUnit } from './de
 export type CommandLine = [program: string, ...args: string[]]
 
 /** One system's way to run a state folder's daemon at login. */
-export interface Manager {
+export interface Manager extends Pick<ServiceSpec, 'name' | 'mark'> {
   title: 'systemd' | 'launchd' | 'Task Scheduler'
-  name: string
-  mark: string
   file: string
   encoding: 'utf8' | 'utf16le'
   define(spec: ServiceSpec): string
