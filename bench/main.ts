@@ -1,7 +1,14 @@
 import { availableParallelism, cpus } from 'node:os'
+import { resolve } from 'node:path'
 import type { Row } from './row.ts'
 
+// What follows `sessions` and is no part's name is a file for it. npm runs a script in the package's folder.
+const words = process.argv.slice(2)
+const files = (): string[] => words.filter(isFile).map((file) => resolve(process.env.INIT_CWD ?? '', file))
+const isFile = (word: string, index: number): boolean => !(word in PARTS) && words.slice(0, index).includes('sessions')
+
 const PARTS: Record<string, () => Promise<Row[]>> = {
+  sessions: async () => (await import('./sessions/main.ts')).benchSessions(files()),
   calls: async () => (await import('./calls.ts')).benchCalls(),
   step: async () => (await import('./step.ts')).benchStep(),
   daemon: async () => (await import('./daemon.ts')).benchDaemon(),
@@ -11,7 +18,7 @@ const PARTS: Record<string, () => Promise<Row[]>> = {
   scale: async () => (await import('./scale.ts')).benchScale(),
 }
 
-const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS)
+const names = words.length > 0 ? words.filter((word, index) => !isFile(word, index)) : Object.keys(PARTS)
 const unknown = names.find((name) => !(name in PARTS))
 if (unknown) {
   console.error(`There is no benchmark "${unknown}". Name any of ${Object.keys(PARTS).join(', ')}, or none for all.`)

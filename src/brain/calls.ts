@@ -1,9 +1,12 @@
 import { normalizeCode } from '../base/codes.ts'
 import { sameSecret } from '../base/secrets.ts'
+import { LIMITS } from '../config/limits.ts'
 import type { Route } from '../config/routes.ts'
+import type { DecisionCheck } from '../contract/check-decision.ts'
 import { entriesOf } from '../contract/decision.ts'
 import type { Outcome } from '../contract/request.ts'
 import { hashBlock } from '../contract/snapshot.ts'
+import { renderTool } from '../gateway/catalog.ts'
 import type { Gateway } from '../gateway/gateway.ts'
 import { keyOf } from '../queue/brain-rows.ts'
 import type { Claim } from '../queue/claims.ts'
@@ -13,8 +16,9 @@ import { readCursor } from './cursor.ts'
 import { type PendingReply, Replies } from './replies.ts'
 import { compose, type Preface, type Reply, refuse } from './reply.ts'
 import { baseOf } from './state/held.ts'
-import { acknowledgeByCursor, acknowledgeByNonce, closeDelivery, forget } from './state/reading.ts'
+import { acknowledgeByCursor, acknowledgeByNonce, askToShow, closeDelivery, forget } from './state/reading.ts'
 import { type CallKind, noteAnswer, noteCall } from './state/turn.ts'
+import { whyLost } from './why-lost.ts'
 
 /** A model's reasoning stays in its context, unseen by us. */
 const REASONING_TOKENS = 500
@@ -36,13 +40,14 @@ const UNKNOWN_NONCE = compose(
   'This nonce is not known, and nothing was recorded. Copy it again from the reply with status "ready"; a wait with your last cursor repeats it.',
 )
 
+type Refusal = Extract<DecisionCheck, { ok: false }>
+
 /** A submit or a fail. */
 interface Answer {
   nonce: string
   chat: string | null
   tokens: number
-  /** Gives the request's outcome, or the problems to repair. */
-  judge(request: Request): Outcome | string[]
+  judge(request: Request): Outcome | Refusal
 }
 
 /** The claim that a nonce names. `isBranch`: the call comes from a copy of the Brain's chat. */
@@ -65,7 +70,7 @@ export class Calls {
     this.#replies = new Replies(gateway, brains)
   }
 
-  wait(bindingKey: string, cursorText: string, chat: string | null): PendingReply {
+  wait(bindingKey: string, cursorText: string, chat: string | null, show: string[] = []): PendingReply {
     const route = this.#gateway.settings.routes.find((route) => sameSecret(bindingKey.trim(), route.bindingKey))
     if (!route) return WRONG_KEY
     const { start, wake, cursor } = readCursor(cursorText)
@@ -76,17 +81,19 @@ export class Calls {
       if (!isKnown || isBranch(brain, chat)) return this.#start(route, chat, wake ? 'wake' : 'start', {})
       if (brain.state === 'retired') return RETIRED
       if (wake && !route.recall) return this.#startOver(brain, route, 'wake', {})
-      this.#noteCall(brain, wake ? 'wake' : cursor.position === brain.reading.position ? 'newest' : 'older', route)
+      const age = cursor.position === brain.reading.position ? 'newest' : 'older'
+      this.#noteCall(brain, wake ? 'wake' : show.length > 0 ? 'submit' : age, route)
       acknowledgeByCursor(brain.reading, cursor.position)
-      return this.#replies.next(brain, route, {})
+      const isTooSoon = show.length > 0 && !askToShow(brain.reading, show)
+      return this.#replies.next(brain, route, isTooSoon ? { note: 'show works once a request is "ready".' } : {})
     })
   }
 
   submit(nonce: string, submission: unknown, chat: string | null): PendingReply {
     const tokens = Math.ceil(Buffer.byteLength(JSON.stringify(submission)) / 3)
-    const judge = (request: Request): Outcome | string[] => {
+    const judge = (request: Request): Outcome | Refusal => {
       const check = this.#gateway.check(request, submission)
-      if (!check.ok) return check.problems
+      if (!check.ok) return check
       return { type: 'decided', decision: check.decision, usage: { inputTokens: request.tokens, outputTokens: tokens } }
     }
     return this.#gateway.queue.transaction(() => this.#answer({ nonce, chat, tokens, judge }))
@@ -105,10 +112,10 @@ export class Calls {
       if (holder.brain.state === 'retired') return RETIRED
       this.#noteReceipt(holder, answer)
     }
-    if (holder.claim.suspectAt === null) return this.#goOn(holder, answer, tooLate(holder.claim))
+    if (holder.claim.suspectAt === null) return this.#goOn(holder, answer, this.#tooLate(holder.claim))
     const request = this.#gateway.queue.requests.bySeq(holder.claim.request)
     const outcome = answer.judge(request)
-    if (Array.isArray(outcome)) return this.#askForRepair(holder, answer, outcome)
+    if ('problems' in outcome) return this.#askForRepair(holder, answer, outcome)
     this.#accept(holder, request, outcome)
     return this.#goOn(holder, answer, { outcome: 'accepted' }, request.probe.rest)
   }
@@ -128,14 +135,24 @@ export class Calls {
     acknowledgeByNonce(brain.reading, claim.nonce)
   }
 
-  #askForRepair(holder: Holder, answer: Answer, problems: string[]): PendingReply {
+  #tooLate(claim: Claim): Preface {
+    if (claim.state === 'decided') {
+      return { outcome: 'duplicate', note: 'That nonce was already decided, and the first decision stands.' }
+    }
+    const note = `That claim is lost: ${whyLost(this.#gateway.queue, claim)}. Your decision was not used.`
+    return { outcome: 'stale', lost: true, note }
+  }
+
+  #askForRepair(holder: Holder, answer: Answer, refusal: Refusal): PendingReply {
     const repairsLeft = this.#gateway.queue.repair(holder.claim)
     if (repairsLeft === 0) {
       const note = 'No repairs were left, so the request has failed.'
       return this.#goOn(holder, answer, { outcome: 'invalid', lost: true, note })
     }
+    const reply = repairReply(holder, repairsLeft, refusal)
+    holder.brain.held.spent += Math.ceil(reply.text.length / 3)
     this.#brains.save(holder.brain)
-    return repairReply(holder.claim, repairsLeft, problems)
+    return reply
   }
 
   #accept({ claim, brain, isBranch }: Holder, request: Request, outcome: Outcome): void {
@@ -160,7 +177,7 @@ export class Calls {
   /** A model repeats its calls, and each repeat gets the same first page. */
   #startOver(brain: Brain, route: Route, call: CallKind, preface: Preface): PendingReply {
     const { delivery } = brain.reading
-    const isRepeat = delivery?.acknowledged === 0 && !delivery.from && delivery.send.length === 2
+    const isRepeat = delivery?.acknowledged === 0 && !delivery.from && !delivery.like && delivery.send.length === 2
     this.#noteCall(brain, call, route)
     forget(brain)
     if (isRepeat) brain.reading.delivery = delivery
@@ -183,20 +200,17 @@ function isBranch(brain: Brain, chat: string | null): boolean {
   return chat !== null && brain.chat !== null && chat !== brain.chat
 }
 
-function tooLate({ state }: Claim): Preface {
-  return state === 'decided'
-    ? { outcome: 'duplicate', note: 'That nonce was already decided, and the first decision stands.' }
-    : {
-        outcome: 'stale',
-        lost: true,
-        note: 'That claim is lost: it was cancelled, expired or given to another Brain. Your decision was not used.',
-      }
-}
-
-function repairReply({ nonce }: Claim, repairsLeft: number, problems: string[]): Reply {
+/** The Brain may hold only one line about an action that it got wrong, so the whole definition follows where it fits. */
+function repairReply({ claim, route }: Holder, repairsLeft: number, { problems, misused = [] }: Refusal): Reply {
   const list = problems.slice(0, 10).map((problem) => `- ${problem.slice(0, 1000)}`)
-  const body = ['The decision was not taken. A corrected one can use the same nonce.', ...list].join('\n')
-  return compose({}, { outcome: 'invalid', nonce, repairsLeft }, body.slice(0, 1500))
+  let body = ['The decision was not taken. A corrected one can use the same nonce.', ...list].join('\n').slice(0, 1500)
+  // No token is shorter than a byte. The rest is room for the header.
+  const room = Math.min(route.pageBytes, LIMITS.pageTokens) - 100
+  for (const tool of misused) {
+    const additions = [renderTool(tool), `A wait with show: ["${tool.name}"] gives its definition.`]
+    body = additions.map((text) => `${body}\n\n${text}`).find((text) => Buffer.byteLength(text) <= room) ?? body
+  }
+  return compose({}, { outcome: 'invalid', nonce: claim.nonce, repairsLeft }, body)
 }
 
 function remember(brain: Brain, request: Request, outcome: Outcome, now: number): void {

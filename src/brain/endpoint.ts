@@ -15,14 +15,17 @@ import { LIMITS } from '../config/limits.ts'
 import { messageAsMeant } from '../contract/lenient.ts'
 import { withinNesting } from '../contract/nesting.ts'
 import type { Calls } from './calls.ts'
-import { callTool, FAIL, SUBMIT, TOOLS, WAIT } from './tools.ts'
+import { callTool, FAIL, INSTRUCTIONS, SUBMIT, TOOLS, WAIT } from './tools.ts'
 
 export type Endpoint = (request: IncomingMessage, response: ServerResponse, body: unknown) => Promise<void>
 
 /** `/brain-mcp`: stateless Streamable HTTP. It always answers in plain JSON, since some tunnels carry no event streams. */
 export function createEndpoint(calls: Calls, onError: (error: unknown) => void): Endpoint {
   function createServer(signal: AbortSignal): Server {
-    const server = new Server({ name: 'dsh-fusion', version: VERSION }, { capabilities: { tools: {} } })
+    const server = new Server(
+      { name: 'dsh-fusion', version: VERSION },
+      { capabilities: { tools: {} }, instructions: INSTRUCTIONS },
+    )
     server.setRequestHandler('tools/list', () => ({ tools: TOOLS as Tool[] }))
     server.setRequestHandler('tools/call', async ({ params }): Promise<CallToolResult> => {
       const { name, arguments: input = {}, _meta } = params

@@ -2,13 +2,36 @@ import { codeOf } from '../base/codes.ts'
 import { LIMITS } from '../config/limits.ts'
 import type { Image } from '../contract/snapshot.ts'
 import type { Snapshots } from '../journal/snapshots.ts'
-import type { Part } from './parts.ts'
+import type { Text } from './texts.ts'
 
 /** Kept free on each page for the header, a note, and the lines that open and close it. */
 const RESERVED = { bytes: 520, tokens: 260 }
-const MARK_BYTES = '@@XXXXX '.length
+const MARK = { bytes: '@@XXXXX '.length, tokens: 6 }
 /** To end on a line end, a page gives up at most this share of its room. */
 const SLACK = 1 / 8
+
+/** One marked line, and the text or image that it introduces. */
+export interface Part {
+  line: string
+  /** Words of the session that end the line. */
+  quote?: { text: string; tokens: number }
+  /** What the line says when the text goes on from an earlier page. */
+  name?: string
+  text?: Text
+  /** `bytes` is its size in base64. */
+  image?: { block: string; index: number; bytes: number }
+}
+
+/** The commonest words of our lines, and up to three digits, are one token each. No other token is shorter than a byte. */
+const ONE_TOKEN =
+  / (?:#|(?:result|of|action|folded|tokens|assistant|user|read|edit|write|bash|grep|your|accepted|decision|after)\b)|\d{1,3}/g
+
+/** What a part's line costs at most, with its mark and its line ends. */
+function costOf({ line, quote }: Part): { bytes: number; tokens: number } {
+  const bytes = Buffer.byteLength(line) + (quote ? 1 + Buffer.byteLength(quote.text) : 0)
+  const tokens = Buffer.byteLength(` ${line}`.replace(ONE_TOKEN, '.')) + (quote?.tokens ?? 0)
+  return { bytes: MARK.bytes + bytes + 2, tokens: MARK.tokens + tokens + 1 }
+}
 
 /** A place between two pieces. At `piece` 0 the part's line is still to come. */
 interface Place {
@@ -23,7 +46,7 @@ export interface Page {
   tokens: number
 }
 
-/** Splits parts into pages that fit both limits and the one on images. It reads only the sizes that were measured when a block was stored. */
+/** Splits parts into pages that fit the limits. It reads only the sizes that were measured when a block was stored. */
 export function layOut(parts: Part[], pageBytes: number, pageTokens: number): Page[] {
   const room = { bytes: pageBytes - RESERVED.bytes, tokens: pageTokens - RESERVED.tokens }
   const pages: Page[] = []
@@ -37,10 +60,10 @@ export function layOut(parts: Part[], pageBytes: number, pageTokens: number): Pa
         imageBytes += part.image.bytes
       }
       const pieces = part.text?.pieces ?? []
-      const [pieceBytes = 0, pieceTokens = 0, endsLine = 1] = pieces.slice(at.piece * 3, at.piece * 3 + 3)
-      // Our lines are ASCII, and no token is shorter than a byte.
-      const line = at.piece === 0 ? MARK_BYTES + part.line.length + 2 : 0
-      const cost = { bytes: line + pieceBytes, tokens: line + pieceTokens + (part.image ? LIMITS.imageTokens : 0) }
+      const [pieceBytes = 0, pieceTokens = 0, endsLine = 1] = [0, 1, 2].map((field) => pieces[at.piece * 3 + field])
+      const cost = at.piece === 0 ? costOf(part) : { bytes: 0, tokens: 0 }
+      cost.bytes += pieceBytes
+      cost.tokens += pieceTokens + (part.image ? LIMITS.imageTokens : 0)
       if (bytes + cost.bytes > room.bytes || tokens + cost.tokens > room.tokens) {
         const near = bytes - lineEnd.bytes <= room.bytes * SLACK && tokens - lineEnd.tokens <= room.tokens * SLACK
         if (near && lineEnd.at !== start) ({ at, tokens } = lineEnd)
@@ -82,8 +105,8 @@ export function renderPage(
   const images: RenderedPage['images'] = []
   const sections = parts.slice(start.part, end.piece > 0 ? end.part + 1 : end.part).map((part, index) => {
     if (part.image) images.push(snapshots.images(part.image.block)[part.image.index] as Image)
-    if (!part.text) return { line: part.line, text: '' }
-    const { body } = snapshots.content(part.text.hash)
+    if (!part.text) return { line: part.quote ? `${part.line} ${part.quote.text}` : part.line, text: '' }
+    const body = part.text.body()
     const from = index === 0 ? start.offset : 0
     const cut = start.part + index === end.part
     const text = body.toString('utf8', from, cut ? end.offset : body.length)
@@ -94,7 +117,7 @@ export function renderPage(
   })
   const mark = markFor(
     seed,
-    sections.map(({ text }) => text),
+    sections.flatMap(({ line, text }) => [line, text]),
   )
   const last = end.part === parts.length ? closing : 'more on the next page'
   return {

@@ -9,6 +9,7 @@ import { compose, type Preface, type Reply } from './reply.ts'
 import { baseOf } from './state/held.ts'
 import { closeDelivery } from './state/reading.ts'
 import { type Turn, turnEnd } from './state/turn.ts'
+import { whyLost } from './why-lost.ts'
 
 /**
  * How long a Brain is kept for its session's next request, for each page that the switch to it took. Sessions that
@@ -54,8 +55,11 @@ export class Replies {
     closeDelivery(brain)
     // A user who cancels a step is about to ask again.
     brain.turn.idleSince = this.#gateway.clock.now()
-    const note = `Your claim for session ${last.name} is lost: it was cancelled, expired or given to another Brain.`
-    return { lost: true, note }
+    const { queue } = this.#gateway
+    return {
+      lost: true,
+      note: `Your claim for session ${last.name} is lost: ${whyLost(queue, queue.claim(last.nonce))}.`,
+    }
   }
 
   async #poll(before: Brain, route: Route, preface: Preface, signal: AbortSignal): Promise<Reply> {
@@ -117,7 +121,7 @@ export class Replies {
       route,
       holds: new Map(held.bases.map(({ session, request }) => [session, request])),
       acting: acting.length,
-      ...(stays ? { stay: { session: streak.session, until: idleSince + lingerMs } } : {}),
+      ...(stays ? { stay: { session: streak.session, until: idleSince + lingerMs, ms: lingerMs } } : {}),
       polling: true,
       until: Math.min(this.#gateway.clock.now() + holdMs, turnEnd(turn, timeouts)),
     }

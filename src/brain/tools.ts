@@ -8,7 +8,7 @@ import type { PendingReply } from './replies.ts'
 import { type Reply, refuse } from './reply.ts'
 
 /*
- * ChatGPT caches these definitions, and open chats keep the old ones: a change here breaks users.
+ * ChatGPT caches these definitions, and open chats keep the old ones, so only optional arguments can be added.
  * The descriptions only describe, since it flags orders in them. The loop is taught by the user's own first message.
  */
 
@@ -21,6 +21,11 @@ const nonce = z.string().describe('From the reply whose status is "ready".')
 const waitSchema = z.object({
   bindingKey: z.string().describe("The route's code, from the user's starting message."),
   cursor: z.string().describe('From the latest reply, or "start" the first time.'),
+  show: z
+    .array(z.coerce.string<string>().trim().max(300))
+    .max(LIMITS.shown)
+    .optional()
+    .describe('Folded entries and actions of the ready request to get whole, such as ["#5", "#8-#9", "workflow"].'),
 })
 
 const submitSchema = z.object({
@@ -28,7 +33,8 @@ const submitSchema = z.object({
   kind: z
     .enum(DECISION_KINDS)
     .describe(
-      `final: an answer in text. action_proposal: one action. readonly_batch: 1 to ${LIMITS.batchActions} of read, glob and grep.`,
+      `final: an answer in text. action_proposal: 1 to ${LIMITS.actions} actions, which run in order until one fails. ` +
+        `readonly_batch: 1 to ${LIMITS.actions} of read, glob and grep, which all run.`,
     ),
   text: z.string().optional().describe('The answer for final. With actions, a short remark for the user.'),
   actions: z
@@ -62,7 +68,8 @@ export const TOOLS: object[] = [
     WAIT,
     'Wait for a request',
     "Returns the next page of a reasoning request from the user's DeepSeek Harness (DSH). A reply begins with a line of JSON. " +
-      'Its status is "more" (pages follow), "ready" (the request is complete, with a nonce), "idle" (no request came) or "rest" (none will come in this turn).',
+      'Its status is "more" (pages follow), "ready" (the request is complete, with a nonce), "idle" (no request came) or "rest" (none will come in this turn). ' +
+      'A page holds a few hundred lines, and is of use only when it is read whole.',
     waitSchema,
     true,
   ),
@@ -70,7 +77,8 @@ export const TOOLS: object[] = [
     SUBMIT,
     'Submit a decision',
     "Records one decision for a request. DSH then applies the user's own permissions to any proposed action; this tool runs nothing. " +
-      'The reply gives the outcome, and then the same as a wait.',
+      'Several edits and the command that checks them fit one decision, and their results come back together. ' +
+      'The reply gives the outcome. An invalid decision gets what to correct; any other gets the same as a wait.',
     submitSchema,
     false,
   ),
@@ -83,11 +91,24 @@ export const TOOLS: object[] = [
   ),
 ]
 
+/** The server's `instructions`. Some clients show only the first 512 characters. */
+export const INSTRUCTIONS: string =
+  `This connector lets a chat serve as the model of the user's coding agent, DSH. ${WAIT} brings a request in pages, and ${SUBMIT} ` +
+  'takes one decision for it and brings the next. Calls are slow, so a good decision holds every action that can be foreseen, such as all edits ' +
+  'of a change and the command that checks them. Each reply is needed whole: a script that calls these tools has to print it. ' +
+  "The user's starting message has the bindingKey. A page holds a few hundred lines, so ranges of long files cost fewer calls. " +
+  'Older results and rare actions are folded to one line, and a wait with show brings them whole.'
+
+const BAD_WAIT = `A wait needs two strings: bindingKey, and cursor from the latest reply or "start". show is a list of up to ${LIMITS.shown} strings.`
+
 function begin(calls: Calls, name: string, input: Record<string, unknown>, chat: string | null): PendingReply {
   if (name === WAIT) {
     const { data } = lenient(waitSchema).safeParse(input)
-    if (data) return calls.wait(data.bindingKey, data.cursor, chat)
-    return refuse('bad_arguments', 'A wait needs two strings: bindingKey, and cursor from the latest reply or "start".')
+    if (!data) return refuse('bad_arguments', BAD_WAIT)
+    // A chat with an older list of tools has no `show`, and names what it wants after the cursor.
+    const [cursor = '', names = ''] = data.cursor.split(/\sshow\b/i, 2)
+    const show = data.show ?? names.match(/[\w#][\w#.:/@-]{0,300}/g)?.slice(0, LIMITS.shown)
+    return calls.wait(data.bindingKey, cursor, chat, show && [...new Set(show.filter(Boolean))])
   }
   if (name === FAIL) {
     const { data } = lenient(failSchema).safeParse(input)

@@ -15,7 +15,10 @@ export const LIMITS = {
   decisionBytes: 1 * MB,
   /** Levels of JSON in an action's arguments or a tool's schema. */
   nesting: 64,
-  batchActions: 10,
+  /** In one decision. */
+  actions: 10,
+  /** Names in one `show`. */
+  shown: 100,
   repairs: 5,
   /** Claims that one request may go through. */
   attempts: 5,

@@ -2,6 +2,7 @@ import { z } from 'zod'
 import { normalizeCode } from '../base/codes.ts'
 import { FusionError } from '../base/errors.ts'
 import { secretSchema } from './core.ts'
+import { LIMITS } from './limits.ts'
 
 const name = z.string().trim().min(1).max(100)
 
@@ -14,7 +15,17 @@ export const routeSchema = z.strictObject({
   stallSeconds: z.number().positive().max(604_800).optional().describe('Replaces `timeouts.stallSeconds`.'),
   pageBytes: z.int().min(2000).max(200_000).default(28_000).describe('The largest reply, in UTF-8 bytes.'),
   recall: z.boolean().default(false).describe('Whether a chat remembers tool results from its earlier turns.'),
-  delivery: z.enum(['delta', 'full']).default('delta').describe('`full` sends the whole snapshot at every step.'),
+  delivery: z
+    .enum(['delta', 'full'])
+    .default('delta')
+    .describe('`full` sends the whole snapshot at every step, with nothing folded.'),
+  maxActions: z
+    .int()
+    .min(1)
+    .max(LIMITS.actions)
+    .default(LIMITS.actions)
+    .describe('The most actions in one `action_proposal`.'),
+  fold: z.boolean().default(true).describe('Whether older results and rare actions are sent as one line each.'),
   maskCredentials: z
     .boolean()
     .default(true)

@@ -10,9 +10,12 @@ import type { Tool } from './snapshot.ts'
 export interface DecisionRules {
   tools: readonly Tool[]
   finalOnly: boolean
+  /** In an `action_proposal`. The default is what DSH may be handed at once. */
+  maxActions?: number
 }
 
-export type DecisionCheck = { ok: true; decision: Decision } | { ok: false; problems: string[] }
+/** `misused`: the catalog's actions that were given wrong arguments. */
+export type DecisionCheck = { ok: true; decision: Decision } | { ok: false; problems: string[]; misused?: Tool[] }
 
 const isObject = (value: unknown): boolean => typeof value === 'object' && value !== null && !Array.isArray(value)
 
@@ -42,22 +45,26 @@ const submissionSchema = z.object({
 
 const lenientSubmission = lenient(submissionSchema)
 
-function kindProblem({ kind, text, actions }: Decision, finalOnly: boolean): string | undefined {
+function kindProblem(
+  { kind, text, actions }: Decision,
+  { finalOnly, maxActions = 1 }: DecisionRules,
+): string | undefined {
   if (kind === 'final') {
     if (actions.length > 0) return 'final takes no actions. Leave them out, or use action_proposal or readonly_batch.'
     return text ? undefined : 'final needs text: the answer for the user.'
   }
   if (finalOnly) return 'This request takes only kind "final", with the answer in text.'
   if (kind === 'action_proposal') {
-    if (actions.length === 1) return undefined
-    return `action_proposal takes exactly one action, not ${actions.length}. Only reads can be batched, as readonly_batch.`
+    if (actions.length >= 1 && actions.length <= maxActions) return undefined
+    const allowed = maxActions === 1 ? 'exactly one action' : `1 to ${maxActions} actions`
+    return `action_proposal takes ${allowed}, not ${actions.length}.${actions.length > 0 ? ' Propose the rest later.' : ''}`
   }
-  if (actions.length < 1 || actions.length > LIMITS.batchActions) {
-    return `readonly_batch takes 1 to ${LIMITS.batchActions} actions, not ${actions.length}.`
+  if (actions.length < 1 || actions.length > LIMITS.actions) {
+    return `readonly_batch takes 1 to ${LIMITS.actions} actions, not ${actions.length}.`
   }
   const other = actions.find((action) => !READONLY_ACTIONS.includes(action.name))
   if (!other) return undefined
-  return `readonly_batch takes only ${READONLY_ACTIONS.join(', ')}. Propose ${quote(other.name)} alone, as action_proposal.`
+  return `readonly_batch takes only ${READONLY_ACTIONS.join(', ')}. For ${quote(other.name)}, use action_proposal.`
 }
 
 const quote = (name: string): string => JSON.stringify(name.slice(0, 80))
@@ -85,10 +92,12 @@ export function checkDecision(submission: unknown, rules: DecisionRules): Decisi
   if (Buffer.byteLength(JSON.stringify(decision)) > LIMITS.decisionBytes) {
     return { ok: false, problems: [`A decision may hold ${LIMITS.decisionBytes} bytes. Do the work in smaller steps.`] }
   }
-  const wrongKind = kindProblem(decision, rules.finalOnly)
+  const wrongKind = kindProblem(decision, rules)
   if (wrongKind) return { ok: false, problems: [wrongKind] }
   const checks = decision.actions.map((action, index) => checkAction(action, index, rules.tools))
   const problems = checks.flatMap((check) => check.problems)
-  if (problems.length > 0) return { ok: false, problems }
+  const wrong = checks.filter((check) => check.problems.length > 0).map(({ action }) => action.name)
+  if (problems.length > 0)
+    return { ok: false, problems, misused: rules.tools.filter(({ name }) => wrong.includes(name)) }
   return { ok: true, decision: { ...decision, actions: checks.map((check) => check.action) } }
 }

@@ -52,7 +52,7 @@ export const CONTROL_ROUTES = {
   'GET /v1/requests': { input: requestFilter, reply: typed<RequestView[]>() },
   'GET /v1/requests/:id': { reply: typed<RequestDetail>() },
   'GET /v1/requests/:id/snapshot': { reply: typed<SnapshotView>() },
-  'POST /v1/requests/:id/cancel': { reply: typed<RequestView>() },
+  'POST /v1/requests/:id/cancel': { reply: typed<RequestView & { endedSequence: boolean }>() },
   'POST /v1/requests/purge': { reply: typed<{ purged: number; kept: number }>() },
   'POST /v1/brains/:id/retire': { reply: nothing },
 

@@ -1,30 +1,16 @@
 import { LIMITS } from '../config/limits.ts'
 import type { Block } from '../contract/snapshot.ts'
 import type { Label, StoredBlock } from '../journal/stored-block.ts'
-import { renderCatalog } from './catalog.ts'
+import { renderCatalog, renderShortCatalog } from './catalog.ts'
+import { exitOf, gistOf } from './gist.ts'
 import { type Masking, mask, maskInStretches, type Stretch } from './masking/masker.ts'
 import { maskLabel } from './masks.ts'
+import { cut, sizeOf } from './pieces.ts'
 
 export type CountTokens = (texts: string[]) => Promise<number[]>
 
-/** Small pieces let pages fill up, and keep the tokenizer linear on one endless word. */
-const PIECE_BYTES = 512
 /** Pieces counted at a time, so that a large snapshot takes turns with the others. */
 const BATCH = 128
-
-/** Cuts after the last line end that fits, or else between two characters. */
-function cut(body: Buffer): Buffer[] {
-  const pieces: Buffer[] = []
-  for (let start = 0; start < body.length; ) {
-    let end = Math.min(start + PIECE_BYTES, body.length)
-    const lineEnd = end < body.length ? body.subarray(start, end).lastIndexOf(0x0a) : -1
-    if (lineEnd >= 0) end = start + lineEnd + 1
-    else while (((body[end] ?? 0) & 0xc0) === 0x80) end--
-    pieces.push(body.subarray(start, end))
-    start = end
-  }
-  return pieces
-}
 
 /** An entry's text is masked only as `stretches` is read. */
 function render(
@@ -41,9 +27,17 @@ function render(
   }
   const { type: _, text, images = [], ...label } = block
   const stretches = maskInStretches(text, masking)
+  const exit = label.role === 'result' && !label.failed ? exitOf(label.name ?? '', text) : undefined
+  if (exit !== undefined) Object.assign(label, { exit })
   if (images.length === 0) return { stretches, label, attachment: null }
   const imageSizes = images.map(({ data }) => data.length)
   return { stretches, label: { ...label, images: images.length, imageSizes }, attachment: JSON.stringify(images) }
+}
+
+/** What stands for a block where it is folded. It is made of masked text. */
+function shortText({ label, attachment, body }: Draft, source: Block): string | undefined {
+  if (source.type === 'catalog') return renderShortCatalog(JSON.parse(attachment ?? '[]'))
+  return label.role === 'action' ? gistOf(Buffer.concat(body).toString()) : undefined
 }
 
 /** A block whose `pieces` and `tokens` still grow, as its pieces are counted. */
@@ -63,14 +57,16 @@ export async function prepareBlocks(
   { masking, count, maxTokens }: { masking: Masking; count: CountTokens; maxTokens: number },
 ): Promise<StoredBlock[] | undefined> {
   const drafts: Draft[] = []
-  let batch: { draft: Draft; piece: Buffer }[] = []
+  let batch: { draft: { pieces: number[]; tokens?: number }; piece: Buffer }[] = []
   let total = 0
   const measure = async (): Promise<void> => {
     const counts = await count(batch.map(({ piece }) => piece.toString()))
     for (const [position, { draft, piece }] of batch.entries()) {
       // Two pieces can take a token more together than apart.
       const tokens = (counts[position] as number) + 1
-      draft.pieces.push(piece.length, tokens, piece.at(-1) === 0x0a ? 1 : 0)
+      draft.pieces.push(...sizeOf(piece, tokens))
+      // A short form is no part of the snapshot's size.
+      if (draft.tokens === undefined) continue
       draft.tokens += tokens
       total += tokens
     }
@@ -88,11 +84,15 @@ export async function prepareBlocks(
       masked ||= stretch.masked
       for (const piece of cut(Buffer.from(stretch.text))) {
         draft.body.push(piece)
-        if (batch.push({ draft, piece }) === BATCH) await measure()
+        if (batch.push({ draft, piece }) >= BATCH) await measure()
         if (total > maxTokens) return undefined
       }
     }
     Object.assign(label, maskLabel(source, masked))
+    const text = shortText(draft, source)
+    if (!text) continue
+    label.short = { text, pieces: [] }
+    for (const piece of cut(Buffer.from(text))) batch.push({ draft: label.short, piece })
   }
   if (batch.length > 0) await measure()
   return drafts.map(finish)

@@ -1,4 +1,7 @@
+import { READONLY_ACTIONS } from '../contract/decision.ts'
+import { SHELLS } from '../contract/exit-code.ts'
 import type { Tool } from '../contract/snapshot.ts'
+import { oneLine } from './gist.ts'
 
 type Schema = Record<string, unknown>
 
@@ -72,11 +75,9 @@ function argumentLines(schema: unknown, once: Once): string[] {
   return lines.length > 0 ? ['Arguments:', ...lines] : []
 }
 
-/** The catalog as a model reads it. */
-export function renderCatalog(tools: Tool[]): string {
-  if (tools.length === 0) return 'There are no actions.'
+function sectionsOf(tools: Tool[]): string[] {
   const firstUse = new Map<string, string>()
-  const sections = tools.map(({ name: tool, description, parameters }) => {
+  return tools.map(({ name: tool, description, parameters }) => {
     const once: Once = (field, text) => {
       const key = `${field} ${text}`
       const earlier = firstUse.get(key) ?? tool
@@ -85,5 +86,47 @@ export function renderCatalog(tools: Tool[]): string {
     }
     return [`## ${tool}`, description.trim(), ...argumentLines(parameters, once)].filter(Boolean).join('\n')
   })
-  return ['The actions that a decision can propose. A ? marks an optional argument.', ...sections].join('\n\n')
+}
+
+/** One action's whole definition, which refers to no other. */
+export function renderTool(tool: Tool): string {
+  return sectionsOf([tool]).join('')
+}
+
+const HEADING = 'The actions that a decision can propose. A ? marks an optional argument.'
+
+/** The catalog as a model reads it. */
+export function renderCatalog(tools: Tool[]): string {
+  return tools.length === 0 ? 'There are no actions.' : [HEADING, ...sectionsOf(tools)].join('\n\n')
+}
+
+/** The actions of everyday coding. Any other is rarely used. */
+const EVERYDAY = [
+  ...[...SHELLS, ...READONLY_ACTIONS, 'edit', 'write', 'apply_patch', 'str_replace_editor', 'run_code'],
+  ...['todo_write', 'ask_user_question', 'job_output', 'report'],
+]
+/** A catalog, or a definition, this short is not worth folding. */
+const SHORT = { catalog: 6000, definition: 300 }
+
+function summaryOf({ name, description, parameters }: Tool): string {
+  const fields = isSchema(parameters) ? shapeOf(parameters).fields : []
+  const signature = fields.map(({ name, schema, required }) => {
+    const type = isSchema(schema) ? shapeOf(schema).type : ''
+    return `${name}${required ? '' : '?'}${type && type !== 'string' ? `: ${type}` : ''}`
+  })
+  const [sentence = ''] = description.trim().split(/(?<=[.。])\s|\n/, 1)
+  return `- ${oneLine(name, 256)}(${oneLine(signature.join(', '), 200)}) ${oneLine(sentence, 140)}`
+}
+
+/** The catalog with its rarely used actions as one line each. Undefined if it has none. */
+export function renderShortCatalog(tools: Tool[]): string | undefined {
+  if (renderCatalog(tools).length <= SHORT.catalog) return undefined
+  const rare = new Set(
+    tools.filter((tool) => !EVERYDAY.includes(tool.name) && renderTool(tool).length > SHORT.definition),
+  )
+  if (rare.size === 0) return undefined
+  const heading =
+    'These actions are folded to one line each, and can be proposed as well. A wait with show: ["name"] gives a whole definition.'
+  const summaries = [heading, ...[...rare].map(summaryOf)].join('\n')
+  return [HEADING, ...sectionsOf(tools.filter((tool) => !rare.has(tool))), summaries].join('\n\n')
 }

@@ -17,6 +17,7 @@ import { type BlockParts, takeUpload } from './intake.ts'
 import type { Masking } from './masking/masker.ts'
 import { maskProblems } from './masks.ts'
 import { Outcomes } from './outcomes.ts'
+import { Sequences } from './sequences.ts'
 import { recallUnmasked } from './unmasked.ts'
 import { viewRequest, viewSnapshot } from './views.ts'
 
@@ -36,6 +37,7 @@ export class Gateway {
   readonly queue: Queue
   readonly #options: GatewayOptions
   readonly #outcomes: Outcomes
+  readonly #sequences: Sequences
   readonly #catalogs = new LRUCache<string, Tool[]>({ max: 16, memoMethod: (key) => this.snapshots.tools(key) })
 
   constructor(options: GatewayOptions) {
@@ -48,6 +50,7 @@ export class Gateway {
     this.retention = new Retention(journal, this.snapshots, () => settings.config.journal)
     this.queue = new Queue(options, this.snapshots, this.retention)
     this.#outcomes = new Outcomes(clock)
+    this.#sequences = new Sequences(this.queue, this.snapshots)
     this.routesChanged()
   }
 
@@ -72,7 +75,7 @@ export class Gateway {
     if (known) return known
     const route = queue.admit(upload)
     const intake = { queue, snapshots, retention, clock, count: this.#options.count, masking: this.#masking(route.id) }
-    return takeUpload(intake, { upload, route, parts, signal })
+    return takeUpload({ ...intake, sequences: this.#sequences }, { upload, route, parts, signal })
   }
 
   /** What DSH is told: why the request waits, or how it ended. */
@@ -88,7 +91,8 @@ export class Gateway {
 
   check(request: Request, submission: unknown): DecisionCheck {
     const tools = this.#catalogs.memo(request.catalog)
-    const check = checkDecision(submission, { tools, finalOnly: request.purpose === 'one-off' })
+    const maxActions = this.queue.route(request.route)?.maxActions
+    const check = checkDecision(submission, { tools, maxActions, finalOnly: request.purpose === 'one-off' })
     const problems = check.ok ? maskProblems(this.snapshots, request, check.decision) : []
     return problems.length > 0 ? { ok: false, problems } : check
   }
@@ -118,10 +122,12 @@ export class Gateway {
     return viewSnapshot(this.snapshots, this.queue.requests.byPrefix(id))
   }
 
-  cancel(id: string): RequestView {
+  /** `endedSequence`: the request had ended, but the actions that were still to come of its decision will not run. */
+  cancel(id: string): RequestView & { endedSequence: boolean } {
     const request = this.queue.requests.byPrefix(id)
     this.queue.fail(request, { code: 'cancelled', message: 'The request was cancelled.' })
-    return viewRequest(this.queue, this.queue.requests.bySeq(request.seq))
+    const endedSequence = this.#sequences.cancel(request)
+    return { ...viewRequest(this.queue, this.queue.requests.bySeq(request.seq)), endedSequence }
   }
 
   /** Deletes every ended request with its snapshot. Says how many, and how many stay because they had not ended. */

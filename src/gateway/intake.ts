@@ -11,6 +11,7 @@ import type { Queue } from '../queue/queue.ts'
 import type { Request } from '../queue/requests.ts'
 import { type CountTokens, prepareBlocks } from './blocks.ts'
 import type { Masking } from './masking/masker.ts'
+import type { Sequences } from './sequences.ts'
 
 /** The blocks of a large upload, a few at a time. */
 export type BlockParts = AsyncIterable<Block[]>
@@ -22,6 +23,7 @@ interface Intake {
   clock: Clock
   count: CountTokens
   masking: Masking
+  sequences: Sequences
 }
 
 /** The upload, with each hash replaced by the key under which the route keeps that content. */
@@ -33,7 +35,7 @@ function withKeys(upload: Upload, route: Route): Upload {
 
 /** Each of `parts` is written before the next is read, so memory holds one. The upload's own blocks join its commit. */
 export async function takeUpload(
-  { queue, snapshots, retention, clock, count, masking }: Intake,
+  { queue, snapshots, retention, clock, count, masking, sequences }: Intake,
   { route, parts, signal, ...sent }: { upload: Upload; route: Route; parts?: BlockParts; signal?: AbortSignal },
 ): Promise<Request> {
   const upload = withKeys(sent.upload, route)
@@ -63,7 +65,8 @@ export async function takeUpload(
       queue.transaction(() => snapshots.addBlocks(blocks))
       written += blocks.length
     }
-    return queue.enqueue(upload, await take(upload.blocks))
+    const blocks = await take(upload.blocks)
+    return queue.enqueue(upload, blocks, (snapshot) => sequences.stepFor(upload, route.id, snapshot, masking))
   } catch (error) {
     // The sweep starts once this call has let go of the parts.
     if (written > 0) retention.dropLeftovers(error)

@@ -4,6 +4,7 @@ import { LIMITS } from '../config/limits.ts'
 import { DETACH_GRACE_MS, type Outcome } from '../contract/request.ts'
 import type { Request } from '../queue/requests.ts'
 import { type Masking, mask } from './masking/masker.ts'
+import { firstStepOf } from './sequences.ts'
 
 /** Long enough for a DSH that has lost its connection to attach again. */
 const HELD_MS = 120_000
@@ -43,7 +44,7 @@ export class Outcomes {
 
   forCaller({ seq, outcome }: Request): Outcome | null {
     const words = this.#words.get(seq)
-    return outcome && words ? withWords(outcome, words) : outcome
+    return outcome && firstStepOf(words ? withWords(outcome, words) : outcome)
   }
 
   /** Call it before a purge. The outcome stays in memory for as long as its caller may come back. */

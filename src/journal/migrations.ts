@@ -1,5 +1,6 @@
 import { first } from './migrations/001-first.ts'
 import { brainState } from './migrations/002-brain-state.ts'
+import { sequences } from './migrations/003-sequences.ts'
 
 /** Item n takes the journal from format n to n + 1. Each is plain text in a file of its own, and never changes once released. */
-export const MIGRATIONS: readonly string[] = [first, brainState]
+export const MIGRATIONS: readonly string[] = [first, brainState, sequences]

@@ -10,6 +10,10 @@ export const labelSchema = entrySchema
     imageSizes: z.array(z.int().nonnegative()),
     /** Where its text has the mask's words: whether they may hide a secret, or are the user's own text. */
     mask: z.enum(['secret', 'literal']),
+    /** For the result of a command: its exit code, or null if that is not sure. */
+    exit: z.int().nullable(),
+    /** What stands for an action or a catalog where it is folded, measured as `BlockInfo.pieces`. */
+    short: z.object({ text: z.string(), pieces: z.array(z.number()) }),
   })
   .partial()
 export type Label = z.infer<typeof labelSchema>

@@ -6,8 +6,8 @@ export interface Candidate {
   holds: Map<string, number>
   /** How many of its sessions are running an action, and so will soon be back. */
   acting: number
-  /** The session that it would rather go on with. Until `until` it takes no other. */
-  stay?: { session: string; until: number }
+  /** The session that it would rather go on with. Until `until` it takes no other, which is `ms` after its last step. */
+  stay?: { session: string; until: number; ms: number }
   /** False between two polls: it takes nothing, but its sessions wait for it. */
   polling: boolean
   /** When it stops being a candidate. */

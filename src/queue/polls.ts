@@ -53,6 +53,11 @@ export class Polls {
     this.#polls.get(brain)?.end()
   }
 
+  /** A step of a sequence shows that the session is getting on, so its Brain is kept for it a little longer. */
+  prolongStay(session: string): void {
+    for (const { stay } of this.#polls.values()) if (stay?.session === session) stay.until = this.#clock.now() + stay.ms
+  }
+
   isPolling(brain: string): boolean {
     return this.#polls.get(brain)?.polling ?? false
   }

@@ -4,14 +4,14 @@ import type { Route } from '../config/routes.ts'
 import type { TimelineEvent } from '../contract/overview.ts'
 import type { Outcome, Upload } from '../contract/request.ts'
 import type { Retention } from '../journal/retention.ts'
-import type { Snapshots } from '../journal/snapshots.ts'
+import type { Snapshot, Snapshots } from '../journal/snapshots.ts'
 import type { StoredBlock } from '../journal/stored-block.ts'
 import { admit, checkSize } from './admission.ts'
 import type { BrainFilter, BrainRow } from './brain-rows.ts'
 import type { Claim } from './claims.ts'
 import type { Candidate } from './match.ts'
 import type { PollEnd } from './polls.ts'
-import { type Request, RequestQueries } from './requests.ts'
+import { type Request, RequestQueries, type SequenceStep } from './requests.ts'
 import { dropUnboundBrains } from './services/bindings.ts'
 import { Deadlines } from './services/deadlines.ts'
 import { Dispatcher } from './services/dispatcher.ts'
@@ -90,8 +90,11 @@ export class Queue {
     return admit(this.#stores, upload)
   }
 
-  /** Commits the snapshot and the request together. An id that is already known changes nothing. */
-  enqueue(upload: Upload, blocks: StoredBlock[]): Request {
+  /**
+   * Commits the snapshot and the request together. An id that is already known changes nothing.
+   * A step that has its answer from `stepFor` ends in the same commit, and no Brain sees it.
+   */
+  enqueue(upload: Upload, blocks: StoredBlock[], stepFor: (snapshot: Snapshot) => SequenceStep): Request {
     const stores = this.#stores
     const known = stores.requests.byId(upload.id)
     if (known) return known
@@ -102,10 +105,16 @@ export class Queue {
     return stores.transaction(() => {
       const snapshot = this.#snapshots.store(upload, blocks)
       checkSize(route, upload, snapshot)
-      const seq = stores.requests.insert(upload, route.id, snapshot, now, now + requestSeconds * 1000)
+      const step = stepFor(snapshot)
+      const seq = stores.requests.insert(upload, route.id, snapshot, step, now, now + requestSeconds * 1000)
       stores.record(seq, 'queued', null, `${snapshot.entries} entries, ${snapshot.tokens} tokens`)
-      stores.alarm.ringBy(now + Math.min(noWorkerSeconds, requestSeconds) * 1000)
-      this.#dispatcher.dispatch(route.id)
+      if (step.answer) {
+        this.#conclude(seq, step.answer.outcome, null, `, action ${step.done + 1} of ${step.answer.of}`)
+        stores.polls.prolongStay(upload.session)
+      } else {
+        stores.alarm.ringBy(now + Math.min(noWorkerSeconds, requestSeconds) * 1000)
+        this.#dispatcher.dispatch(route.id)
+      }
       return stores.requests.bySeq(seq)
     })
   }
@@ -123,6 +132,11 @@ export class Queue {
   /** Ends a request without a Brain's word, unless it has ended. */
   fail({ seq }: Request, failure: Failure): void {
     this.transaction(() => fail(this.#stores, seq, failure))
+  }
+
+  /** Records that the user cancelled something that follows from a request which has ended. */
+  noteCancel({ seq }: Request, what: string): void {
+    this.transaction(() => this.#stores.record(seq, 'cancelled', null, what))
   }
 
   whyWaiting(request: Request): Waiting {
@@ -186,12 +200,8 @@ export class Queue {
 
   /** Ends a request with its Brain's word, in the transaction that read the claim as live. */
   decide(claim: Claim, outcome: Outcome): void {
-    const { requests, claims } = this.#stores
-    const request = requests.bySeq(claim.request)
-    claims.update({ ...claim, state: 'decided', suspectAt: null })
-    end(this.#stores, request.seq, outcome, claim.brain)
-    const route = this.route(request.route)
-    if (route && outcome.type === 'decided') requests.addToTotals(request, route.pageBytes)
+    this.#stores.claims.update({ ...claim, state: 'decided', suspectAt: null })
+    this.#conclude(claim.request, outcome, claim.brain)
   }
 
   brains(filter?: BrainFilter): BrainRow[] {
@@ -216,5 +226,12 @@ export class Queue {
   endTurn(row: BrainRow): void {
     suspect(this.#stores, row.id)
     this.saveBrain({ ...row, state: 'ended' })
+  }
+
+  #conclude(seq: number, outcome: Outcome, brain: string | null, detail?: string): void {
+    const request = this.requests.bySeq(seq)
+    end(this.#stores, seq, outcome, brain, detail)
+    const route = this.route(request.route)
+    if (route && outcome.type === 'decided') this.#stores.requests.addToTotals(request, route.pageBytes)
   }
 }

@@ -6,7 +6,19 @@ import type { Journal } from '../journal/journal.ts'
 import { jsonColumn } from '../journal/json-column.ts'
 import type { Snapshot } from '../journal/snapshots.ts'
 
-export interface Request extends Snapshot {
+/** How a request follows on the session's last decision, where that had several actions. */
+export interface SequenceStep {
+  /** How many of those actions have run. */
+  done: number
+  /** For the Brain: which did not run, and why. */
+  skipped: string | null
+  /** The next action, if the sequence goes on. `of` counts them all. */
+  answer?: { origin: number; of: number; outcome: Outcome }
+}
+
+export interface Request extends Snapshot, Omit<SequenceStep, 'answer'> {
+  /** For a step that the daemon answered: the `seq` of the request whose decision it took. */
+  origin: number | null
   /** The order of arrival. */
   seq: number
   id: string
@@ -31,7 +43,8 @@ export type RequestFilter = { limit?: number; route?: string; state?: Request['s
 type Row = Omit<Request, 'probe' | 'outcome'> & { probe: string | null; outcome: string | null }
 
 const SELECT = `SELECT seq, id, route, session, purpose, probe, system, catalog, head, entries, tokens, bytes, kept, state,
-  attempts, pages, sent_bytes AS sentBytes, created_at AS createdAt, deadline, ended_at AS endedAt, outcome FROM requests`
+  attempts, pages, sent_bytes AS sentBytes, created_at AS createdAt, deadline, ended_at AS endedAt, outcome,
+  origin, done, skipped FROM requests`
 
 const OPEN = 'ended_at IS NULL'
 const UNHAPPY = "state IN ('failed', 'cancelled')"
@@ -61,7 +74,16 @@ export class RequestQueries {
   }
 
   bySeq(seq: number): Request {
-    return this.#select('seq = ?', seq)[0] as Request
+    return this.find(seq) as Request
+  }
+
+  /** Undefined once it is deleted. */
+  find(seq: number): Request | undefined {
+    return this.#select('seq = ?', seq)[0]
+  }
+
+  lastStep(session: string): Request | undefined {
+    return this.#select("session = ? AND purpose = 'step' ORDER BY seq DESC LIMIT 1", session)[0]
   }
 
   byPrefix(prefix: string): Request {
@@ -107,8 +129,12 @@ export class RequestQueries {
     return this.#journal.value(sql, route, since) === 1
   }
 
+  /** Whether the session has asked for a Brain since. */
   hasNewer(session: string, seq: number): boolean {
-    return this.#journal.get('SELECT 1 FROM requests WHERE seq > ? AND session = ?', seq, session) !== undefined
+    return (
+      this.#journal.get('SELECT 1 FROM requests WHERE seq > ? AND session = ? AND origin IS NULL', seq, session) !==
+      undefined
+    )
   }
 
   timeline(seq: number): TimelineEvent[] {
@@ -134,14 +160,15 @@ export class Requests extends RequestQueries {
     this.#journal = journal
   }
 
-  insert(upload: Upload, route: string, snapshot: Snapshot, now: number, deadline: number): number {
+  insert(upload: Upload, route: string, snapshot: Snapshot, step: SequenceStep, now: number, deadline: number): number {
     const { id, session, purpose, probe } = upload
     const { system, catalog, head, entries, tokens, bytes } = snapshot
     return this.#journal.insert(
-      `INSERT INTO requests (id, route, session, purpose, probe, system, catalog, head, entries, tokens, bytes, created_at, deadline)
-       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+      `INSERT INTO requests (id, route, session, purpose, probe, system, catalog, head, entries, tokens, bytes, created_at, deadline,
+         origin, done, skipped) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
       ...[id, route, session, purpose, probe ? JSON.stringify(probe) : null],
       ...[system, catalog, head, entries, tokens, bytes, now, Math.round(deadline)],
+      ...[step.answer?.origin ?? null, step.done, step.skipped],
     )
   }
 
@@ -175,8 +202,9 @@ export class Requests extends RequestQueries {
   /** A whole snapshot costs its pages and one more call to submit; here the submit carries the next first page. */
   addToTotals(request: Request, pageBytes: number): void {
     this.#journal.run(
-      `UPDATE totals SET decisions = decisions + 1, calls = calls + ?, bytes = bytes + ?,
+      `UPDATE totals SET decisions = decisions + ?, calls = calls + ?, bytes = bytes + ?,
          whole_calls = whole_calls + ?, whole_bytes = whole_bytes + ?`,
+      request.origin === null ? 1 : 0,
       ...[request.pages, request.sentBytes, Math.ceil(request.bytes / pageBytes) + 1, request.bytes],
     )
   }

@@ -66,11 +66,11 @@ export function suspect(stores: Stores, brain: string): void {
   stores.alarm.ringBy(0)
 }
 
-export function end(stores: Stores, seq: number, outcome: Outcome, brain: string | null): void {
+export function end(stores: Stores, seq: number, outcome: Outcome, brain: string | null, more = ''): void {
   const detail = outcome.type === 'decided' ? outcome.decision.kind : outcome.failure.code
   const state = detail === 'cancelled' || detail === 'abandoned' ? 'cancelled' : outcome.type
   stores.requests.markEnded(seq, state, outcome, stores.clock.now())
-  stores.record(seq, state, brain, detail)
+  stores.record(seq, state, brain, detail + more)
 }
 
 /** Ends a request without a Brain's word, unless it has ended. */

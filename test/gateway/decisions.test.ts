@@ -14,7 +14,7 @@ test.for([
   [{ ...read(), ...final() }, 'final takes no actions'],
   [{ kind: 'action_proposal', actions: [...read().actions, ...read().actions] }, 'exactly one action, not 2'],
   [{ kind: 'readonly_batch', actions: Array(11).fill(read().actions[0]) }, '1 to 10 actions, not 11'],
-  [{ ...propose('bash', { command: 'ls' }), kind: 'readonly_batch' }, 'Propose "bash" alone'],
+  [{ ...propose('bash', { command: 'ls' }), kind: 'readonly_batch' }, 'For "bash", use action_proposal'],
   [{ ...propose('grep', {}), kind: 'readonly_batch' }, '"grep" is not in the catalog. It has: read, bash'],
   [propose('read', '{"path":'), 'actions[0].arguments must be an object, or a string holding a JSON object'],
   [propose('read', {}), "actions[0].arguments must have required property 'path'"],

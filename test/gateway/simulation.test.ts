@@ -2,6 +2,7 @@ import { join } from 'node:path'
 import { afterEach, expect, test, vi } from 'vitest'
 import { Deliveries } from '../../src/brain/deliveries.ts'
 import { Journal } from '../../src/journal/journal.ts'
+import { Snapshots } from '../../src/journal/snapshots.ts'
 import { Claims } from '../../src/queue/claims.ts'
 import { RequestQueries } from '../../src/queue/requests.ts'
 import { Deadlines } from '../../src/queue/services/deadlines.ts'
@@ -30,6 +31,11 @@ test('no schedule breaks an invariant, and the schedules reach every kind of tro
     'rest',
     'rest when idle',
     'past chatBudget',
+    'step of a sequence',
+    'sequence ended early',
+    'folded',
+    'unfolded',
+    'difference',
     'journal',
     'more',
     'one-off',
@@ -76,6 +82,16 @@ const BUGS = {
       plant(Deliveries.prototype, 'next', (next, brain, route, ...rest) =>
         next(brain, { ...route, chatBudget: 1e9 }, ...rest),
       ),
+  ],
+  'a sequence carries on after a failure': [
+    /12: a sequence carried on/,
+    () =>
+      plant(Snapshots.prototype, 'history', (history, head, skip) => {
+        const found = history(head, skip)
+        const isSequences = new Error().stack.includes('sequences.ts')
+        for (const { label } of isSequences ? found.entries : []) Object.assign(label, { failed: undefined, exit: 0 })
+        return found
+      }),
   ],
   'DSH hears of a decision before the commit': [
     /1: /,

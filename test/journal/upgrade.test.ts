@@ -13,7 +13,7 @@ const upgraded = (home = copyOfFormat1()) => serve(home, { env: BACK_THEN })
 const printed = async ({ home }, ...args) => JSON.parse((await cli(home, [...args, '--json'])).stdout)
 const bearer = (token) => ({ headers: { authorization: `Bearer ${token}` } })
 
-test('a chat reads on from the page that it had, and its decision reaches the DSH that waits', async () => {
+test('a chat in mid-delivery goes on with its cursor and keeps its claim, and its decision reaches the DSH that waits', async () => {
   const { id, chat: hint, replies, decision, result } = clients.claim
   const daemon = await upgraded()
   const events = await fetch(`${daemon.controlUrl}/v1/requests/${id}/events`, bearer(daemon.controlToken))
@@ -24,14 +24,15 @@ test('a chat reads on from the page that it had, and its decision reaches the DS
 
   const chat = chatWith(daemon, { chat: hint })
   let { header } = replies[1]
-  for (const page of ['2/3', '3/3']) {
+  // The pages of another version are cut elsewhere, so the request begins again.
+  for (const page of ['1/4', '2/4', '3/4', '4/4']) {
     const reply = await chat.wait(header.cursor)
     header = reply.header
     expect(header.page).toBe(page)
     reader.addPage(header, reply.body, reply.images)
   }
   expect(reader.complete()).toMatchObject({
-    full: false,
+    full: true,
     system: 'You are a coding agent.',
     entries: [{ text: 'Fix the bug.' }, { name: 'read', text: '{"path":"notes.txt"}' }, { ...result, answers: 2 }],
   })

@@ -102,6 +102,18 @@ posixTest.each([
   expect(readRoutes(user.home)[0]).toMatchObject({ delivery: 'full', recall: false })
 })
 
+posixTest('a Brain whose script does not print every page is told so, and not taken for forgetful', async () => {
+  const { user, daemon } = await userWithDaemon()
+  startSubject(daemon, { script: true })
+  const report = await probe(user, ['--no-turns'])
+  expect(report).toMatchObject({
+    printsReplies: false,
+    remembersPages: true,
+    stderr: expect.stringContaining('script'),
+  })
+  expect(report.settings).not.toHaveProperty('delivery')
+})
+
 posixTest('a chat that polls on when told to rest proves nothing about turns', async () => {
   const { user, daemon } = await userWithDaemon()
   const brain = startSubject(daemon)

@@ -16,15 +16,17 @@ function coloursIn(image) {
 /**
  * A scripted Brain that answers the probe from the tool results still in its view.
  * `keeps` is how long one stays there: for the `chat`, the `turn`, the `request` or only the `page`.
+ * With `script` it prints only a request's last page, unless that reminds it to print them all.
  */
 export function startSubject(
   daemon,
-  { keeps = 'chat', blind = false, cut = (text) => text, reword = (text) => text, ...options } = {},
+  { keeps = 'chat', blind = false, script = false, cut = (text) => text, reword = (text) => text, ...options } = {},
 ) {
   let view = []
   let request = []
   const answer = ({ entries: [entry] }) => {
-    const seen = request.join('\n')
+    const printed = script && !request.at(-1).includes('print each reply') ? request.slice(-1) : request
+    const seen = printed.join('\n')
     const [, ledger, rows] = /showed ledger (\w+).*rows ([\d, ]+)/.exec(seen) ?? []
     const shown = view.find((text) => text.includes(`This is ledger ${ledger}`))
     if (ledger)

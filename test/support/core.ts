@@ -59,11 +59,15 @@ function newSession(world, name, entries) {
         purpose,
         ...parts,
       })
-      const detach = world.core.queue.attach(request, () => {
-        const { outcome } = world.core.queue.requests.bySeq(request.seq)
-        if (outcome?.decision && purpose === 'step') session.entries.push(...entriesOf(outcome.decision))
-      })
-      return { id: request.id, detach, view: () => world.core.gateway.detail(request.id) }
+      const event = () => world.core.gateway.eventOf(request)
+      const listen = () => {
+        const { decision } = event()
+        if (decision && purpose === 'step') session.entries.push(...entriesOf(decision))
+      }
+      // A step of a sequence has ended already.
+      if (request.outcome) listen()
+      const detach = request.outcome ? () => {} : world.core.queue.attach(request, listen)
+      return { id: request.id, detach, event, view: () => world.core.gateway.detail(request.id) }
     },
   }
   return session
@@ -84,6 +88,7 @@ function newChat(world, hint) {
     nonce: undefined,
     held: undefined,
     wait: (cursor = chat.cursor) => call(WAIT, { bindingKey: BINDING_KEY, cursor }),
+    show: (...show) => chat.read(call(WAIT, { bindingKey: BINDING_KEY, cursor: chat.cursor, show })),
     submit(decision, nonce = chat.nonce) {
       if (nonce === chat.nonce) decoder.noteDecision(chat.held, decision)
       return call(SUBMIT, { nonce, ...decision })

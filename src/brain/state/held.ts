@@ -19,13 +19,16 @@ export const baseSchema = z.object({
 })
 export type Base = z.infer<typeof baseSchema>
 
+/** A system prompt or a catalog: its hash, `spent` when it was sent, and how. */
+const sharedSchema = z.tuple([z.string(), z.number(), z.enum(['whole', 'short', 'changes']).optional()])
+export type Shared = z.infer<typeof sharedSchema>
+
 /** What a Brain holds, and so need not be sent again. */
 export const heldSchema = z.object({
   /** Every token sent and submitted so far. */
   spent: z.number(),
-  /** Its system prompts and catalogs, by hash, with `spent` when each was sent. */
-  shared: z.array(z.tuple([z.string(), z.number()])),
-  /** Newest first. */
+  /** Newest first, as are the bases. */
+  shared: z.array(sharedSchema),
   bases: z.array(baseSchema),
 })
 export type Held = z.infer<typeof heldSchema>
@@ -42,7 +45,6 @@ export function setBase(held: Held, session: string, base: Base | null): void {
   held.bases = base ? [base, ...others].slice(0, MAX_HELD) : others
 }
 
-export function addShared(held: Held, hashes: string[], since: number): void {
-  const added = hashes.map((hash): [string, number] => [hash, since])
-  held.shared = [...added, ...held.shared.filter(([hash]) => !hashes.includes(hash))].slice(0, MAX_HELD)
+export function addShared(held: Held, added: Shared): void {
+  held.shared = [added, ...held.shared.filter(([hash]) => hash !== added[0])].slice(0, MAX_HELD)
 }

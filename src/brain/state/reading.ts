@@ -8,20 +8,32 @@ const planInputsSchema = z.object({
   from: baseSchema.nullable(),
   /** Which of the system prompt and the catalog are sent, by hash. */
   send: z.array(z.string()),
+  /** For those of them that are sent as changes, the hash of what they change. */
+  like: z.record(z.string(), z.string()).optional(),
   pageBytes: z.number(),
+  /** Set if it is folded: how many of the newest tokens stay whole. */
+  fold: z.number().optional(),
+  maxActions: z.number().optional(),
 })
 export type PlanInputs = z.infer<typeof planInputsSchema>
+
+const progressSchema = z.object({
+  /** Page n carries the cursor at position `first + n`. */
+  first: z.number(),
+  pages: z.number(),
+  sent: z.number(),
+  acknowledged: z.number(),
+})
+export type Progress = z.infer<typeof progressSchema>
 
 /** The pages of one claim, and how far they have got. */
 const deliverySchema = planInputsSchema.extend({
   nonce: z.string(),
   session: z.string(),
   oneOff: z.boolean(),
-  /** Page n carries the cursor at position `first + n`. */
-  first: z.number(),
-  pages: z.number(),
-  sent: z.number(),
-  acknowledged: z.number(),
+  ...progressSchema.shape,
+  /** What the Brain last asked to be shown whole. Its pages follow the request's own. */
+  show: progressSchema.extend({ names: z.array(z.string()) }).optional(),
   /** Makes the mark that content cannot guess. */
   seed: z.string(),
   /** Tells whether a plan made again has the same pages. */
@@ -57,7 +69,17 @@ export function forget({ held, reading }: { held: Held; reading: Reading }): voi
 
 /** Waiting with a cursor says that everything up to it has arrived. */
 export function acknowledgeByCursor({ delivery }: Reading, position: number): void {
-  if (delivery) delivery.acknowledged = Math.max(delivery.acknowledged, position - delivery.first + 1)
+  const progress = delivery?.show ?? delivery
+  if (progress) progress.acknowledged = Math.max(progress.acknowledged, position - progress.first + 1)
+}
+
+/** False unless the whole request has arrived. The same names again, before their last page has, change nothing. */
+export function askToShow({ delivery, position }: Reading, names: string[]): boolean {
+  if (!delivery || delivery.acknowledged < delivery.pages) return false
+  const { show } = delivery
+  const isUnderWay = show && show.acknowledged < show.pages && show.names.join() === names.join()
+  if (!isUnderWay) delivery.show = { names, first: position + 1, pages: 1, sent: 0, acknowledged: 0 }
+  return true
 }
 
 /** The nonce stands on the last page only, so a submit is the receipt for that page. */
@@ -75,6 +97,13 @@ export function closeDelivery({ held, reading }: { held: Held; reading: Reading 
   Object.assign(reading, { delivery: null, forgotten: null })
   if (!delivery) return
   const whole = delivery.acknowledged === delivery.pages
-  if (whole) addShared(held, delivery.send, delivery.since)
+  for (const hash of whole ? delivery.send : []) {
+    // Changes last only as long as what they change.
+    const [, since = Number.MIN_SAFE_INTEGER] = held.shared.find(([other]) => other === delivery.like?.[hash]) ?? []
+    addShared(
+      held,
+      delivery.like?.[hash] ? [hash, since, 'changes'] : [hash, delivery.since, delivery.fold ? 'short' : 'whole'],
+    )
+  }
   if (!delivery.oneOff) setBase(held, delivery.session, whole ? delivery.result : null)
 }

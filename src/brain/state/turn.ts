@@ -28,7 +28,7 @@ export function turnEnd({ startedAt }: Turn, { turnSeconds }: Timeouts): number 
   return startedAt + turnSeconds * 1000
 }
 
-/** `newest` and `older` are waits with the newest cursor and with any other. */
+/** `newest` and `older` are waits with the newest cursor and with any other. `submit` is any call after thought. */
 export type CallKind = 'wake' | 'start' | 'newest' | 'older' | 'submit'
 
 /** The longest silence before a call that still leaves no doubt about its turn. */

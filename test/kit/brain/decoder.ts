@@ -6,6 +6,8 @@ export interface HeldEntry {
   text: string
   failed: boolean
   answers?: number
+  /** Set while only one line stands for it, which is then its `text`. */
+  folded?: true
   images: { mimeType: string; data: string }[]
 }
 
@@ -17,6 +19,10 @@ export interface HeldSnapshot {
   system: string
   catalog: string
   entries: HeldEntry[]
+  /** What it was told of the last decision's actions that did not run. */
+  notRun?: string
+  /** Of the actions that it asked to be shown. */
+  definitions: string[]
 }
 
 export interface Submission {
@@ -44,11 +50,27 @@ interface Section {
 export class Forgotten extends Error {}
 
 const ENTRY =
-  /^#(\d+) (?:replaced: )?(\w+)(?: of(?: #(\d+))?)?(?: ([^\s,]+?))?(, failed)?(?:: (the text|action \d+) of your accepted decision after #(\d+))?$/
+  /^#(\d+) (?:replaced: )?(\w+)(?: of(?: #(\d+))?)?(?: ([^\s,]+?))?(, failed)?(?:: (the text|action \d+) of your accepted decision after #(\d+)|(, folded .*))?$/
+const CHANGE =
+  /^change: (?:insert after line (\d+)|(replace|remove) line (\d+) \("(?:[^"\\]|\\.)*"\)(?: to line (\d+))?)/
+const CONTINUED = /^(?:#\d+|(?:system prompt|catalog) \w+|change|definition|not run) continued( in mid-line)?$/
 
 function need<T>(value: T | undefined, what: string): T {
   if (value === undefined) throw new Forgotten(`This chat does not hold ${what}.`)
   return value
+}
+
+/** Line numbers are those of the text before any change, so the last change goes first. */
+function withChanges(text: string, sections: Section[]): string {
+  const lines = text.split('\n')
+  const end = sections.findIndex(({ line }) => !CHANGE.test(line))
+  for (const { line, text } of sections.slice(0, end < 0 ? undefined : end).reverse()) {
+    const [, after, verb, from, to = from] = CHANGE.exec(line) ?? []
+    const added = verb === 'remove' ? [] : text.split('\n')
+    if (after) lines.splice(Number(after), 0, ...added)
+    else lines.splice(Number(from) - 1, Number(to) - Number(from) + 1, ...added)
+  }
+  return lines.join('\n')
 }
 
 /** The reference reader of the text that Brains are sent. It shares no code with the writer. */
@@ -58,6 +80,8 @@ export class Decoder {
   readonly #shared = new Map<string, { text: string; since: number }>()
   readonly #sessions = new Map<string, Session>()
   readonly #decisions = new Map<string, { after: number | undefined; parts: string[] }>()
+  /** By session name, the request read last, to which a `show` adds. */
+  readonly #latest = new Map<string, { session: Session } & Pick<HeldSnapshot, 'oneOff' | 'full' | 'notRun'>>()
   /** By mark, the pages of the deliveries read last. */
   readonly #deliveries = new Map<string | undefined, Section[][]>()
   #pages: Section[][] = []
@@ -91,22 +115,33 @@ export class Decoder {
       'the first page',
     )
     const name = opening.slice('session '.length, opening.indexOf(','))
-    const [oneOff, full] = [opening.includes('one-off'), opening.includes('in full')]
-    const before = full ? undefined : need(this.#sessions.get(name), `session ${name}`)
-    const [, system, catalog] = /uses (system prompt \w+) and (catalog \w+)/.exec(opening) ?? []
-    const session = {
-      since: before?.since ?? since,
-      system: need(system ?? before?.system, 'a system prompt'),
-      catalog: need(catalog ?? before?.catalog, 'a catalog'),
-      entries: new Map(before?.entries),
+    if (!opening.includes('shown whole')) {
+      const [oneOff, full] = [opening.includes('one-off'), opening.includes('in full')]
+      const before = full ? undefined : need(this.#sessions.get(name), `session ${name}`)
+      const [, system, catalog] = /uses (system prompt \w+) and (catalog \w+)/.exec(opening) ?? []
+      const session = {
+        since: before?.since ?? since,
+        system: need(system ?? before?.system, 'a system prompt'),
+        catalog: need(catalog ?? before?.catalog, 'a catalog'),
+        entries: new Map(before?.entries),
+      }
+      if (!oneOff) this.#sessions.set(name, session)
+      this.#latest.set(name, { session, oneOff, full, notRun: sections.find(({ line }) => line === 'not run')?.text })
     }
-    for (const section of sections) this.#apply(section, session, name)
-    if (!oneOff) this.#sessions.set(name, session)
+    const { session, ...request } = need(this.#latest.get(name), `a request of session ${name}`)
+    for (const [index, section] of sections.entries()) {
+      const [, changed, from] = /^(.+) is (.+), with these changes$/.exec(section.line) ?? []
+      if (changed && from && /^(system prompt|catalog) \w+$/.test(changed)) {
+        const { text, since } = need(this.#shared.get(from), from)
+        this.#shared.set(changed, { text: withChanges(text, sections.slice(index + 1)), since })
+      } else this.#apply(section, session, name)
+    }
     return {
-      ...{ session: name, oneOff, full },
+      ...{ session: name, ...request },
       system: need(this.#shared.get(session.system), session.system).text,
       catalog: need(this.#shared.get(session.catalog), session.catalog).text,
       entries: [...session.entries.values()].sort((a, b) => a.number - b.number),
+      definitions: sections.flatMap(({ line, text }) => (line === 'definition' ? text : [])),
     }
   }
 
@@ -129,15 +164,15 @@ export class Decoder {
     this.#sessions.clear()
     this.#decisions.clear()
     this.#deliveries.clear()
+    this.#latest.clear()
   }
 
   #joined(): Section[] {
     const joined: Section[] = []
     for (const section of this.#pages.flat()) {
-      const continued = / continued( in mid-line)?$/.exec(section.line)
+      const continued = CONTINUED.exec(section.line)
       const last = joined.at(-1)
-      if (continued && last && !/^#\d+ \w+ continued$/.test(section.line))
-        last.text += `${continued[1] ? '' : '\n'}${section.text}`
+      if (continued && last) last.text += `${continued[1] ? '' : '\n'}${section.text}`
       else joined.push({ ...section })
     }
     return joined
@@ -152,14 +187,15 @@ export class Decoder {
         entries.delete(number)
     } else if (image) entries.get(Number.parseInt(line.slice(1), 10))?.images.push(image)
     else if (entry) {
-      const [, number, role = '', answers, name, failed, part, after] = entry
+      const [, number, role = '', answers, name, failed, part, after, folded] = entry
       const decision = this.#decisions.get(session)
       const own = decision?.after === Number(after) ? decision.parts : []
       entries.set(Number(number), {
         ...{ number: Number(number), role, failed: Boolean(failed), images: [] },
         ...(name && { name }),
         ...(answers && { answers: Number(answers) }),
-        text: part ? need(own[Number(/\d+/.exec(part) ?? 0)], `its decision after #${after}`) : text,
+        text: part ? need(own[Number(/\d+/.exec(part) ?? 0)], `its decision after #${after}`) : (folded ?? text),
+        ...(folded && { folded: true }),
       })
     }
   }

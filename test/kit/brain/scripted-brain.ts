@@ -8,7 +8,8 @@ export const WAIT = 'fusion_wait_for_reasoning_request'
 export const SUBMIT = 'fusion_submit_reasoning_result'
 export const FAIL = 'fusion_fail_reasoning_request'
 
-export type Answer = Submission | { fail: 'context_overflow' | 'refused' | 'other'; message: string }
+export type Answer =
+  Submission | { fail: 'context_overflow' | 'refused' | 'other'; message: string } | { show: string[] }
 
 /** `problem` is the gateway's reply, when it found the last answer to this snapshot invalid. */
 export type Decide = (snapshot: HeldSnapshot, problem?: string) => Answer | Promise<Answer>
@@ -140,6 +141,10 @@ export class ScriptedBrain extends EventEmitter<{
       this.#options.decide(snapshot, problem),
       aborted(signal, (off) => this.once('reply', off)),
     ])
+    if ('show' in answer) {
+      const input = { bindingKey: this.#options.bindingKey, cursor: this.cursor, ...answer }
+      return this.#call(WAIT, input, input, signal)
+    }
     if ('fail' in answer)
       return this.#call(FAIL, { nonce, reason: answer.fail, message: answer.message }, undefined, signal)
     try {

@@ -24,6 +24,7 @@ export class Chat {
   readonly #flying = new Set<AbortController>()
   #cursor = 'start'
   #held: { nonce: string; snapshot: HeldSnapshot } | undefined
+  #folds = 0
   /** The calls of this turn, which it may make again. */
   #calls: Call[] = []
 
@@ -39,7 +40,10 @@ export class Chat {
 
   /** The next call of its loop, unless it is still waiting for a reply. */
   step({ loseReply = false, invalid = false } = {}): void {
-    if (!this.isWaiting) this.#send(this.#next(invalid), loseReply)
+    if (this.isWaiting) return
+    const hasFolds = this.#held?.snapshot.entries.some(({ folded }) => folded)
+    if (hasFolds && this.#world.dice.chance(0.3)) this.show()
+    else this.#send(this.#next(invalid), loseReply)
   }
 
   /** One of its last calls again, a submit in other words, whether or not another call is under way. */
@@ -78,6 +82,14 @@ export class Chat {
         )
       }),
     )
+  }
+
+  /** Asks for all that is folded. The oracle then compares those entries too. */
+  show(): void {
+    const { dice } = this.#world
+    const folded = this.#held?.snapshot.entries.flatMap(({ folded, number }) => (folded ? `#${number}` : [])) ?? []
+    const input = { bindingKey: this.route.bindingKey, cursor: this.#cursor, show: [...folded, 'rare'] }
+    if (this.#held) this.#send({ name: WAIT, input }, dice.chance(0.1))
   }
 
   restart(): void {
@@ -144,9 +156,12 @@ export class Chat {
       return { name: WAIT, input: { bindingKey: this.route.bindingKey, cursor } }
     }
     const { nonce, snapshot } = this.#held
-    const count = invalid ? 11 : snapshot.oneOff ? 0 : dice.pick([0, 1, 1, 1, 3])
-    const actions = Array.from({ length: count }, () => ({ name: 'read', arguments: { path: dice.pick(['a', 'b']) } }))
-    const kind = ['final', 'action_proposal'][count] ?? 'readonly_batch'
+    const count = invalid ? 11 : snapshot.oneOff ? 0 : dice.pick([0, 1, 1, 3, 3, 5])
+    const kind = count === 0 ? 'final' : count === 3 && dice.chance(0.5) ? 'readonly_batch' : 'action_proposal'
+    const actions = Array.from({ length: count }, () => ({
+      name: kind === 'readonly_batch' ? 'read' : dice.pick(['read', 'bash']),
+      arguments: { path: dice.pick(['a', 'b', 'a long/path/'.repeat(12)]) },
+    }))
     return { name: SUBMIT, input: { nonce, kind, text: this.#words(), actions }, snapshot }
   }
 
@@ -185,6 +200,8 @@ export class Chat {
 
   #read({ header, text }: Reply, submitted: string | undefined): void {
     if (header.status && submitted === this.#held?.nonce) this.#held = undefined
+    // It reads on to the last page of what it is shown, which has the nonce again.
+    if (header.status === 'more') this.#held = undefined
     if (header.error === 'retired') [this.#cursor, this.#held] = ['start', undefined]
     this.#cursor = header.cursor ?? this.#cursor
     if (header.mark) this.#decoder.addPage(header, text.slice(text.indexOf('\n') + 1), [])
@@ -192,8 +209,12 @@ export class Chat {
     // A chat without a hint can be several Brains, and the daemon counts for each of them alone.
     if (this.#hint !== null && this.#decoder.keepLast(this.route.chatBudget))
       this.#world.oracle.count('past chatBudget')
+    if (text.includes(', with these changes\n')) this.#world.oracle.count('difference')
     if (header.mark && header.nonce) {
+      const folds = this.#folds
       this.#held = { nonce: header.nonce, snapshot: this.#decoder.complete() }
+      this.#folds = this.#held.snapshot.entries.filter(({ folded }) => folded).length
+      if (text.includes('shown whole') && folds > 0 && this.#folds === 0) this.#world.oracle.count('unfolded')
       this.#world.oracle.checkHeld(header.nonce, this.#held.snapshot, this.route)
     }
     if (header.status === 'rest') this.#leaveTurn()

@@ -163,13 +163,27 @@ export class Oracle {
     assert.equal(asked, route.id, '8: a snapshot crossed routes')
     assert.equal(held.system, contents.system.type === 'system' && contents.system.text)
     assert.deepEqual(
-      [...held.catalog.matchAll(/^## (.*)$/gm)].map(([, name]) => name),
-      contents.catalog.type === 'catalog' && contents.catalog.tools.map(({ name }) => name),
+      [...held.catalog.matchAll(/^(?:## (.*)$|- (\w+)\()/gm)].map(([, whole, folded]) => whole ?? folded).sort(),
+      contents.catalog.type === 'catalog' && contents.catalog.tools.map(({ name }) => name).sort(),
     )
+    const isFolded = (index: number): boolean => held.entries[index]?.folded ?? false
     assert.deepEqual(
-      held.entries.map(({ role, text, answers }) => [role, text, answers]),
-      contents.entries.map(({ role, text, back }, index) => [role, text, back && held.entries[index - back]?.number]),
+      held.entries.map(({ role, text, answers, failed }, index) => [role, isFolded(index) || text, answers, failed]),
+      contents.entries.map(({ role, text, back, failed = false }, index) => [
+        role,
+        isFolded(index) || text,
+        back && held.entries[index - back]?.number,
+        failed,
+      ]),
       'what the Brain holds is not the snapshot',
+    )
+    const folded = held.entries.filter((entry) => entry.folded)
+    if (folded.length > 0) this.count('folded')
+    assert(
+      route.fold && route.delivery === 'delta'
+        ? folded.every(({ role }) => role === 'action' || role === 'result')
+        : folded.length === 0,
+      'words were folded',
     )
   }
 

@@ -20,7 +20,7 @@ const WEIGHTS = {
     giveUp: 1,
   },
   ...{ hangUp: 2, halfOpen: 2, branch: 1, retire: 1, endTurn: 1, cancel: 2, die: 1, reattach: 2 },
-  ...{ stall: 3, jump: 1, restartDaemon: 2, fullDisk: 2, sweep: 2, wakeByHand: 2, keepPolling: 2 },
+  ...{ stall: 3, jump: 1, restartDaemon: 2, fullDisk: 2, sweep: 2, wakeByHand: 2, keepPolling: 2, show: 2 },
 }
 
 /** Once faults stop and a Brain polls, every request ends, and not by running out of time. */
@@ -81,6 +81,7 @@ export async function runSchedule(seed: number, path = ':memory:'): Promise<Map<
     branch: (chat) => chats.push(chat.branch(`c${chats.length}`) ?? chat),
     retire: (chat) => chat.end('retire'),
     endTurn: (chat) => chat.end('endTurn'),
+    show: (chat) => chat.show(),
     wakeByHand: (chat) => chat.wakeByHand(),
     // One chat keeps to its loop for minutes, while the others have gone quiet.
     keepPolling: async (chat) => {

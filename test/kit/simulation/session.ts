@@ -1,19 +1,31 @@
 import assert from 'node:assert/strict'
 import { FusionError } from '../../../src/base/errors.ts'
 import type { Route } from '../../../src/config/routes.ts'
-import { entriesOf } from '../../../src/contract/decision.ts'
+import { type Action, entriesOf } from '../../../src/contract/decision.ts'
 import type { Outcome, Upload } from '../../../src/contract/request.ts'
 import type { Block, Entry } from '../../../src/contract/snapshot.ts'
 import { planUpload, type Uploaded } from '../../../src/contract/upload.ts'
+import type { Request } from '../../../src/queue/requests.ts'
 import type { World } from './world.ts'
 
-const SYSTEMS: Block[] = ['Be brief.', 'Plan first.\n'.repeat(60)].map((text) => ({ type: 'system', text }))
+const RULES = Array.from({ length: 40 }, (_, index) => `Rule ${index}: plan first.\n`).join('')
+const SYSTEMS: Block[] = [
+  'Be brief.',
+  RULES,
+  `You work in 代理.\n\n${RULES.replace('Rule 7: plan', 'Act').slice(0, -40)}`,
+].map((text) => ({ type: 'system', text }))
 const tool = (name: string): object => ({
   name,
-  description: 'A tool.',
+  description: name === 'rare' ? 'It has a long story. '.repeat(300) : 'A tool.',
   parameters: { type: 'object', required: ['path'] },
 })
-const CATALOGS = [['read'], ['read', 'bash']].map((names) => ({ type: 'catalog', tools: names.map(tool) }) as Block)
+const CATALOGS = [
+  ['read', 'bash'],
+  ['read', 'bash', 'edit'],
+  ['read', 'rare', 'bash'],
+].map((names) => ({ type: 'catalog', tools: names.map(tool) }) as Block)
+/** Two of these push all that is older out of what is sent whole. */
+const LONG = 'a b c d e f g\n'.repeat(900)
 const WORDS = ['same\n', 'const a = 1\n', '代理', '🦑', '{"status":"ready"}\n', '@@AAAAA #1 user\n', '\r\n', ' ']
 
 /** A DSH session: it asks, runs what is decided, and rewrites its history as DSH does. */
@@ -28,34 +40,45 @@ export class Session {
   #entries: Entry[] = []
   #uploaded: Uploaded | undefined
   #asked = 0
+  #stateAfterStep = ''
+  /** The actions of the last decision that DSH has not been given, and whether all before them succeeded. */
+  #sequence: { rest: Action[]; isWell: boolean } = { rest: [], isWell: false }
 
   constructor(world: World, name: string, route: Route) {
     this.#world = world
     this.#name = name
     this.#route = route
+    // Some sessions have a past, which a Brain gets folded.
+    for (let steps = route.contextWindow > 100_000 && world.dice.chance(0.3) ? 4 : 0; steps > 0; steps--) {
+      const action: Entry = { type: 'entry', role: 'action', name: 'read', text: JSON.stringify({ path: RULES }) }
+      this.#entries.push(action, { type: 'entry', role: 'result', name: 'read', text: `${steps}${LONG}`, back: 1 })
+    }
   }
 
   async ask(): Promise<void> {
     const { dice, oracle, core, trace } = this.#world
     if (this.open) return
     const change = dice.weighted({
-      none: 10,
+      none: 14,
+      clock: 2,
       speak: 3,
       prune: 3,
       compact: 2,
-      system: 1,
-      catalog: 1,
+      system: 2,
+      catalog: 2,
       rewind: 1,
       insert: 1,
     })
     const at = dice.below(this.#entries.length + 1)
     const entries = this.#entries
     if (change === 'speak' || entries.length === 0) entries.push(this.#entry('user'))
-    else if (change === 'prune' && entries[at]) entries[at] = { ...entries[at], text: 'pruned' }
+    else if (change === 'prune' && entries[at] && at < (this.#uploaded?.entries.length ?? 0))
+      entries[at] = { ...entries[at], text: 'pruned' }
     else if (change === 'system') this.#system = dice.pick(SYSTEMS)
     else if (change === 'catalog') this.#catalog = dice.pick(CATALOGS)
     else if (change === 'rewind') entries.length = at
     else if (change === 'insert') entries.splice(at, 0, this.#entry('context'))
+    if (change === 'clock') entries.push({ ...this.#entry('context'), name: 'time-context' })
 
     const purpose = change === 'compact' ? 'one-off' : 'step'
     const history = purpose === 'step' ? [...entries] : [...entries.slice(0, at), this.#entry('context')]
@@ -79,19 +102,42 @@ export class Session {
       return
     }
     if (purpose === 'step') this.#uploaded = uploaded
+    if (purpose === 'step' && !this.#checkSequence(core.queue.requests.byId(id) as Request)) return
     this.open = { id, purpose, detach: () => {} }
     this.attach()
+  }
+
+  /** False when DSH dies before it reads the answer, so that the action never runs. */
+  #checkSequence(request: Request): boolean {
+    const { oracle, dice } = this.#world
+    const { rest, isWell } = this.#sequence
+    if (request.origin === null) {
+      if (rest.length > 0) oracle.count('sequence ended early')
+      this.#sequence.isWell = false
+      return true
+    }
+    oracle.count('step of a sequence')
+    assert(isWell && this.#state() === this.#stateAfterStep, '12: a sequence carried on after a failure or a change')
+    const { outcome } = request
+    assert.deepEqual(outcome?.type === 'decided' && outcome.decision.actions, rest.splice(0, 1), '12: out of order')
+    this.#sequence.isWell = dice.chance(0.9)
+    return this.#sequence.isWell
   }
 
   /** Also after a restart, or a broken connection. */
   attach(): void {
     const { open } = this
-    const { queue } = this.#world.core
+    const { queue, gateway } = this.#world.core
     const request = open && queue.requests.byId(open.id)
     if (!open || !request) return
     const listen = (): void => {
-      const { outcome } = queue.requests.bySeq(request.seq)
-      if (!outcome) return
+      const outcome = gateway.eventOf(request)
+      if (outcome.type === 'waiting') return
+      const whole = queue.requests.bySeq(request.seq).outcome
+      if (whole?.type === 'decided' && request.origin === null && open.purpose === 'step') {
+        const { kind, actions } = whole.decision
+        this.#sequence = { rest: kind === 'action_proposal' ? actions.slice(1) : [], isWell: true }
+      }
       open.detach(true)
       this.open = undefined
       this.#take(outcome, open.purpose)
@@ -115,17 +161,34 @@ export class Session {
 
   #take(outcome: Outcome, purpose: Upload['purpose']): void {
     if (outcome.type === 'failed') return
-    const { actions, text = '' } = outcome.decision
+    const { kind, actions, text = '' } = outcome.decision
+    assert(kind !== 'action_proposal' || actions.length === 1, '12: DSH was handed two actions at once')
     if (purpose === 'one-off') {
+      this.#sequence.isWell = false
       this.#entries.splice(0, this.#world.dice.below(this.#entries.length + 1), {
         type: 'entry',
         role: 'context',
         text,
       })
     } else {
-      const results = actions.map((): Entry => ({ ...this.#entry('result'), back: actions.length }))
+      const results = actions.map(({ name }): Entry => ({ ...this.#result(name), name, back: actions.length }))
       this.#entries.push(...entriesOf(outcome.decision), ...results)
+      this.#stateAfterStep = this.#state()
     }
+  }
+
+  /** All that a sequence depends on. */
+  #state(): string {
+    return JSON.stringify([this.#system, this.#catalog, this.#entries.filter(({ name }) => name !== 'time-context')])
+  }
+
+  #result(action: string): Entry {
+    const { dice } = this.#world
+    const entry = this.#entry('result')
+    if (this.#route.contextWindow > 100_000 && dice.chance(0.05)) entry.text += LONG
+    if (dice.chance(0.85)) return entry
+    this.#sequence.isWell = false
+    return action === 'bash' ? { ...entry, text: `${entry.text}\n[exit code: 3]` } : { ...entry, failed: true }
   }
 
   #entry(role: Entry['role']): Entry {

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { FusionError } from '../../../base/errors.ts'
 import type { Route, RouteInput } from '../../../config/routes.ts'
 import { type Answer, type Asker, type AskOptions, isAwake } from './asker.ts'
-import { imageQuestion, Ledger, markerQuestion, pageTokens, type Question } from './questions.ts'
+import { imageQuestion, Ledger, markerQuestion, pageTokens, type Question, withPrintReminder } from './questions.ts'
 
 const PAGE_SIZES = [4000, 8000, 12_000, 16_000, 20_000, 24_000, 28_000, 32_000, 36_000, 48_000, 64_000]
 const USUAL_SIZE = 28_000
@@ -15,6 +15,8 @@ export interface Findings {
   /** The smallest size tried that was cut. */
   cutAt: number | null
   remembersPages: boolean | null
+  /** False for a chat that calls from a script, and sees earlier pages only once it is reminded to print them. */
+  printsReplies: boolean | null
   remembersInTurn: boolean | null
   remembersAcrossTurns: boolean | null
   seesImages: boolean | null
@@ -75,9 +77,12 @@ export class Probe {
   }
 
   /** One request in three pages or more, each of a size that is known to arrive. */
-  async remembersPages(): Promise<boolean | null> {
-    if (!this.#fits(2 * SMALLEST)) return null
-    return (await this.#ask(() => markerQuestion(2 * SMALLEST), { pageBytes: SMALLEST })) ?? null
+  async severalPages(): Promise<Pick<Findings, 'remembersPages' | 'printsReplies'>> {
+    const question = (): Question<boolean> => markerQuestion(2 * SMALLEST)
+    const unprompted = this.#fits(2 * SMALLEST) ? ((await this.#ask(question, { pageBytes: SMALLEST })) ?? null) : null
+    if (unprompted !== false) return { remembersPages: unprompted, printsReplies: unprompted }
+    const reminded = await this.#ask(() => withPrintReminder(question()), { pageBytes: SMALLEST })
+    return reminded ? { remembersPages: true, printsReplies: false } : { remembersPages: false, printsReplies: null }
   }
 
   async seesImages(): Promise<boolean | null> {

@@ -69,9 +69,11 @@ async function measure(guide: Guide, asker: Asker, { turns, wait }: ProbeOptions
   await guide.step('Waiting for the chat', () => probe.showLedger(wait), 'The chat answers')
   const onTry = (size: number): void => guide.relabel(`Trying a page of ${bytes(size)}`)
   const pages = await guide.step('Trying page sizes', () => probe.largestPage(onTry), describePages)
-  const remembersPages = pages.pageBytes
-    ? await findOut('Trying several pages', 'Remembers earlier pages of a request', () => probe.remembersPages())
-    : null
+  const describe = ({ remembersPages }: Pick<Findings, 'remembersPages'>): string =>
+    verdict('Remembers earlier pages of a request')(remembersPages)
+  const { remembersPages, printsReplies } = pages.pageBytes
+    ? await guide.step('Trying several pages', () => probe.severalPages(), describe)
+    : { remembersPages: null, printsReplies: null }
   const seesImages = await findOut('Trying an image', 'Sees images', () => probe.seesImages())
   const rest = turns && remembersPages === true
   const remembersInTurn = await findOut(
@@ -84,7 +86,7 @@ async function measure(guide: Guide, asker: Asker, { turns, wait }: ProbeOptions
   if (rest && !remembersInTurn)
     guide.info('The chat was told to rest. `dsh-fusion prompt --wake` prints what wakes it.')
   const remembersAcrossTurns = rest && remembersInTurn ? await acrossTurns(guide, probe, wait) : null
-  return { ...pages, remembersPages, remembersInTurn, remembersAcrossTurns, seesImages, secondsPerCall }
+  return { ...pages, remembersPages, printsReplies, remembersInTurn, remembersAcrossTurns, seesImages, secondsPerCall }
 }
 
 async function offerToSave(
@@ -123,6 +125,11 @@ export async function probeRoute(guide: Guide, home: string, options: ProbeOptio
     guide.warn('Even the smallest page did not come back whole. Read the chat to see why, and try a stronger model.')
   } else if (findings.remembersPages === false) {
     guide.warn('This chat loses part of any request longer than a page. No setting mends that: try another model.')
+  } else if (findings.printsReplies === false) {
+    guide.warn(
+      'This chat calls from a script that does not print every page, so it misses most of a long request. ' +
+        'Tell it: "Always print each reply of dsh-fusion whole." Or start a new chat with `dsh-fusion prompt`.',
+    )
   }
   const settings = settingsFor(findings, route)
   const saved = await offerToSave(guide, home, route, settings, options.save)

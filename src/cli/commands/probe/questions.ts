@@ -64,6 +64,14 @@ export function markerQuestion(bytes: number): Question<boolean> {
   }
 }
 
+/** Stands on the last page, which a chat sees even if a script of its own has read the others without printing them. */
+export function withPrintReminder(question: Question<boolean>): Question<boolean> {
+  const reminder =
+    'If you called from a script that did not print every page of this request, ' +
+    'wait with cursor "start", print each reply whole, and only then answer.'
+  return { ...question, text: `${question.text}\n${reminder}` }
+}
+
 /**
  * Codes that are shown once and asked for later, in requests that do not hold them. There are too many for the model
  * to have repeated them in words of its own, which a chat may keep for longer than tool results.

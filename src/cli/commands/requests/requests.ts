@@ -52,7 +52,8 @@ export async function showRequest(id: string, options: { json?: boolean; snapsho
 }
 
 export async function cancelRequest(id: string): Promise<void> {
-  const { state } = await callDaemon('POST /v1/requests/:id/cancel', { id: idOf(id) })
+  const { state, endedSequence } = await callDaemon('POST /v1/requests/:id/cancel', { id: idOf(id) })
+  if (endedSequence) return console.log(`Request ${id} was decided. Its remaining actions are cancelled.`)
   if (state !== 'cancelled') throw new FusionError('conflict', `Request ${id} has already ended: it is ${state}.`)
   console.log(`Request ${id} is cancelled.`)
 }

@@ -1,0 +1,48 @@
+// What an action did and how it ended, in a few words.
+import { exitCodeOf, SHELLS, tailOf } from '../contract/exit-code.ts'
+import type { Label } from '../journal/stored-block.ts'
+
+const GIST_LENGTH = 60
+/** The arguments that say most about an action, best first. */
+const TELLING = ['file_path', 'command', 'pattern', 'path', 'name', 'description', 'job_id', 'url', 'queries']
+/** Their output is the user's files, which may spell any marker. */
+const FILE_TOOLS = ['read', 'glob', 'grep', 'edit', 'write', 'str_replace_editor', 'apply_patch']
+
+export function oneLine(text: string, length: number): string {
+  const line = Array.from(
+    text
+      .trimStart()
+      .slice(0, 8 * length)
+      .replace(/[\s\p{Cc}]+/gu, ' ')
+      .trimEnd(),
+  )
+  return line.length > length ? `${line.slice(0, length - 1).join('')}…` : line.join('')
+}
+
+/** Such as `src/cart.ts` for an edit, or `npm test` for a command. `json` is the action's arguments. */
+export function gistOf(json: string): string {
+  try {
+    const values: Record<string, unknown> = Object(JSON.parse(json))
+    const key = TELLING.find((name) => values[name])
+    const text = String(key ? values[key] : json)
+    // A path is known by its end.
+    return key === 'file_path' && text.length > GIST_LENGTH
+      ? `…${oneLine(text.slice(1 - GIST_LENGTH).toWellFormed(), GIST_LENGTH)}`
+      : oneLine(text, GIST_LENGTH)
+  } catch {
+    return oneLine(json, GIST_LENGTH)
+  }
+}
+
+/** The exit code of a result that ran a command, or null where that is not sure. Undefined for any other result. */
+export function exitOf(name: string, output: string): Label['exit'] {
+  if (FILE_TOOLS.includes(name)) return undefined
+  // A program may carry on after a command of its own has failed, and a terminal shows no code.
+  if (name === 'run_code' || name.startsWith('terminal')) return null
+  if (name === 'job_output') {
+    const code = /\[status: completed, exit code: (-?\d+)\]\s*$/.exec(tailOf(output))?.[1]
+    return code === undefined ? null : Number(code)
+  }
+  const code = exitCodeOf(output)
+  return code !== 0 || SHELLS.includes(name) ? code : undefined
+}

@@ -1,0 +1,157 @@
+// A decision may hold several actions. DSH carries on after a failed call, so it gets them one a step.
+import { type Action, type Decision, entriesOf } from '../contract/decision.ts'
+import { SHELLS } from '../contract/exit-code.ts'
+import type { Outcome, Upload } from '../contract/request.ts'
+import { hashBlock } from '../contract/snapshot.ts'
+import { hashOf } from '../journal/block-keys.ts'
+import type { Snapshot, Snapshots } from '../journal/snapshots.ts'
+import type { BlockInfo } from '../journal/stored-block.ts'
+import { shownId } from '../queue/brain-rows.ts'
+import type { Queue } from '../queue/queue.ts'
+import type { Request, SequenceStep } from '../queue/requests.ts'
+import { gistOf } from './gist.ts'
+import { type Masking, mask } from './masking/masker.ts'
+
+/** Their result is the user's answer. */
+export const ASK_THE_USER: readonly string[] = ['ask_user_question', 'exit_plan_mode']
+/** DSH's runtime context holds the mode and the folder, under these names. It is routine only if it says nothing new. */
+const RUNTIME_CONTEXT = ['runtime-context', 'dsh-system-prompt']
+const CLOCK = 'time-context'
+/** Where history was rewritten, the last action is looked for among this many of the newest entries. */
+const RECENT = 50
+
+const NO_SEQUENCE: SequenceStep = { done: 0, skipped: null }
+
+/** The first step of a sequence has the whole decision in the journal, and gives DSH only its first action. */
+export function firstStepOf(outcome: Outcome): Outcome {
+  if (outcome.type === 'failed' || outcome.decision.kind !== 'action_proposal') return outcome
+  return { ...outcome, decision: { ...outcome.decision, actions: outcome.decision.actions.slice(0, 1) } }
+}
+
+/** A sequence whose latest step was `last`. `given` counts the actions that DSH has been handed. */
+interface Sequence {
+  origin: Request
+  last: Request
+  decision: Decision
+  given: number
+}
+
+/** Answers each later step of a sequence from its decision, for as long as the history shows that all went well. */
+export class Sequences {
+  readonly #queue: Queue
+  readonly #snapshots: Snapshots
+
+  constructor(queue: Queue, snapshots: Snapshots) {
+    this.#queue = queue
+    this.#snapshots = snapshots
+  }
+
+  /** Reads only the journal, in the commit of the new request, so a crash can neither repeat an action nor skip one. */
+  stepFor({ session, purpose }: Upload, route: string, snapshot: Snapshot, masking: Masking): SequenceStep {
+    const last = purpose === 'step' ? this.#queue.requests.lastStep(session) : undefined
+    if (!last) return NO_SEQUENCE
+    // No Brain has answered that one, so what it had to say is still news.
+    if (last.outcome?.type !== 'decided') return { done: last.done, skipped: last.skipped }
+    const sequence = this.#sequenceOf(last)
+    if (!sequence) return NO_SEQUENCE
+
+    const { decision, given } = sequence
+    const { after, entries } = this.#snapshots.history(snapshot.head, last.entries)
+    const news = after === last.head ? entries : undefined
+    const next = decision.actions[given]
+    const cause = this.#changeIn(sequence, route, snapshot) ?? this.#faultIn(sequence, news)
+    if (next && !cause) {
+      const outputTokens = Math.ceil(Buffer.byteLength(JSON.stringify(next)) / 3)
+      const usage = { inputTokens: snapshot.tokens, outputTokens }
+      const outcome: Outcome = { type: 'decided', decision: { kind: 'action_proposal', actions: [next] }, usage }
+      return {
+        done: given,
+        skipped: null,
+        answer: { origin: sequence.origin.seq, of: decision.actions.length, outcome },
+      }
+    }
+    const actions = (news ?? this.#snapshots.history(snapshot.head, snapshot.entries - RECENT).entries).filter(isAction)
+    const hasRun = actions.at(news ? 0 : -1)?.label.name === decision.actions[given - 1]?.name
+    const done = hasRun ? given : given - 1
+    return { done, skipped: done < decision.actions.length ? skippedText(decision, done, cause, masking) : null }
+  }
+
+  /** Ends the sequence that a request is a step of. Says whether any action was still to come. */
+  cancel(request: Request): boolean {
+    const last = this.#queue.requests.lastStep(request.session)
+    const sequence = last && this.#sequenceOf(last)
+    if (sequence?.origin.seq !== (request.origin ?? request.seq)) return false
+    if (sequence.given === sequence.decision.actions.length || this.#isCancelled(sequence)) return false
+    this.#queue.noteCancel(sequence.last, 'the rest of its sequence')
+    return true
+  }
+
+  #sequenceOf(last: Request): Sequence | undefined {
+    const origin = last.origin === null ? last : this.#queue.requests.find(last.origin)
+    const decision = origin?.outcome?.type === 'decided' ? origin.outcome.decision : undefined
+    if (!origin || decision?.kind !== 'action_proposal' || decision.actions.length < 2) return undefined
+    return { origin, last, decision, given: last.origin === null ? 1 : last.done + 1 }
+  }
+
+  #isCancelled({ last }: Sequence): boolean {
+    return this.#queue.requests.timeline(last.seq).some(({ type }) => type === 'cancelled')
+  }
+
+  /** What has changed around the history since the last step. */
+  #changeIn(sequence: Sequence, route: string, { system, catalog }: Snapshot): string | undefined {
+    const { origin, last } = sequence
+    if (this.#isCancelled(sequence)) return 'the user cancelled'
+    if (route !== last.route) return 'the user picked another model'
+    if (catalog !== last.catalog) return 'the catalog changed'
+    if (system !== last.system) return 'the system prompt changed'
+    const author = this.#queue.requests.timeline(origin.seq).find(({ type }) => type === 'decided')?.brain
+    const isServing = this.#queue
+      .brains({ route })
+      .some(({ id, state }) => shownId(id) === author && state !== 'retired')
+    return isServing ? undefined : 'the user retired the Brain that proposed them'
+  }
+
+  /** Why the new entries are not just the last action, its successful result and routine context. */
+  #faultIn({ decision, given, last }: Sequence, news: BlockInfo[] | undefined): string | undefined {
+    if (!news) return 'DSH compacted or rewrote the history'
+    if (news.some(({ label }) => label.role === 'user')) return 'the user wrote'
+    const action = decision.actions[given - 1] as Action
+    const expected = entriesOf({ ...decision, text: given === 1 ? decision.text : undefined, actions: [action] })
+    const handed = news.filter(({ label }) => label.role === 'action' || label.role === 'assistant')
+    const results = news.filter(({ label }) => label.role === 'result')
+    // The remark is journaled masked, so only the action is compared by its hash.
+    const isAsHanded =
+      handed.length === expected.length && hashOf(handed.at(-1)?.hash ?? '') === expected.map(hashBlock).at(-1)
+    if (!isAsHanded || results.length === 0 || results.some(({ label }) => label.name !== action.name)) {
+      return `the history does not show action ${given} and its result as they were expected`
+    }
+    const failure = results.map((result) => failureOf(result)).find(Boolean)
+    if (failure) return `action ${given} ${failure}`
+    const context = news.find((entry) => entry.label.role === 'context' && !this.#isRoutine(entry, last))
+    return context && 'DSH added context'
+  }
+
+  #isRoutine({ hash, label: { name = '' } }: BlockInfo, last: Request): boolean {
+    if (!RUNTIME_CONTEXT.includes(name)) return name === CLOCK
+    return this.#snapshots.history(last.head).entries.findLast(({ label }) => label.name === name)?.hash === hash
+  }
+}
+
+const isAction = ({ label }: BlockInfo): boolean => label.role === 'action'
+
+function failureOf({ label: { name = '', failed, exit } }: BlockInfo): string | undefined {
+  if (failed) return 'failed'
+  if (ASK_THE_USER.includes(name)) return "brought the user's answer"
+  if (exit === null || (exit === undefined && SHELLS.includes(name))) return 'has no sure exit code 0'
+  return exit ? `exited with ${exit}` : undefined
+}
+
+function skippedText({ actions }: Decision, done: number, cause: string | undefined, masking: Masking): string {
+  const list = actions
+    .slice(done)
+    .map(
+      ({ name, arguments: values }, index) =>
+        `${done + index + 1}. ${name} ${gistOf(mask(JSON.stringify(values), masking))}`,
+    )
+  return [`The last decision ended early, because ${cause}. These of its actions did not run:`, ...list].join('\n')
+}

@@ -1,0 +1,156 @@
+import { expect, test } from 'vitest'
+import { final, read, result, user } from '../support/asker.ts'
+import { startCore } from '../support/core.ts'
+
+const bash = (command) => ({ name: 'bash', arguments: { command } })
+const sequence = (...commands) => ({ kind: 'action_proposal', text: 'On it.', actions: commands.map(bash) })
+const context = (name, text) => ({ type: 'entry', role: 'context', name, text })
+const MODE = context('runtime-context', 'Current DSH file policy: workspace-write.')
+const ran = (text = 'ok') => result(text, 1, 'bash')
+
+/** DSH has been handed the first of three commands. */
+async function begun(options = {}) {
+  const world = startCore(options)
+  const [session, chat] = [world.session('session', [user('Fix the bug.'), MODE]), world.chat()]
+  const first = await session.ask()
+  await chat.wait()
+  const reply = chat.submit(sequence('one', 'two', 'three'))
+  /** DSH adds these entries, and asks again. */
+  const next = (...entries) => {
+    session.entries.push(...entries)
+    return session.ask()
+  }
+  return { world, session, chat, first, reply, next }
+}
+
+test('DSH gets one action a step, and the Brain all results in one reply', async () => {
+  const { world, session, chat, first, reply, next } = await begun()
+  expect(first.event().decision).toEqual({ kind: 'action_proposal', text: 'On it.', actions: [bash('one')] })
+  expect((await next(ran('1'))).event().decision).toEqual({ kind: 'action_proposal', actions: [bash('two')] })
+  const third = await next(ran('2'))
+  expect(third.view().timeline.at(-1).detail).toBe('action_proposal, action 3 of 3')
+  expect((await next(ran('3'))).view().state).toBe('claimed')
+
+  expect(await reply).toMatchObject({ outcome: 'accepted', status: 'ready' })
+  expect((await reply).text).not.toMatch(/three|not run/)
+  expect(chat.held.entries.map(({ text }) => text)).toEqual(session.entries.map(({ text }) => text))
+  expect(world.core.brains.overview().totals.decisions).toBe(1)
+})
+
+test.for([
+  ['the clock', [ran(), context('time-context', 'It is noon.')]],
+  ['a runtime context that says nothing new', [ran(), MODE]],
+  ['output that only quotes a marker', [ran(`[exit code: 1]\n${'and more\n'.repeat(200)}`)]],
+])('it goes on beside %s', async ([, entries]) => {
+  const { next } = await begun()
+  expect((await next(...entries)).event().decision.actions).toEqual([bash('two')])
+})
+
+const adding =
+  (...entries) =>
+  ({ session }) =>
+    session.entries.push(...entries)
+const after = (change) => (context) => adding(ran())(context) && change(context)
+
+test.for([
+  ['action 1 failed', adding({ ...ran('Error: denied'), failed: true })],
+  ['action 1 exited with 3', adding(ran(`${'output\n'.repeat(5000)}[exit code: 3]`))],
+  ['no sure exit code', adding(ran('[timed out after 100ms]\n[killed by signal: SIGTERM]'))],
+  ['no sure exit code', adding(ran('started background job bash-1'))],
+  ['no sure exit code', adding(ran('[still running after 9ms; moved to background job bash-1]'))],
+  ['the user wrote', adding(ran(), user('Wait.'))],
+  ['DSH added context', adding(ran(), context('runtime-context', 'Current DSH file policy: read-only.'))],
+  ['DSH added context', adding(ran(), context('agent-instructions', 'Never run two.'))],
+  ['as they were expected', adding()],
+  ['the catalog changed', after(({ session }) => (session.catalog = { type: 'catalog', tools: [] }))],
+  ['the system prompt changed', after(({ session }) => (session.system = { type: 'system', text: 'Plan only.' }))],
+  ['compacted', after(({ session }) => session.entries.splice(0, 2, user('A summary.')))],
+  [
+    'the user cancelled',
+    after(({ world, first }) => expect(world.core.gateway.cancel(first.id).endedSequence).toBe(true)),
+  ],
+])('it ends, and the Brain is told what did not run: %s', async ([cause, change]) => {
+  const context = await begun()
+  change(context)
+  expect((await context.session.ask()).view().state).toBe('claimed')
+  await context.chat.read(context.reply)
+  expect(context.chat.held.notRun).toContain(cause)
+  expect(context.chat.held.notRun).toMatch(/did not run:\n2\. bash two\n3\. bash three$/)
+})
+
+test('an action that DSH never recorded is not handed out again, and counts as not run', async () => {
+  const { session, chat, reply, next } = await begun()
+  await next(ran())
+  session.entries.pop()
+  await session.ask()
+  await reply
+  expect(chat.held.notRun).toMatch(/run:\n2\. bash two\n3\. bash three$/)
+})
+
+test('what did not run is still named after a cancel, to another Brain', async () => {
+  const { world, next } = await begun()
+  world.core.brains.retire(world.core.brains.overview().routes[0].brains[0].id)
+  world.core.gateway.cancel((await next(ran())).id)
+  await next(user('Go on.'))
+  const spare = world.chat()
+  await spare.wait()
+  expect(spare.held.notRun).toMatch(/retired.*\n2\. bash two/)
+})
+
+test('a purge ends it, and the Brain still hears of that', async () => {
+  const { world, chat, reply, next } = await begun()
+  await world.core.gateway.purge()
+  await next(ran())
+  await reply
+  expect(chat.held.notRun).toBe('From action 2 on, the last decision did not run.')
+})
+
+test('a one-off request between two steps, such as a review, does not end it', async () => {
+  const { session, chat, reply, next } = await begun()
+  await session.ask({ purpose: 'one-off', entries: [user('Is this safe?')] })
+  await reply
+  void chat.submit(final('Yes.'))
+  expect((await next(ran())).event().decision.actions).toEqual([bash('two')])
+})
+
+test('it goes on after a restart, and its Brain neither rests nor loses the session to a spare', async () => {
+  const { world, chat, reply, next } = await begun()
+  await world.restart(2)
+  await reply
+  const spare = world.chat()
+  for (const command of ['two', 'three']) {
+    for (let polls = 0; polls < 16; polls++) expect(await chat.hold()).toMatchObject({ status: 'idle' })
+    expect((await next(ran())).event().decision.actions).toEqual([bash(command)])
+  }
+  const [sparePoll, poll] = [spare.wait(), chat.wait()]
+  await next(ran())
+  expect(await poll).toMatchObject({ status: 'ready' })
+  expect(chat.held.full).toBe(false)
+  expect(await spare.hold(sparePoll)).toMatchObject({ status: 'idle' })
+})
+
+test('while its steps come quickly, its Brain takes no other session', async () => {
+  const { world, reply, next } = await begun()
+  await world.session('other', [user('Something else.')]).ask()
+  for (const output of ['1', '2', '3']) await world.pass(1).then(() => next(ran(output)))
+  expect((await reply).text).toContain('action 3 of your accepted decision')
+})
+
+test('every action is checked before any runs', async () => {
+  const world = startCore()
+  const [request, chat] = [await world.session().ask(), world.chat()]
+  await chat.wait()
+  const wrong = { kind: 'action_proposal', actions: [bash('one'), { name: 'bash', arguments: {} }] }
+  expect(await chat.submit(wrong)).toMatchObject({ outcome: 'invalid', text: expect.stringContaining('actions[1]') })
+  expect((await chat.submit(sequence(...'abcdefghijk'))).text).toContain('1 to 10 actions, not 11')
+  expect(request.view().state).toBe('claimed')
+})
+
+test('maxActions: 1 says so, and gives one action a decision', async () => {
+  const world = startCore({ route: { maxActions: 1 } })
+  const chat = world.chat()
+  await world.session().ask()
+  expect((await chat.wait()).text).toContain('action_proposal takes one action.')
+  expect((await chat.submit(sequence('one', 'two'))).text).toContain('exactly one action')
+  expect(await chat.hold(chat.submit(read()))).toMatchObject({ outcome: 'accepted' })
+})
