@@ -1,6 +1,6 @@
 // A decision may hold several actions. DSH carries on after a failed call, so it gets them one a step.
 import { type Action, type Decision, entriesOf } from '../contract/decision.ts'
-import { SHELLS } from '../contract/exit-code.ts'
+import { SHELLS, tailOf } from '../contract/exit-code.ts'
 import type { Outcome, Upload } from '../contract/request.ts'
 import { hashBlock } from '../contract/snapshot.ts'
 import { hashOf } from '../journal/block-keys.ts'
@@ -127,8 +127,16 @@ export class Sequences {
     }
     const failure = results.map((result) => failureOf(result)).find(Boolean)
     if (failure) return `action ${given} ${failure}`
+    if (this.#mayStillRun(last, results.at(-1) as BlockInfo)) return `action ${given} has no sure exit code 0`
     const context = news.find((entry) => entry.label.role === 'context' && !this.#isRoutine(entry, last))
     return context && 'DSH added context'
+  }
+
+  /** A persistent shell also answers when its command only waits for input. Before DSH 0.2, success looks the same. */
+  #mayStillRun({ catalog }: Request, { hash, label: { name = '' } }: BlockInfo): boolean {
+    const shell = SHELLS.includes(name) && this.#snapshots.tools(catalog).find((tool) => tool.name === name)
+    if (!shell || !/\bpersistent\b/.test(shell.description)) return false
+    return !tailOf(this.#snapshots.content(hash).body.toString()).endsWith('finished with exit code 0]')
   }
 
   #isRoutine({ hash, label: { name = '' } }: BlockInfo, last: Request): boolean {

@@ -78,6 +78,20 @@ test.for([
   expect(context.chat.held.notRun).toMatch(/did not run:\n2\. bash two\n3\. bash three$/)
 })
 
+test.for([
+  ['Name? ', 'claimed'],
+  ['ok\n[Command finished with exit code 0]', 'decided'],
+])('a persistent shell must say that its command has finished: %j', async ([output, state]) => {
+  const world = startCore()
+  const [session, chat] = [world.session(), world.chat()]
+  session.catalog = { type: 'catalog', tools: [{ name: 'bash', description: 'A persistent shell.', parameters: {} }] }
+  await session.ask()
+  await chat.wait()
+  void chat.submit(sequence('one', 'two'))
+  session.entries.push(ran(output))
+  expect((await session.ask()).view().state).toBe(state)
+})
+
 test('an action that DSH never recorded is not handed out again, and counts as not run', async () => {
   const { session, chat, reply, next } = await begun()
   await next(ran())
