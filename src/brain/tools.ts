@@ -69,7 +69,7 @@ export const TOOLS: object[] = [
     'Wait for a request',
     "Returns the next page of a reasoning request from the user's DeepSeek Harness (DSH). A reply begins with a line of JSON. " +
       'Its status is "more" (pages follow), "ready" (the request is complete, with a nonce), "idle" (no request came) or "rest" (none will come in this turn). ' +
-      'A page holds a few hundred lines, and is of use only when it is read whole.',
+      'A page holds about 600 lines by default, and is of use only when it is read whole.',
     waitSchema,
     true,
   ),
@@ -96,7 +96,7 @@ export const INSTRUCTIONS: string =
   `This connector lets a chat serve as the model of the user's coding agent, DSH. ${WAIT} brings a request in pages, and ${SUBMIT} ` +
   'takes one decision for it and brings the next. Calls are slow, so a good decision holds every action that can be foreseen, such as all edits ' +
   'of a change and the command that checks them. Each reply is needed whole: a script that calls these tools has to print it. ' +
-  "The user's starting message has the bindingKey. A page holds a few hundred lines, so ranges of long files cost fewer calls. " +
+  "The user's starting message has the bindingKey. A page holds about 600 lines by default, so ranges of long files cost fewer calls. " +
   'Older results and rare actions are folded to one line, and a wait with show brings them whole.'
 
 const BAD_WAIT = `A wait needs two strings: bindingKey, and cursor from the latest reply or "start". show is a list of up to ${LIMITS.shown} strings.`
