@@ -124,7 +124,8 @@ export function withMaskNote(parts: Part[]): Part[] {
 /** Everything that a delivery says, in order. */
 export function partsOf(snapshots: Snapshots, request: Request, inputs: PlanInputs, delta: Delta): Part[] {
   const base = delta.full ? null : inputs.from
-  const folded = inputs.fold ? foldedAmong(delta.changes, request.done, inputs.fold) : new Set()
+  const old = inputs.fold ? foldedAmong(delta.changes, request.done, inputs.fold) : []
+  const folded = new Set([...old].filter((change) => !base || !ownEntry(change, base)))
   const entries = delta.changes.flatMap(
     (change) =>
       (base && ownEntry(change, base)) ?? (folded.has(change) ? foldedEntry(change) : wholeEntry(snapshots, change)),

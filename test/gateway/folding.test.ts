@@ -75,6 +75,14 @@ test('all results of the latest decision are whole after a wake, however long', 
   expect(foldedIn(chat.held)).toEqual([2, 4, 6, 8, 10, 12, 14, 16])
 })
 
+test('a long answer to its own decision says nothing of folding', async () => {
+  const { session, chat } = await entered([user('Hello.')])
+  const reply = chat.submit(read('a long path/'.repeat(30)))
+  session.entries.push(result(source('long', 1500)))
+  await session.ask()
+  expect((await chat.read(reply)).map(({ text }) => text).join()).not.toContain('folded')
+})
+
 test('it folds after a failover, a budget reset and a switch of session too', async () => {
   const { world, session, chat } = await entered(reads(12), { route: { contextWindow: 40_000, chatBudget: 40_000 } })
   await world.pass(600)
