@@ -3,7 +3,7 @@ import { setTimeout as delay } from 'node:timers/promises'
 import { startMessage, wakeMessage } from '../src/contract/prompts.ts'
 import { type Ask, RequestClient } from '../src/contract/request-client.ts'
 import type { Pairing } from '../src/contract/wake.ts'
-import { ScriptedBrain } from '../test/kit/brain/scripted-brain.ts'
+import { ScriptedBrain } from '../src/scripted-brain/scripted-brain.ts'
 import {
   EXTENSION,
   launchChromium,

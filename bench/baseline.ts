@@ -3,7 +3,7 @@ import { once } from 'node:events'
 import { request } from 'node:http'
 import { join } from 'node:path'
 import { json } from 'node:stream/consumers'
-import { connect } from '../test/kit/brain/connection.ts'
+import { connect } from '../src/scripted-brain/connection.ts'
 
 export interface Baseline {
   pid: number

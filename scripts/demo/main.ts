@@ -2,7 +2,7 @@
 import { spawnSync } from 'node:child_process'
 import { join } from 'node:path'
 import { styleText } from 'node:util'
-import type { HeldSnapshot, Submission } from '../../test/kit/brain/decoder.ts'
+import type { HeldSnapshot, Submission } from '../../src/scripted-brain/decoder.ts'
 import { act, final, read, shell } from '../../test/kit/dsh/decisions.ts'
 import { runTasks } from '../../test/kit/dsh/run-tasks.ts'
 import { inScratchFolder } from '../../test/kit/scratch.ts'

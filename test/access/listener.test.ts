@@ -7,7 +7,7 @@ import { join } from 'node:path'
 import { createInterface } from 'node:readline'
 import { pathToFileURL } from 'node:url'
 import { expect, onTestFinished, test } from 'vitest'
-import { WAIT } from '../kit/brain/scripted-brain.ts'
+import { WAIT } from '../../src/scripted-brain/scripted-brain.ts'
 import { sessionOn } from '../support/asker.ts'
 import { BINDING_KEY, makeHome, OWNER_PASSWORD, STATIC_TOKEN, serve, tempFolder } from '../support/daemon.ts'
 import {

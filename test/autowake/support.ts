@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { expect, onTestFinished } from 'vitest'
-import { ScriptedBrain } from '../kit/brain/scripted-brain.ts'
+import { ScriptedBrain } from '../../src/scripted-brain/scripted-brain.ts'
 import { EXTENSION, openPopup, pair, say, showChat } from '../kit/chatgpt-page/browser.ts'
 import { final } from '../support/asker.ts'
 import { launchBrowser } from '../support/browser.ts'

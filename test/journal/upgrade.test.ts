@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { Decoder } from '../kit/brain/decoder.ts'
+import { Decoder } from '../../src/scripted-brain/decoder.ts'
 import { connectAgents, guardedFolder, serveAgents } from '../support/agents.ts'
 import { final } from '../support/asker.ts'
 import { chatWith } from '../support/brain.ts'

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto'
 import { on } from 'node:events'
 import { onTestFinished } from 'vitest'
-import { connect } from '../kit/brain/connection.ts'
-import { cutMiddle, FAIL, parseReply, ScriptedBrain, SUBMIT, WAIT } from '../kit/brain/scripted-brain.ts'
+import { connect } from '../../src/scripted-brain/connection.ts'
+import { cutMiddle, FAIL, parseReply, ScriptedBrain, SUBMIT, WAIT } from '../../src/scripted-brain/scripted-brain.ts'
 import { BINDING_KEY, STATIC_TOKEN } from './daemon.ts'
 
 const connectionTo = (daemon) => ({

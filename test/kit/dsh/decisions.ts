@@ -1,5 +1,5 @@
 // Decisions for a scripted Brain, in the words of DSH's standard catalog.
-import type { Submission } from '../brain/decoder.ts'
+import type { Submission } from '../../../src/scripted-brain/decoder.ts'
 
 export function final(text: string): Submission {
   return { kind: 'final', text }

@@ -1,6 +1,6 @@
 import { cpSync } from 'node:fs'
 import { join } from 'node:path'
-import { type BrainReply, type Decide, ScriptedBrain } from '../brain/scripted-brain.ts'
+import { type BrainReply, type Decide, ScriptedBrain } from '../../../src/scripted-brain/scripted-brain.ts'
 import { spawnDaemon, writeHome } from '../daemon-process.ts'
 import { SECRETS } from '../scratch.ts'
 import { type DshProcess, type DshResult, fusionRows, type PatchRow, spawnHeadless } from './launch.ts'

@@ -5,7 +5,7 @@ import type { Reply } from '../../../src/brain/reply.ts'
 import { FAIL, SUBMIT, WAIT } from '../../../src/brain/tools.ts'
 import type { Route } from '../../../src/config/routes.ts'
 import { shownId } from '../../../src/queue/brain-rows.ts'
-import { Decoder, type HeldSnapshot, type Submission } from '../brain/decoder.ts'
+import { Decoder, type HeldSnapshot, type Submission } from '../../../src/scripted-brain/decoder.ts'
 import type { World } from './world.ts'
 
 interface Call {

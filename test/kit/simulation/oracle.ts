@@ -6,7 +6,7 @@ import type { Route } from '../../../src/config/routes.ts'
 import type { Contents } from '../../../src/contract/upload.ts'
 import type { Journal } from '../../../src/journal/journal.ts'
 import { type Claim, Claims } from '../../../src/queue/claims.ts'
-import type { HeldSnapshot } from '../brain/decoder.ts'
+import type { HeldSnapshot } from '../../../src/scripted-brain/decoder.ts'
 import type { FakeClock } from './clock.ts'
 import type { Core, CoreOptions } from './core.ts'
 

@@ -3,8 +3,8 @@ import { setMaxListeners } from 'node:events'
 import { entriesOf } from '../../../src/contract/decision.ts'
 import { RequestClient } from '../../../src/contract/request-client.ts'
 import type { Block, Entry } from '../../../src/contract/snapshot.ts'
-import type { HeldSnapshot } from '../brain/decoder.ts'
-import { type BrainOptions, ScriptedBrain } from '../brain/scripted-brain.ts'
+import type { HeldSnapshot } from '../../../src/scripted-brain/decoder.ts'
+import { type BrainOptions, ScriptedBrain } from '../../../src/scripted-brain/scripted-brain.ts'
 import { SECRETS } from '../scratch.ts'
 
 const SYSTEM: Block = { type: 'system', text: 'You are a coding agent.\n'.repeat(100) }

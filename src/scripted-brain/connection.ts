@@ -2,6 +2,7 @@ import { Client } from '@modelcontextprotocol/sdk/client/index.js'
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js'
 import type { FetchLike } from '@modelcontextprotocol/sdk/shared/transport.js'
 import type { CallToolResult, JSONRPCMessage } from '@modelcontextprotocol/sdk/types.js'
+import { fetch as ownFetch } from '../base/fetch.ts'
 
 export interface ConnectionOptions {
   /** The whole address of `/brain-mcp`. */
@@ -21,7 +22,7 @@ export interface RawReply {
 
 export type Connection = (name: string, input: object, signal?: AbortSignal) => Promise<RawReply>
 
-export function connect({ url, token, chat, bare, fetch: send = fetch }: ConnectionOptions): Connection {
+export function connect({ url, token, chat, bare, fetch: send = ownFetch }: ConnectionOptions): Connection {
   const newTransport = (fetch: FetchLike): StreamableHTTPClientTransport =>
     new StreamableHTTPClientTransport(new URL(url), {
       fetch,

@@ -1,6 +1,6 @@
 import { EventEmitter, once } from 'node:events'
 import { setTimeout as delay } from 'node:timers/promises'
-import type { Header } from '../../../src/brain/reply.ts'
+import type { Header } from '../brain/reply.ts'
 import { type Connection, type ConnectionOptions, connect, type RawReply } from './connection.ts'
 import { Decoder, Forgotten, type HeldSnapshot, type Submission } from './decoder.ts'
 
