@@ -32,12 +32,14 @@ function* noticeBlock(text: string): Generator<Chunk> {
  */
 export class Notices {
   readonly #print: (line: string) => void
+  readonly #isStep: boolean
   readonly #started = performance.now()
   #printed: string | undefined
   #shown: string | undefined
 
-  /** `print` writes to the terminal. */
-  constructor(print: (line: string) => void) {
+  /** `print` writes to the terminal. Only a step gets a block: no other call is drawn, and a review must have just one. */
+  constructor(print: (line: string) => void, isStep: boolean) {
+    this.#isStep = isStep
     this.#print = print
   }
 
@@ -49,7 +51,7 @@ export class Notices {
       this.#printed = message
       this.#print(`dsh-fusion: ${message}`)
     }
-    if (!isNews(this.#shown, BLOCK_MS)) return
+    if (!this.#isStep || !isNews(this.#shown, BLOCK_MS)) return
     if (this.#shown === undefined) yield* noticeBlock('')
     this.#shown = message
     yield* noticeBlock(`> **dsh-fusion:** ${message}`)

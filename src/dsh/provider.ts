@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto'
 import type { Failure, FailureCode } from '../base/errors.ts'
 import { checkDecision } from '../contract/check-decision.ts'
-import type { Action } from '../contract/decision.ts'
+import type { Action, Decision } from '../contract/decision.ts'
 import { withoutIdleArguments } from '../contract/dsh-arguments.ts'
 import { RequestClient } from '../contract/request-client.ts'
+import { reviewSessionOf } from '../contract/review.ts'
 import type { Tool } from '../contract/snapshot.ts'
 import { ABORTED, decisionChunks, failureChunk, toolCall } from './chunks.ts'
 import { type ImageRoom, NO_IMAGES } from './images.ts'
@@ -15,6 +16,11 @@ import type { Chunk, ImageRef, ModelCall, PluginContext, ToolCallBlock } from '.
 
 /** The failures that a request's images may have caused. */
 const MAYBE_IMAGES: FailureCode[] = ['context_overflow', 'too_large', 'journal', 'brain_failed']
+
+/** DSH denies the action unless a review is bare JSON, which a chat likes to put in a code fence. */
+function withoutFence(decision: Decision): Decision {
+  return { ...decision, text: decision.text?.replace(/^\s*```\w*\s*\n(.*)\n\s*```\s*$/s, '$1') }
+}
 
 /** Answers DSH's model calls: each one but a title becomes a request to the daemon. */
 export class Provider {
@@ -30,7 +36,7 @@ export class Provider {
 
   constructor(ctx: PluginContext, home: string) {
     this.#ctx = ctx
-    this.models = new Models(home)
+    this.models = new Models(ctx, home)
     this.#client = new RequestClient(home)
   }
 
@@ -53,16 +59,17 @@ export class Provider {
   async *#ask(call: ModelCall, room: () => ImageRoom): AsyncGenerator<Chunk> {
     const { model, signal = new AbortController().signal } = call
     const oneOff = call.purpose !== undefined
+    const isReview = call.purpose === 'auto-review'
     const reasoningEffort = (oneOff && this.#sessionEffort(call)) || call.reasoningEffort
     const snapshot = await this.#translator.translate(call, (ref) => this.#readImage(ref, signal), room)
     const session = call.sessionId ?? randomUUID()
     // Printed only where the terminal is a plain log: another profile may be drawing on it.
     const isLog = (): unknown => this.#ctx.get?.('headlessStartup') ?? this.#ctx.get?.('webStartup')
-    const notices = new Notices((line) => isLog() && process.stderr.write(`${line}\n`))
-    const events = this.#client.ask(
-      { modelId: model, reasoningEffort, session, purpose: oneOff ? 'one-off' : 'step', ...snapshot },
-      signal,
-    )
+    const notices = new Notices((line) => isLog() && process.stderr.write(`${line}\n`), !oneOff)
+    const place = isReview
+      ? ({ session: reviewSessionOf(session), purpose: 'step' } as const)
+      : ({ session, purpose: oneOff ? 'one-off' : 'step' } as const)
+    const events = this.#client.ask({ modelId: model, reasoningEffort, ...place, ...snapshot }, signal)
     for await (const event of events) {
       if (signal.aborted) break
       if (event.type === 'waiting') {
@@ -83,7 +90,10 @@ export class Provider {
         return
       }
       const { tools } = snapshot.catalog
-      const check = checkDecision(event.decision, { tools, finalOnly: oneOff })
+      const check = checkDecision(isReview ? withoutFence(event.decision) : event.decision, {
+        tools,
+        finalOnly: oneOff,
+      })
       if (check.ok) yield* decisionChunks(check.decision, event.usage, (action) => this.#callOf(action, tools, session))
       else {
         const message = `The daemon passed on a decision that breaks the rules, so nothing was run: ${check.problems.join(' ')}`

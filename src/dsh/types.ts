@@ -80,7 +80,16 @@ export interface Session {
   requestHeader?(): { config: Pick<ModelCall, 'model' | 'reasoningEffort'> } | undefined
 }
 
+/** A loaded plugin: the schema of its settings, and each of its instances. */
+export interface PluginRuntime {
+  Config?: { dict?: Record<string, unknown> }
+  fibers: Iterable<{ config: unknown }>
+}
+
 export interface PluginContext {
+  /** The profile's folder. */
+  baseUrl?: string
+  registry?: { values(): Iterable<PluginRuntime> }
   llm: { registerAdapter(providers: string[], adapter: object): unknown }
   /** Services that a profile may lack. */
   get?(
@@ -88,5 +97,7 @@ export interface PluginContext {
   ): { readImage(ref: ImageRef, signal?: AbortSignal): Promise<{ data: Uint8Array }> } | undefined
   get?(name: 'sessions'): { get?(id: string): Session | undefined } | undefined
   get?(name: 'sandboxPolicy'): { resolve(request: { session: Session }): { mode: string } } | undefined
+  /** `installAnchor` is DSH's own package.json. */
+  get?(name: 'profileContext'): { name: string; installAnchor: string } | undefined
   get?(name: 'headlessStartup' | 'webStartup'): unknown
 }

@@ -5,6 +5,8 @@ import type { Label } from '../journal/stored-block.ts'
 const GIST_LENGTH = 60
 /** The arguments that say most about an action, best first. */
 const TELLING = ['file_path', 'command', 'pattern', 'path', 'name', 'description', 'job_id', 'url', 'queries']
+/** The files that the `input` of `apply_patch` names. */
+const PATCHED_FILES = /(?<=^\*\*\* (?:Add|Update|Delete) File: ).+/gm
 /** Their output is the user's files, which may spell any marker. */
 const FILE_TOOLS = ['read', 'glob', 'grep', 'edit', 'write', 'str_replace_editor', 'apply_patch']
 
@@ -24,7 +26,7 @@ export function gistOf(json: string): string {
   try {
     const values: Record<string, unknown> = Object(JSON.parse(json))
     const key = TELLING.find((name) => values[name])
-    const text = String(key ? values[key] : json)
+    const text = key ? String(values[key]) : String(values.input).match(PATCHED_FILES)?.join(', ') || json
     // A path is known by its end.
     return key === 'file_path' && text.length > GIST_LENGTH
       ? `…${oneLine(text.slice(1 - GIST_LENGTH).toWellFormed(), GIST_LENGTH)}`

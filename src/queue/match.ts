@@ -1,3 +1,5 @@
+import { reviewSessionOf } from '../contract/review.ts'
+
 /** A Brain that wants work. */
 export interface Candidate {
   brain: string
@@ -30,7 +32,9 @@ export function match<R extends { session: string }, C extends Candidate>(
   now: number,
 ): [R, C][] {
   const free = new Set(candidates.filter(({ until }) => until > now))
-  const isStaying = (candidate: C): boolean => (candidate.stay?.until ?? 0) > now
+  // The session that a Brain stays for cannot go on before its review is answered.
+  const isStaying = ({ stay }: C, { session }: R): boolean =>
+    stay !== undefined && stay.until > now && session !== reviewSessionOf(stay.session)
   const holderOf = ({ session }: R): C | undefined =>
     best(
       [...free].filter(({ holds }) => holds.has(session)),
@@ -50,10 +54,10 @@ export function match<R extends { session: string }, C extends Candidate>(
   for (const request of requests) {
     const holder = holderOf(request)
     if (holder) {
-      if (!isStaying(holder)) pair(request, holder)
+      if (!isStaying(holder, request)) pair(request, holder)
       continue
     }
-    const spares = [...free].filter((candidate) => candidate.polling && !isStaying(candidate))
+    const spares = [...free].filter((candidate) => candidate.polling && !isStaying(candidate, request))
     pair(
       request,
       best(spares, ({ acting }) => -acting),

@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import type { Timeouts } from '../../config/core.ts'
+import { reviewSessionOf } from '../../contract/review.ts'
 import type { BrainRow } from '../../queue/brain-rows.ts'
 import { OVERTIME_MS, PAUSE_MS, QUIET_MS } from '../../queue/waiting.ts'
 import { MAX_HELD } from './held.ts'
@@ -62,7 +63,7 @@ export function noteCall(
 
 export function noteRequest(turn: Turn, session: string, pages: number): void {
   turn.acting = turn.acting.filter((acting) => acting.session !== session)
-  if (turn.streak?.session === session) return
+  if (turn.streak && [turn.streak.session, reviewSessionOf(turn.streak.session)].includes(session)) return
   turn.streak = { session, left: Math.min(Math.max(pages, STREAK.least), STREAK.most), pages }
 }
 

@@ -1,0 +1,7 @@
+/**
+ * DSH's Auto review asks about each action, with the history of the last review and a little more. As a session of
+ * their own, reviews cost only that news, and leave alone all that a Brain holds of the session under review.
+ */
+export function reviewSessionOf(session: string): string {
+  return `${session}/review`
+}
