@@ -28,6 +28,7 @@ const chatReport = z.object({
   route: z.string().min(1).max(201),
   page: z.enum(PAGE_STATES),
   turn: z.object({ from: z.number(), to: z.number().nullable() }).nullable(),
+  unpicked: z.boolean().optional(),
 })
 
 /** An MCP tool checks its own arguments, against the schema that models are shown. */

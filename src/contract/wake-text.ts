@@ -12,6 +12,10 @@ export const CHAT_STATUS: Record<ChatStatus, { label: string; fix?: string }> = 
   loading: { label: 'Loading' },
   closed: { label: 'Tab closed', fix: 'Open its tab again, or unbind it.' },
   draft: { label: 'Has a draft', fix: 'It is left alone until you send or clear the draft.' },
+  in_use: {
+    label: 'In use',
+    fix: 'It is left alone while you type or click in its tab, or are in another field there.',
+  },
   dialog: { label: 'Asks you', fix: 'Answer the approval or dialog in its tab.' },
   limited: {
     label: 'Rate limit',
@@ -26,7 +30,12 @@ export const CHAT_STATUS: Record<ChatStatus, { label: string; fix?: string }> = 
   no_composer: { label: 'Page not recognised', fix: `The message box was not found. Are you signed in? ${UPDATE}` },
   no_send: { label: 'Page not recognised', fix: `The send button was not found. ${UPDATE}` },
   no_stop: { label: 'Page not recognised', fix: `The page showed no running turn after a wake. ${UPDATE}` },
+  no_view: { label: 'Page not recognised', fix: `The page may still show another chat than its address. ${UPDATE}` },
 }
+
+/** For a chat that is `unpicked`. */
+export const UNPICKED =
+  'Its last wake went without the connector, which could not be picked after `@`. Check the connector’s name in the extension’s popup.'
 
 export function chatName(id: string): string {
   return `Chat ${id.slice(0, 8)}`

@@ -1,16 +1,18 @@
 // What the daemon and the wake extension tell each other. The extension bundles this file, so it imports nothing.
 
-/** The last three say which selector found nothing. */
+/** The last four say which selector found nothing. */
 export const PAGE_STATES = [
   'idle',
   'running',
   'draft',
+  'in_use',
   'dialog',
   'loading',
   'closed',
   'no_composer',
   'no_send',
   'no_stop',
+  'no_view',
 ] as const
 export type PageState = (typeof PAGE_STATES)[number]
 
@@ -35,12 +37,14 @@ export interface ChatReport {
   route: string
   page: PageState
   turn: Turn | null
+  /** Its latest wake went without the connector, which the extension could not pick. */
+  unpicked?: boolean | undefined
 }
 
 /** The state of the page, unless the daemon knows something that matters more. */
 export type ChatStatus = PageState | 'waking' | 'limited' | 'stopped' | 'retired' | 'no_route'
 
-export interface ChatView {
+export interface ChatView extends Pick<ChatReport, 'unpicked'> {
   id: string
   route: string
   status: ChatStatus

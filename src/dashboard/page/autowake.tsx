@@ -2,7 +2,7 @@ import type { JSX } from 'preact'
 import { useEffect, useState } from 'preact/hooks'
 import { messageOf } from '../../base/errors.ts'
 import { type AutowakeView, type Pairing, WAKE_RISK } from '../../contract/wake.ts'
-import { CHAT_STATUS, chatName } from '../../contract/wake-text.ts'
+import { CHAT_STATUS, chatName, UNPICKED } from '../../contract/wake-text.ts'
 import { api } from './api.ts'
 import { Action, Ago, Card, CopyField, Empty, Failure, Modal } from './parts.tsx'
 import { ChatPill, Note, Pill, Prose } from './pill.tsx'
@@ -41,7 +41,7 @@ export function Autowake({ autowake: { browsers, chats } }: { autowake: Autowake
         <Empty>Off. An optional extension can send resting chats the wake message for you.</Empty>
       )}
       <ul class="rows">
-        {chats.map(({ id, route, status, brain }) => (
+        {chats.map(({ id, route, status, brain, unpicked }) => (
           <li key={id}>
             <div class="line">
               <a class="strong" href={`https://chatgpt.com/c/${id}`} target="_blank" rel="noreferrer">
@@ -57,6 +57,7 @@ export function Autowake({ autowake: { browsers, chats } }: { autowake: Autowake
             </div>
             <p class="note">{brain ? `${route} · Brain ${brain}` : route}</p>
             <Note text={CHAT_STATUS[status].fix} />
+            {unpicked && <Note text={UNPICKED} />}
           </li>
         ))}
         {browsers.map(({ id, pairedAt, connected }) => (

@@ -31,6 +31,7 @@ const CHAT_TONES: Partial<Record<ChatStatus, Tone>> = {
   loading: 'plain',
   closed: 'plain',
   draft: 'warn',
+  in_use: 'plain',
   dialog: 'warn',
   limited: 'warn',
   retired: 'warn',
