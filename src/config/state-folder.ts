@@ -2,8 +2,9 @@ import { join } from 'node:path'
 import type { Fields } from '../base/fields.ts'
 import { expandPath } from '../base/paths.ts'
 
-export function stateFolder(): string {
-  return expandPath(process.env.DSH_FUSION_HOME?.trim() || '~/.dsh-fusion')
+/** `installedFor` is the folder that set-up gave the plugin, for a DSH that lacks the variable. */
+export function stateFolder(installedFor = '~/.dsh-fusion'): string {
+  return expandPath(process.env.DSH_FUSION_HOME?.trim() || installedFor)
 }
 
 export function configFile(home: string): string {

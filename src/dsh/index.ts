@@ -16,8 +16,8 @@ const NO_RETRIES = Object.freeze({
 })
 
 /** Registers the provider `fusion`, with every adapter method that some version of DSH calls. */
-export function apply(ctx: PluginContext): void {
-  const home = stateFolder()
+export function apply(ctx: PluginContext, config?: { stateFolder?: string }): void {
+  const home = stateFolder(config?.stateFolder)
   let loading: Promise<Provider> | undefined
   // Loaded on first use, so that the plugin adds nothing to DSH's start-up.
   const provider = (): Promise<Provider> => {

@@ -56,7 +56,6 @@ posixTest('with the daemon down, each fault is named with its fix, and nothing i
     ports: failed('"port"'),
     dsh: failed('npm install'),
     tunnel: failed('tunnel.command'),
-    'plugin:web': { status: 'warn', fix: expect.stringContaining('dsh-fusion setup') },
   })
   expect(readFileSync(join(user.home, 'journal.sqlite'), 'utf8')).toMatch(/^not a database/)
 

@@ -17,7 +17,7 @@ function folderWithShim(text) {
 
 posixTest('DSH_NODE_MODULES comes before PATH, and PATH before the private copy', () => {
   const [home, bin] = [tempFolder(), tempFolder()]
-  expect(findDsh(home, { PATH: bin })).toBeUndefined()
+  expect(findDsh(home, { PATH: bin, DSH_HOME: tempFolder() })).toBeUndefined()
   mkdirSync(privateDshFolder(home), { recursive: true })
   symlinkSync(DSH_MODULES, join(privateDshFolder(home), 'node_modules'))
   expect(findDsh(home, { PATH: bin, DSH_HOME: tempFolder() })).toMatchObject({ source: 'private', version: TESTED_DSH })

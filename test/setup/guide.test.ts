@@ -60,6 +60,7 @@ posixTest('a newcomer is led from nothing to a probed chat', async () => {
   await terminal.shows('starts with https://')
   const { url } = user.daemon()
   terminal.press('C-u', url, 'Enter')
+  await terminal.answer('Make chatgpt the default', 'Enter')
   await terminal.shows(`\n${url}/brain-mcp\n`)
   expect(terminal.screen()).not.toContain(OWNER_PASSWORD)
   await terminal.answer('Show that password', 'Enter')
@@ -77,7 +78,7 @@ posixTest('a newcomer is led from nothing to a probed chat', async () => {
   await terminal.shows('exit 0')
   expect(readConfig(user.home).publicUrl).toBe(url)
   expect(readRoutes(user.home)[0].recall).toBe(true)
-  expect(terminal.screen()).toContain('The daemon starts at login')
+  expect(terminal.screen()).toMatch(/The daemon starts at login.*default model of DSH's headless/s)
 })
 
 posixTest('the guide installs a missing DSH, sets Codex up, and suggests the Tailscale name', async () => {
@@ -90,6 +91,7 @@ posixTest('the guide installs a missing DSH, sets Codex up, and suggests the Tai
   await terminal.answer('Also let Codex', 'Enter')
   await terminal.answer('ChatGPT needs a public', 'Enter')
   await terminal.answer('The address that it prints', 'Enter')
+  await terminal.answer('Make chatgpt the default', 'Enter')
   await terminal.shows('\nhttps://box.tailnet.ts.net/brain-mcp\n')
   expect(terminal.screen()).toMatch(/Installed DSH.*headless profile.*Codex boots.*serves OAuth discovery/s)
   expect(user.config()).toContain('[mcp_servers.dsh]')
@@ -103,6 +105,7 @@ posixTest('a quick tunnel is called before it is shown, and Ctrl-C in a wait lea
   const terminal = inTerminal(user, ['setup', '--no-service'])
   await terminal.answer('Also let Codex', 'Enter')
   await terminal.answer('ChatGPT needs a public', 'Down', 'Enter')
+  await terminal.answer('Make chatgpt the default', 'n')
   await terminal.answer('Show that password', 'n')
   await terminal.shows('Waiting for you to approve')
   expect(terminal.screen()).toContain(`${origin} serves OAuth discovery`)

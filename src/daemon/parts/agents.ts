@@ -5,8 +5,8 @@ import { addAgentRoutes, keepAgentsOut } from '../../agents/routes.ts'
 import { agentsToken } from '../../contract/agents.ts'
 import { requireAgentDsh } from '../agent-dsh.ts'
 import type { Daemon } from '../daemon.ts'
+import { dshHome } from '../dsh-home.ts'
 import { requireCodex } from '../find-codex.ts'
-import { dshHome } from '../find-dsh.ts'
 
 export function wireAgents(daemon: Daemon): Agents {
   const { home, settings, journal, clock, log } = daemon

@@ -1,11 +1,14 @@
 import { styleText } from 'node:util'
 import which from 'which'
+import { attempt as orUndefined } from '../../../base/attempt.ts'
 import { type Advice, adviceText } from '../../../base/errors.ts'
 import { VERSION } from '../../../base/package-info.ts'
 import { type Config, readConfig, readRoutes } from '../../../config/config-files.ts'
 import type { Status, StatusReport } from '../../../contract/status.ts'
 import { statusReport } from '../../../daemon/inspect.ts'
 import { checkAgents } from '../../integrations/delegation/agent-host.ts'
+import { isEmpty, readRecord } from '../../integrations/delegation/record.ts'
+import { profilesWithPlugin } from '../../integrations/dsh-plugin/plugin.ts'
 import { INTEGRATIONS } from '../../integrations/index.ts'
 import { attempt, type Check, fail, fromAdvice, ok, skip, warn } from '../../ui/check.ts'
 import { count } from '../../ui/format.ts'
@@ -58,6 +61,23 @@ async function checkOauthLogin(home: string, config: Config | undefined, status:
   return ok('login', await checkLogin({ origin, ownerPassword: config.ownerPassword, home }))
 }
 
+/** The checks that matter only to someone who uses ChatGPT as DSH's model. */
+const FOR_CHATGPT = /^(plugin:|route:|(tunnel|discovery|connector)$)/
+
+function onlyDelegates(home: string, config: Config | undefined, status: Status | undefined): boolean {
+  const reachable = config?.publicUrl || config?.tunnel.kind !== 'none'
+  const served = status?.routes.some(({ brains }) => brains.length > 0)
+  // A damaged record is reported by the checks of the clients.
+  const delegates = orUndefined(() => !isEmpty(readRecord(home)))
+  return delegates === true && !reachable && !served && profilesWithPlugin().length === 0
+}
+
+/** A failure stays: it is a fault of something that the user did set up. */
+function withoutChatGpt(checks: Check[]): Check[] {
+  const kept = checks.filter(({ id, status }) => status === 'fail' || !FOR_CHATGPT.test(id))
+  return [...kept, skip('chatgpt', "Not set up. `dsh-fusion setup` makes ChatGPT DSH's model.")]
+}
+
 async function allChecks(home: string, login?: boolean): Promise<Check[]> {
   const report = await statusReport(home)
   const status = report.running ? report : undefined
@@ -85,7 +105,7 @@ async function allChecks(home: string, login?: boolean): Promise<Check[]> {
       : skip('discovery', 'Needs the daemon and a public URL'),
     status ? [checkGrants(status), ...status.routes.map((route) => checkRoute(route, Date.now()))] : [],
   ])
-  const checks = groups.flat()
+  const checks = onlyDelegates(home, config, status) ? withoutChatGpt(groups.flat()) : groups.flat()
   return login ? [...checks, ...(await attempt('login', () => checkOauthLogin(home, config, status)))] : checks
 }
 

@@ -5,7 +5,7 @@ import { stateFolder } from '../../../config/state-folder.ts'
 function launcher(program: Command, name: string, title: string, launch: 'launchCodex' | 'launchDsh'): void {
   program
     .command(name)
-    .description(`run ${title}: the private copy that \`setup codex\` installed, or your own`)
+    .description(`run ${title}: your own, or the private copy that set-up installed`)
     .argument('[arguments...]', `passed to ${title}`)
     .helpOption(false)
     .allowUnknownOption()

@@ -4,7 +4,7 @@ import { delimiter, join } from 'node:path'
 import { spawn } from 'cross-spawn'
 import { FusionError, messageOf } from '../../../base/errors.ts'
 import { requireCodex } from '../../../daemon/find-codex.ts'
-import { DSH_MISSING, findDsh } from '../../../daemon/find-dsh.ts'
+import { DSH_MISSING, findDesktopCommand, findDsh, usedByTheirDsh } from '../../../daemon/find-dsh.ts'
 import { privatePnpmFolder } from '../../integrations/private-copies.ts'
 
 async function launch([program = '', ...args]: string[]): Promise<void> {
@@ -25,8 +25,13 @@ export function launchCodex(home: string, args: string[]): Promise<void> {
 
 export function launchDsh(home: string, args: string[]): Promise<void> {
   const dsh = findDsh(home)
-  if (!dsh) throw DSH_MISSING
+  const command = dsh?.command ?? findDesktopCommand()
+  if (!command && !usedByTheirDsh(home)) throw DSH_MISSING
+  if (!command) {
+    const fix = 'Start it as you usually do, with npx or as the Desktop app.'
+    throw new FusionError('not_found', 'Your DSH has no command that dsh-fusion can run.', fix)
+  }
   // `dsh plugin` runs pnpm.
-  if (dsh.source === 'private') process.env.PATH += delimiter + join(privatePnpmFolder(home), 'node_modules', '.bin')
-  return launch([process.execPath, dsh.bin, ...args])
+  if (dsh?.source === 'private') process.env.PATH += delimiter + join(privatePnpmFolder(home), 'node_modules', '.bin')
+  return launch([...command, ...args])
 }

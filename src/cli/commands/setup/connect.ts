@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { FusionError } from '../../../base/errors.ts'
+import { BRAIN_PATH } from '../../../config/access.ts'
 import { readConfig } from '../../../config/config-files.ts'
 import type { Route } from '../../../config/routes.ts'
 import { configFile } from '../../../config/state-folder.ts'
@@ -28,6 +29,8 @@ const MILESTONES = {
   'First decision': { label: 'Waiting for its answer to a test request', advice: NO_SUBMIT, lateSeconds: 40 },
 }
 
+const localUrl = ({ port }: Status): string => `http://127.0.0.1:${port}${BRAIN_PATH}`
+
 function brainsOf(status: Status, route: Route): BrainView[] {
   return status.routes.find(({ id }) => id === route.id)?.brains ?? []
 }
@@ -44,13 +47,14 @@ async function showConnector(guide: Guide, home: string, status: Status): Promis
     guide.copyable(readConfig(home).ownerPassword)
 }
 
-/** Returns whether a chat is known to have answered. Outside a terminal it waits only if given `wait` seconds. */
+/** Returns whether a chat is known to have answered. Outside a terminal, or with no address, it waits only if given `wait` seconds. */
 export async function connect(
   guide: Guide,
   home: string,
-  { status, route, wait }: { status: Status; route: Route; wait?: number },
+  { status, route, wait, local }: { status: Status; route: Route; wait?: number; local: boolean },
 ): Promise<boolean> {
   if (status.connectorUrl) await showConnector(guide, home, status)
+  else if (local) guide.info(`With no tunnel, only a client on this machine can connect: ${localUrl(status)}`)
   else guide.info('There is no public URL yet, which ChatGPT needs. Add --public-url or --tunnel, or leave out --yes.')
   const brains = brainsOf(status, route)
   const worked = (status.grants > 0 || !status.oauth) && brains.some(({ decisions }) => decisions > 0)
@@ -77,13 +81,18 @@ export async function connect(
   // A client with the static token needs no grant, so a poll counts too.
   const authorized = (): Promise<void> => reach('Authorized', () => until((now) => now.grants > 0 || polls(now)))
   // In a terminal each step shows only what it needs. A script may need the message before anything happens.
-  if (guide.interactive && status.oauth) await authorized()
-  if (!guide.interactive || !brains.some(isAwake)) {
-    guide.info(`Open a new chat, turn the connector on, and send this. The chat becomes the Brain of ${route.id}.`)
+  const waits = guide.interactive && Boolean(status.connectorUrl)
+  if (waits && status.oauth) await authorized()
+  if (!waits || !brains.some(isAwake)) {
+    const how =
+      local && !status.connectorUrl
+        ? 'Send this in a chat of that client'
+        : 'Open a new chat, turn the connector on, and send this'
+    guide.info(`${how}. The chat becomes the Brain of ${route.id}.`)
     guide.copyable(startMessage(route.bindingKey))
   }
-  if (!guide.interactive && !wait) return false
-  if (!guide.interactive && status.oauth) await authorized()
+  if (!waits && !wait) return false
+  if (!waits && status.oauth) await authorized()
   await reach('First poll', () => until(polls))
   const hello = { text: 'Answer with one word: hello' }
   await reach('First decision', () => new Asker(home, route).ask(hello, { signal }))

@@ -35,6 +35,8 @@ export function addSetupCommands(program: Command): void {
     )
     .option('--service', 'install the login service (the default for codex)')
     .option('--no-service', 'install no login service')
+    .option('--default-model', "make ChatGPT DSH's default model, even where you have chosen another")
+    .option('--no-default-model', "leave DSH's default model alone")
     .option('--wait <seconds>', "wait this long for ChatGPT's first decision, even with --yes", seconds)
     .action(async (client, options) => (await import('./setup.ts')).setup(stateFolder(), client, options))
   program

@@ -3,7 +3,7 @@ import { basename, join } from 'node:path'
 import { removeTree } from '../../../base/write-file.ts'
 
 const OUR_FILES = [
-  /^(config|model-bindings|daemon|supervisor|clients)\.json$/,
+  /^(config|model-bindings|daemon|supervisor|clients|default-model)\.json$/,
   /^journal\.sqlite(-wal|-shm)?$/,
   /^daemon(\.\d+)?\.log$/,
   /^(config|lifecycle|app|clients)\.lock$/,

@@ -1,20 +1,22 @@
-import { homedir } from 'node:os'
-import { join } from 'node:path'
 import { FusionError } from '../../../base/errors.ts'
 import { readRoutes } from '../../../config/config-files.ts'
-import type { Route } from '../../../config/routes.ts'
+import { findRoute, type Route } from '../../../config/routes.ts'
 import { findDsh } from '../../../daemon/find-dsh.ts'
+import { profilesWithPlugin } from '../../integrations/dsh-plugin/plugin.ts'
 import { INTEGRATIONS } from '../../integrations/index.ts'
 import { howToRun, stableInstall, startDaemonFrom } from '../../integrations/stable-install.ts'
 import { Guide } from '../../ui/guide.ts'
 import { probeRoute } from '../probe/probe.ts'
 import { connect } from './connect.ts'
+import { offerDefaultModel } from './default-model.ts'
 import { type AddressFlags, addressFromFlags, setUpAddress } from './public-url.ts'
 
 interface SetupOptions extends AddressFlags {
   yes?: boolean
   /** Unset: ask, and with nobody to ask, leave it as it is. */
   service?: boolean
+  /** Unset: ask, and with nobody to ask, set it where the plugin is new and no model was chosen. */
+  defaultModel?: boolean
   /** Seconds to wait for ChatGPT. Unset: for ever in a terminal, and not at all with `yes`. */
   wait?: number
 }
@@ -37,28 +39,34 @@ async function setUpChatGpt(guide: Guide, home: string, options: SetupOptions): 
   const install = await guide.busy('Copying dsh-fusion', () => stableInstall(home))
   const { port } = await guide.busy('Starting the daemon', () => startDaemonFrom(home, install))
   guide.done(`The daemon serves on port ${port}`)
+  const known = profilesWithPlugin()
   for (const each of INTEGRATIONS) await guide.tryStep(each.title, () => each.install(guide, home, options))
   const status = await guide.tryStep('the tunnel', () => setUpAddress(guide, home, address))
-  const route = status && (status.publicUrl || !guide.interactive) ? await chooseRoute(guide, home) : undefined
-  const connected = status && route && (await connect(guide, home, { status, route, wait: options.wait }))
+  const local = options.tunnel === 'none'
+  const route = status && (status.publicUrl || local || !guide.interactive) ? await chooseRoute(guide, home) : undefined
+  // Someone who has put the address off is not asked yet: no chat could answer them.
+  const offer = { route: route ?? findRoute(readRoutes(home)), wanted: options.defaultModel, known }
+  const isDefault =
+    (route || options.defaultModel) &&
+    (await guide.tryStep('the default model', () => offerDefaultModel(guide, home, offer)))
+  const connected = status && route && (await connect(guide, home, { status, route, wait: options.wait, local }))
   const question = "Measure this chat's limits now? It takes about ten short requests."
   if (connected && (await guide.confirm(question, { unasked: false }))) {
     await guide.tryStep('the probe', () => probeRoute(guide, home, { route: route.id, turns: true, wait: 300 }))
   }
   if (install.copied) guide.info(howToRun(install))
-  if (home !== join(homedir(), '.dsh-fusion')) guide.info(`DSH needs DSH_FUSION_HOME=${home} in its environment too.`)
   guide.requireFinished()
   if (!route) return guide.outro('Run `dsh-fusion setup` again when you have an address.')
-  const web = findDsh(home)?.source === 'private' ? '`dsh-fusion dsh web`' : 'DSH Web'
+  const web = findDsh(home)?.source === 'private' ? '`dsh-fusion dsh web`' : 'DSH'
   const start = connected ? 'Done. Start' : 'Then start'
-  guide.outro(`${start} or restart ${web}, and choose ${route.modelId} in its model picker.`)
+  guide.outro(`${start} or restart ${web}${isDefault ? '' : `, and choose ${route.modelId} in its model picker`}.`)
 }
 
 export async function setup(home: string, client: string | undefined, options: SetupOptions): Promise<void> {
   const integration = INTEGRATIONS.find(({ name }) => name === client)
   if (!integration) return setUpChatGpt(Guide.asking('setup', options), home, options)
-  if (options.publicUrl !== undefined || options.tunnel || options.wait) {
-    const problem = '--public-url, --tunnel and --wait are for ChatGPT.'
+  if (options.publicUrl !== undefined || options.tunnel || options.wait || options.defaultModel) {
+    const problem = '--public-url, --tunnel, --wait and --default-model are for ChatGPT.'
     throw new FusionError('bad_request', problem, 'Use them with plain `dsh-fusion setup`.')
   }
   const guide = Guide.asking(`setup ${client}`, options)

@@ -10,7 +10,8 @@ import { prepareHome } from '../../../config/first-start.ts'
 import type { AgentsProbe } from '../../../contract/agents.ts'
 import { callDaemon } from '../../../contract/control-client.ts'
 import { cannotHost, findAgentDsh, requireAgentDsh } from '../../../daemon/agent-dsh.ts'
-import { dshHome, findDsh, privateDshFolder } from '../../../daemon/find-dsh.ts'
+import { dshHome } from '../../../daemon/dsh-home.ts'
+import { findDsh, privateDshFolder } from '../../../daemon/find-dsh.ts'
 import { daemonStatus } from '../../../daemon/inspect.ts'
 import { stopDaemon } from '../../../daemon/lifecycle.ts'
 import { type Check, ok, skip, warn } from '../../ui/check.ts'
@@ -75,7 +76,8 @@ export function dshAccount(home: string, { provider, credentials }: AgentsProbe)
   const keyProblem = provider.startsWith('deepseek') && serviceInstalled(home) && serviceKeyProblem()
   if (keyProblem) return keyProblem
   if (credentials) return ok('agents.account', `DSH has what it needs to call ${provider}`)
-  const fix = `Run \`dsh-fusion dsh web\` and enter the key on the Models page, which saves it in ${dshHome()}.`
+  const open = findDsh(home) ? 'Run `dsh-fusion dsh web`' : 'Open your DSH'
+  const fix = `${open} and enter the key on the Models page, which saves it in ${dshHome()}.`
   return warn('agents.account', `DSH has no API key for ${provider}, so agents cannot work yet.`, fix)
 }
 
@@ -83,9 +85,9 @@ export function dshAccount(home: string, { provider, credentials }: AgentsProbe)
 export async function prepareAgents(tx: Transaction): Promise<{ install: StableInstall; host: AgentsProbe }> {
   const { guide, home, undo } = tx
   if (!findAgentDsh(home)) {
-    const theirs = findDsh(home)
-    guide.info(theirs ? `${cannotHost(theirs)} It stays as it is.` : 'DSH was not found.')
-    if (await guide.confirm('Install a private copy of DSH?')) {
+    const problem = cannotHost(home)
+    guide.info(problem ? `${problem} It stays as it is.` : 'DSH was not found.')
+    if (await guide.confirm(`Install a private copy of DSH${problem ? ', for agents only' : ''}?`)) {
       await installPrivateDsh(guide, home)
       undo.push(() => removeTree(privateDshFolder(home)))
     }
@@ -114,7 +116,7 @@ function checkSandbox(): Check[] {
 export async function checkAgents(home: string, running: boolean): Promise<Check[]> {
   if (isEmpty(readRecord(home))) return []
   // A wrong version is known without a daemon.
-  if (!running && findDsh(home)) requireAgentDsh(home)
+  if (!running && cannotHost(home)) requireAgentDsh(home)
   if (!running) return [skip('agents', 'Start the daemon to see whether DSH boots.')]
   const host = await bootDsh(home)
   return [bootCheck(host), dshAccount(home, host), ...checkSandbox()]

@@ -9,27 +9,34 @@ import { attempt } from '../../../base/attempt.ts'
 import { FusionError } from '../../../base/errors.ts'
 import { VERSION } from '../../../base/package-info.ts'
 import { removeTree } from '../../../base/write-file.ts'
-import { type DshPackage, dshHome, dshIn, findDsh } from '../../../daemon/find-dsh.ts'
+import { DESKTOP_PROFILE } from '../../../daemon/dsh-home.ts'
 import { execute } from '../execute.ts'
 import type { StableInstall } from '../stable-install.ts'
-import { editManifest, manifestFile, PLUGIN, patchThatLoadsPlugin, profileFolder, readManifest } from './profile.ts'
+import type { DshInstall } from './installs.ts'
+import {
+  editManifest,
+  manifestFile,
+  PLUGIN,
+  PROFILES,
+  patchThatLoadsPlugin,
+  profileFolder,
+  readManifest,
+  rowIsOff,
+} from './profile.ts'
 
 const LOADER = 'dsh-fusion-loader'
 const SPEC = `link:${LOADER}`
 
 type PluginState =
   | { kind: 'no-profile' | 'absent' | 'broken' }
+  /** Installed, and switched off in DSH's Plugins page. */
+  | { kind: 'off' }
   /** Added by the user with `dsh plugin add`, or by a row in `file`. */
   | { kind: 'theirs'; file?: string }
   | { kind: 'ours'; main: string; home: string }
 
 const linkOf = (profile: string): string => join(profileFolder(profile), 'node_modules', PLUGIN)
 const loaderOf = (profile: string): string => join(profileFolder(profile), LOADER)
-
-/** Also finds a DSH that is only ever run through npx, by the link that it leaves in its home. */
-export function findAnyDsh(home: string): DshPackage | undefined {
-  return findDsh(home) ?? dshIn(join(dshHome(), 'profiles', 'node_modules'))
-}
 
 function loaderRecord(profile: string): { main: string; home: string } | undefined {
   return attempt(() => JSON.parse(readFileSync(join(loaderOf(profile), 'package.json'), 'utf8')).installedBy)
@@ -39,11 +46,25 @@ export function pluginState(profile: string): PluginState {
   if (!existsSync(manifestFile(profile))) return { kind: 'no-profile' }
   const { dependencies, dsh } = readManifest(profile)
   const file = patchThatLoadsPlugin(profile)
-  if (!dsh?.profile?.bundles?.includes(PLUGIN)) return file ? { kind: 'theirs', file } : { kind: 'absent' }
-  if (file || !existsSync(join(linkOf(profile), 'package.json'))) return { kind: 'broken' }
+  const linked = existsSync(join(linkOf(profile), 'package.json'))
+  if (!dsh?.profile?.bundles?.includes(PLUGIN)) {
+    if (file) return { kind: 'theirs', file }
+    return linked && dependencies?.[PLUGIN] ? { kind: 'off' } : { kind: 'absent' }
+  }
+  if (file || !linked) return { kind: 'broken' }
+  if (rowIsOff(profile)) return { kind: 'off' }
   if (dependencies?.[PLUGIN] !== SPEC) return { kind: 'theirs' }
   const record = loaderRecord(profile)
   return record ? { kind: 'ours', ...record } : { kind: 'broken' }
+}
+
+export function hasPlugin(profile: string): boolean {
+  return ['ours', 'theirs'].includes(pluginState(profile).kind)
+}
+
+/** A profile that cannot be read is left out. The plugin's own step and check report it. */
+export function profilesWithPlugin(): string[] {
+  return PROFILES.filter((profile) => attempt(() => hasPlugin(profile)))
 }
 
 function writeLoader(profile: string, install: StableInstall, home: string): void {
@@ -52,6 +73,7 @@ function writeLoader(profile: string, install: StableInstall, home: string): voi
   const manifest = {
     name: PLUGIN,
     version: VERSION,
+    description: 'ChatGPT as a model, through the dsh-fusion daemon. `dsh-fusion uninstall` removes it.',
     private: true,
     type: 'module',
     main: 'index.js',
@@ -64,9 +86,11 @@ export default await import(${JSON.stringify(pathToFileURL(main).href)}).catch((
   return { apply() {} }
 })
 `
+  // The Desktop app gets no DSH_* variables, so the row names the state folder. JSON is YAML.
+  const rows = [{ insert: [{ id: PLUGIN, name: PLUGIN, config: { stateFolder: home } }] }]
   mkdirSync(folder, { recursive: true })
   writeFileSync(join(folder, 'index.js'), script)
-  writeFileSync(join(folder, 'cordis.patch.yml'), readFileSync(join(install.root, 'cordis.patch.yml')))
+  writeFileSync(join(folder, 'cordis.patch.yml'), `${JSON.stringify(rows, null, 2)}\n`)
   writeFileSync(join(folder, 'package.json'), `${JSON.stringify(manifest, null, 2)}\n`)
 }
 
@@ -99,25 +123,28 @@ function remove(profile: string): void {
   removeTree(loaderOf(profile))
 }
 
-/** Has DSH put the profile together without booting it. That also makes a profile which was never used. */
-export async function composeProfile(dsh: DshPackage, profile: string): Promise<void> {
-  const { ok, output } = await execute(process.execPath, [dsh.bin, '--profile', profile, '--dump-config'])
+/** Has DSH put the profile together without booting it, where a command can. That also makes a new profile. */
+export async function composeProfile({ command }: DshInstall, profile: string): Promise<void> {
+  if (!command || profile === DESKTOP_PROFILE) return
+  const [program, ...first] = command
+  const { ok, output } = await execute(program, [...first, '--profile', profile, '--dump-config'])
   if (ok) return
   const cause = /^\w*Error\b.*$/m.exec(output)?.[0] ?? output.slice(-300)
   const fix = `Run \`dsh --profile ${profile} --dump-config\` and correct what it reports.`
   throw new FusionError('bad_config', `DSH cannot load its ${profile} profile (${cause.replace(/\s+/g, ' ')}).`, fix)
 }
 
-/** Repeatable. With no `dsh`, only a profile that exists gets the plugin. */
+/** Repeatable. A plugin that the user has switched off stays off. */
 export async function installPlugin(
   profile: string,
-  { home, install, dsh }: { home: string; install: StableInstall; dsh: DshPackage | undefined },
+  { home, install, dsh }: { home: string; install: StableInstall; dsh: DshInstall },
 ): Promise<PluginState> {
   if (pluginState(profile).kind === 'broken') remove(profile)
   // DSH writes a new profile itself, since each version has its own list of bundles.
-  if (dsh && pluginState(profile).kind !== 'ours') await composeProfile(dsh, profile)
+  if (pluginState(profile).kind !== 'ours') await composeProfile(dsh, profile)
   const { kind } = pluginState(profile)
   if (kind === 'absent' || kind === 'ours') add(profile, install, home)
+  if (kind === 'off' && loaderRecord(profile)) writeLoader(profile, install, home)
   return pluginState(profile)
 }
 

@@ -5,10 +5,10 @@ import { z } from 'zod'
 import { attempt } from '../../../base/attempt.ts'
 import { rewriteFile } from '../../../base/write-file.ts'
 import { parseJsonFile, parseJsonText, readTextFile } from '../../../config/json-file.ts'
-import { dshHome } from '../../../daemon/find-dsh.ts'
+import { COMMAND_PROFILES, DESKTOP_PROFILE, desktopHome, dshHome } from '../../../daemon/dsh-home.ts'
 
 export const PLUGIN = 'dsh-fusion'
-export const PROFILES = ['web', 'headless'] as const
+export const PROFILES: string[] = [...COMMAND_PROFILES, DESKTOP_PROFILE]
 
 const manifestSchema = z.looseObject({
   dependencies: z.record(z.string(), z.string()).optional(),
@@ -16,8 +16,12 @@ const manifestSchema = z.looseObject({
 })
 type Manifest = z.infer<typeof manifestSchema>
 
+export function homeOf(profile: string): string {
+  return profile === DESKTOP_PROFILE ? desktopHome() : dshHome()
+}
+
 export function profileFolder(profile: string): string {
-  return join(dshHome(), 'profiles', profile)
+  return join(homeOf(profile), 'profiles', profile)
 }
 
 export function manifestFile(profile: string): string {
@@ -56,7 +60,7 @@ const insertsOurs = (row: unknown): boolean | undefined =>
 
 /** The user's patch file that loads the plugin by hand, if any. A second row with that id would stop DSH's boot. */
 export function patchThatLoadsPlugin(profile: string): string | undefined {
-  return [profileFolder(profile), dshHome()]
+  return [profileFolder(profile), homeOf(profile)]
     .map((folder) => join(folder, 'cordis.patch.yml'))
     .filter(existsSync)
     .find((file) => [readYaml(file)].flat().some(insertsOurs))
@@ -70,7 +74,10 @@ export function hasUsersEdits(profile: string): boolean {
   return existsSync(manifestFile(profile)) && Object.keys(readManifest(profile).dependencies ?? {}).length > 0
 }
 
-export function defaultModelIsOurs(): boolean {
-  const ours = z.object({ 'agent-default-model': z.object({ provider: z.literal('fusion') }) })
-  return ours.safeParse(readYaml(join(dshHome(), 'settings.yaml'))).success
+const switchRow = z.object({ id: z.literal(PLUGIN), disabled: z.boolean() })
+
+/** The Plugins page switches a single row off in the profile's patch. */
+export function rowIsOff(profile: string): boolean {
+  const rows = [readYaml(join(profileFolder(profile), 'cordis.patch.yml'))].flat()
+  return rows.map((row) => switchRow.safeParse(row).data).findLast(Boolean)?.disabled === true
 }
