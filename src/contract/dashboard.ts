@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import type { PluginLoad } from '../config/plugin-loads.ts'
 import type { GrantView } from './access.ts'
 import type { AgentView } from './agents.ts'
 import type { RequestView } from './overview.ts'
@@ -29,4 +30,5 @@ export interface DashboardState {
   agents: AgentView[]
   grants: GrantView[]
   autowake: AutowakeView
+  pluginLoads: PluginLoad[]
 }

@@ -9,6 +9,7 @@ import { changesOf, type Subscribe } from '../base/pacer.ts'
 import { PACKAGE_ROOT } from '../base/package-info.ts'
 import { bearerToken } from '../base/secrets.ts'
 import type { Brains } from '../brain/brains.ts'
+import { readLoads } from '../config/plugin-loads.ts'
 import { findRoute } from '../config/routes.ts'
 import type { Settings } from '../config/settings.ts'
 import { streamState } from '../contract/control-live.ts'
@@ -50,6 +51,7 @@ export interface Subjects {
 
 interface DashboardParts extends Subjects, WakeParts {
   browsers: Browsers
+  home: string
   settings: Settings
 }
 
@@ -62,6 +64,7 @@ function stateOf(parts: DashboardParts, { requests, agents, state }: ViewQuery):
     latest: parts.gateway.list({ limit: 1 })[0] ?? null,
     steps: decided.map(({ id, createdAt, endedAt }) => ({ id, at: createdAt, ms: (endedAt ?? createdAt) - createdAt })),
     agents: parts.agents.list({}, agents + 1),
+    pluginLoads: readLoads(parts.home),
     grants: parts.access.grants(),
     autowake: parts.browsers.view(),
   }

@@ -1,5 +1,7 @@
+import { LIMITS } from '../config/limits.ts'
 import { stateFolder } from '../config/state-folder.ts'
 import type { Provider } from './provider.ts'
+import { reportIn } from './report.ts'
 import type { Chunk, ImageRef, ModelCall, ModelInfo, PluginContext } from './types.ts'
 
 export const name = 'dsh-fusion'
@@ -30,19 +32,29 @@ export function apply(ctx: PluginContext, config?: { stateFolder?: string }): vo
     yield* (await provider()).stream(call)
   }
 
-  ctx.llm.registerAdapter(['fusion'], {
+  const adapter = {
     providerInfo: (id: string) => ({ id, name: 'ChatGPT (dsh-fusion)' }),
     providerRetryPolicy: () => NO_RETRIES,
     providerCredential: () => undefined,
     imageRequestPricing: () => undefined,
-    imageRequestTarget: (_provider: string, _model: string, { width, height, bytes }: ImageRef) => ({
+    // No image is scaled. `maxBytes` is the older name of the other two.
+    imageRequestTarget: (_provider: string, _model: string, { width, height }: ImageRef) => ({
       width,
       height,
-      maxBytes: bytes,
+      maxBytes: LIMITS.imageBytes,
+      maxImageBytes: LIMITS.imageBytes,
+      imageTargetBytes: LIMITS.imageBytes,
     }),
     listModels: async () => (await provider()).models.list(),
     resolveModel,
     prepareCall: async (id: string, model: string) => ({ model: await resolveModel(id, model), stream }),
     stream,
-  })
+  }
+  let accepted = false
+  try {
+    ctx.llm.registerAdapter(['fusion'], adapter)
+    accepted = true
+  } finally {
+    reportIn(ctx, home, accepted)
+  }
 }

@@ -1,5 +1,6 @@
 import { createServer } from 'node:http'
 import { expect, test } from 'vitest'
+import { noteLoad } from '../../src/config/plugin-loads.ts'
 import { startMessage, wakeMessage } from '../../src/contract/prompts.ts'
 import { listen, newClient } from '../access/support.ts'
 import { serveAgents } from '../support/agents.ts'
@@ -24,7 +25,10 @@ test('the page follows a request from an empty daemon to its decision, and loads
   await copies('Copy URL', 'https://box.example.com/brain-mcp')
   await copies('Copy starting message', startMessage(BINDING_KEY))
 
+  await card(page, 'DSH').getByText('No DSH has loaded the plugin yet.').waitFor()
+  noteLoad(daemon.home, { dshVersion: '0.2.2', profile: 'desktop', accepted: true, at: Date.now() })
   const { outcome } = sessionOn(daemon).ask()
+  await card(page, 'DSH').getByText('DSH 0.2.2').waitFor()
   await headline(page, 'Waiting: no chat serves this route')
   const chat = chatWith(daemon)
   const { nonce } = (await chat.wait()).header

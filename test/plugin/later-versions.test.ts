@@ -1,18 +1,10 @@
 // The tested DSH is 0.1.0, so these calls are made the way that the source of later versions makes them.
-import { expect, test, vi } from 'vitest'
+import { expect, test } from 'vitest'
+import { LIMITS } from '../../src/config/limits.ts'
 import { makeHome } from '../support/daemon.ts'
-import { PLUGIN } from '../support/dsh.ts'
 import { serveHere } from '../support/serve-here.ts'
+import { adapterOn } from './later-dsh.ts'
 import { brainWith, final } from './script.ts'
-
-async function adapterOn({ home }) {
-  vi.stubEnv('DSH_FUSION_HOME', home)
-  const registerAdapter = vi.fn()
-  const { apply } = await import(PLUGIN.href)
-  apply({ llm: { registerAdapter } })
-  vi.unstubAllEnvs()
-  return registerAdapter.mock.calls[0][1]
-}
 
 test('a prepared call with a new purpose, no session and bare messages is a one-off', async () => {
   const daemon = await serveHere()
@@ -20,7 +12,8 @@ test('a prepared call with a new purpose, no session and bare messages is a one-
   expect(adapter.imageRequestPricing('fusion', 'chatgpt')).toBeUndefined()
   expect(adapter.providerCredential('fusion')).toBeUndefined()
   const target = adapter.imageRequestTarget('fusion', 'chatgpt', { width: 4, height: 3, bytes: 90 })
-  expect(target).toEqual({ width: 4, height: 3, maxBytes: 90 })
+  const most = LIMITS.imageBytes
+  expect(target).toEqual({ width: 4, height: 3, maxBytes: most, maxImageBytes: most, imageTargetBytes: most })
 
   const { snapshots } = await brainWith(daemon, [final('Looks fine.')])
   const { model, stream } = await adapter.prepareCall('fusion', 'chatgpt')

@@ -6,7 +6,7 @@ function noticesFor(...waits) {
   vi.useFakeTimers()
   onTestFinished(() => void vi.useRealTimers())
   const lines = []
-  const notices = new Notices((line) => lines.push(line))
+  const notices = new Notices((line) => lines.push(line), true)
   const chunks = waits.flatMap(([seconds, reason]) => {
     vi.advanceTimersByTime(seconds * 1000)
     return [...notices.show({ reason, message: reason })]

@@ -30,6 +30,8 @@ export function newUser({ name = 'Zoë 山田 home', dsh = true, config = {}, ro
   }
   const { NODE_COMPILE_CACHE } = process.env
   const env = { ...isolateDsh(folder), PATH: `${bin}:/usr/bin:/bin`, LANG: 'C.UTF-8', NODE_COMPILE_CACHE }
+  // It costs a start of DSH, and has a test of its own.
+  env.DSH_FUSION_NO_SELF_TEST = '1'
   const children = []
   const start = (args, extra = {}) => {
     const { promise, resolve } = Promise.withResolvers()

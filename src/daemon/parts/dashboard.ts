@@ -28,7 +28,7 @@ export function wireDashboard(daemon: Daemon, subjects: Subjects): void {
   const browsers = addWakeRoutes(controlApp, { waker, passes, clock, onError })
   settings.on('change', () => waker.refresh())
   daemon.problems.push(() => wakeProblems(waker.state.chats))
-  addDashboardRoutes(controlApp, { ...subjects, waker, browsers, passes, settings, clock, onError })
+  addDashboardRoutes(controlApp, { ...subjects, home: daemon.home, waker, browsers, passes, settings, clock, onError })
 
   const stopNudges = watchForNudges({
     brains,

@@ -12,6 +12,7 @@ import { headlineOf } from './headline.ts'
 import { Now, Problems } from './now.tsx'
 import { CopyField, Failure, type Queried } from './parts.tsx'
 import { Pill, Prose } from './pill.tsx'
+import { PluginLoads } from './plugin-loads.tsx'
 import { RequestDrawer } from './request-drawer.tsx'
 import { Requests } from './requests.tsx'
 import { Steps } from './steps.tsx'
@@ -52,6 +53,7 @@ function Board({ state, query, setQuery }: Queried & { state: DashboardState }):
           <Brains routes={status.routes} />
           <Autowake autowake={state.autowake} />
           {!isNew && <Connection checks={checks} />}
+          <PluginLoads loads={state.pluginLoads} />
           <Grants grants={state.grants} />
         </div>
       </div>

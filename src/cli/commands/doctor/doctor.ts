@@ -13,6 +13,7 @@ import { INTEGRATIONS } from '../../integrations/index.ts'
 import { attempt, type Check, fail, fromAdvice, ok, skip, warn } from '../../ui/check.ts'
 import { count } from '../../ui/format.ts'
 import { CLOUDFLARED_FIX } from '../setup/public-url.ts'
+import { checkLoads } from './loads.ts'
 import { checkDiscovery } from './reach.ts'
 import { checkRoute } from './routes.ts'
 import { checkJournal, checkPermissions, checkPorts } from './state.ts'
@@ -62,7 +63,7 @@ async function checkOauthLogin(home: string, config: Config | undefined, status:
 }
 
 /** The checks that matter only to someone who uses ChatGPT as DSH's model. */
-const FOR_CHATGPT = /^(plugin:|route:|(tunnel|discovery|connector)$)/
+const FOR_CHATGPT = /^(plugin:|route:|(loaded|tunnel|discovery|connector)$)/
 
 function onlyDelegates(home: string, config: Config | undefined, status: Status | undefined): boolean {
   const reachable = config?.publicUrl || config?.tunnel.kind !== 'none'
@@ -98,6 +99,7 @@ async function allChecks(home: string, login?: boolean): Promise<Check[]> {
     journal,
     attempt('ports', () => (config ? checkPorts(home, config, status) : skip('ports', 'Needs the config'))),
     ...INTEGRATIONS.map(({ name, check }) => attempt(name, () => check(home, report.running))),
+    attempt('loaded', () => checkLoads(home)),
     attempt('agents', () => checkAgents(home, report.running)),
     config ? checkTunnel(config, status) : skip('tunnel', 'Needs the config'),
     status?.publicUrl
@@ -120,8 +122,17 @@ function checksText(checks: Check[]): string {
   return `${lines.join('\n')}\n\n${total('fail')} failed, ${total('warn')} to look at, ${total('ok')} passed.`
 }
 
-export async function doctor(home: string, { json, login }: { json?: boolean; login?: boolean }): Promise<void> {
-  const checks = await allChecks(home, login)
+interface DoctorOptions {
+  json?: boolean
+  login?: boolean
+  /** Only the self-test, since the other checks name the user's folders. */
+  dsh?: boolean
+}
+
+export async function doctor(home: string, { json, login, dsh }: DoctorOptions): Promise<void> {
+  const checks = dsh
+    ? await attempt('self-test', async () => (await import('./self-test/index.ts')).selfTest(home))
+    : await allChecks(home, login)
   const passed = checks.every(({ status }) => status !== 'fail')
   console.log(json ? JSON.stringify({ ok: passed, checks }, null, 2) : checksText(checks))
   if (!passed) process.exitCode = 1

@@ -37,12 +37,14 @@ export function addSetupCommands(program: Command): void {
     .option('--no-service', 'install no login service')
     .option('--default-model', "make ChatGPT DSH's default model, even where you have chosen another")
     .option('--no-default-model', "leave DSH's default model alone")
+    .addOption(new Option('--no-self-test', 'do not try DSH on a short task').env('DSH_FUSION_NO_SELF_TEST'))
     .option('--wait <seconds>', "wait this long for ChatGPT's first decision, even with --yes", seconds)
     .action(async (client, options) => (await import('./setup.ts')).setup(stateFolder(), client, options))
   program
     .command('doctor')
     .description('check the installation and name the fix for each fault; exits with 1 if a check fails')
     .option('--json', 'print JSON')
+    .addOption(new Option('--dsh', 'only have your DSH do a short task, with a scripted Brain').conflicts('login'))
     .option('--login', 'also do a whole OAuth login, and call /brain-mcp with its token')
     .action(async (options) => (await import('../doctor/doctor.ts')).doctor(stateFolder(), options))
   program

@@ -7,7 +7,7 @@ const OUR_FILES = [
   /^journal\.sqlite(-wal|-shm)?$/,
   /^daemon(\.\d+)?\.log$/,
   /^(config|lifecycle|app|clients)\.lock$/,
-  /^(agents-token|disk-reserve|cloudflared\.yml|service\.mjs|service-task\.xml)$/,
+  /^(agents-token|plugin-loads|disk-reserve|cloudflared\.yml|service\.mjs|service-task\.xml)$/,
   // What an interrupted command leaves.
   /^(app\.new|write-test|codex-probe-\w{6})$/,
 ]

@@ -17,6 +17,7 @@ interface SetupOptions extends AddressFlags {
   service?: boolean
   /** Unset: ask, and with nobody to ask, set it where the plugin is new and no model was chosen. */
   defaultModel?: boolean
+  selfTest?: boolean
   /** Seconds to wait for ChatGPT. Unset: for ever in a terminal, and not at all with `yes`. */
   wait?: number
 }
@@ -41,6 +42,10 @@ async function setUpChatGpt(guide: Guide, home: string, options: SetupOptions): 
   guide.done(`The daemon serves on port ${port}`)
   const known = profilesWithPlugin()
   for (const each of INTEGRATIONS) await guide.tryStep(each.title, () => each.install(guide, home, options))
+  if (options.selfTest) {
+    const { selfTestInGuide } = await import('../doctor/self-test/index.ts')
+    await guide.tryStep('the self-test', () => selfTestInGuide(guide, home))
+  }
   const status = await guide.tryStep('the tunnel', () => setUpAddress(guide, home, address))
   const local = options.tunnel === 'none'
   const route = status && (status.publicUrl || local || !guide.interactive) ? await chooseRoute(guide, home) : undefined

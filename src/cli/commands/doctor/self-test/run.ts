@@ -1,0 +1,54 @@
+// Has a real DSH do a short task through the installed plugin, with a daemon and a scripted Brain of its own.
+import { mkdtempSync, realpathSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { pino } from 'pino'
+import { removeTree } from '../../../../base/write-file.ts'
+import { readLoads } from '../../../../config/plugin-loads.ts'
+import { startDaemon } from '../../../../daemon/app.ts'
+import type { DshCommand } from '../../../../daemon/find-dsh.ts'
+import { ScriptedBrain } from '../../../../scripted-brain/scripted-brain.ts'
+import { execute } from '../../../integrations/execute.ts'
+import { PROFILE, prepareScratch, type Scratch } from './scratch.ts'
+import { type Fault, Script } from './script.ts'
+import { PROMPT } from './task.ts'
+import { faultOf, publicLines } from './verdict.ts'
+
+/** A first start of DSH on a slow disk takes most of this. */
+const TIMEOUT_SECONDS = 180
+
+async function runTask([program, ...args]: DshCommand, scratch: Scratch): Promise<Fault | undefined> {
+  const { home, project, env, staticToken: token, bindingKey } = scratch
+  const daemon = await startDaemon(home, pino({ level: 'silent' }))
+  const [script, stopping] = [new Script(project), new AbortController()]
+  const url = `http://127.0.0.1:${daemon.address.port}/brain-mcp`
+  const brain = new ScriptedBrain({ url, token, bindingKey, decide: (...given) => script.decide(...given) })
+  const serving = brain.run(stopping.signal).catch((error) => {
+    script.fault ??= { step: 'brain', problem: 'The scripted Brain could not read a request.', evidence: String(error) }
+    // DSH would otherwise wait for it until the time is up.
+    return daemon.close()
+  })
+  try {
+    const options = { cwd: project, env, timeoutSeconds: TIMEOUT_SECONDS }
+    const run = await execute(program, [...args, '--profile', PROFILE, PROMPT], options)
+    return faultOf(run, readLoads(home)[0], script)
+  } finally {
+    stopping.abort()
+    await serving
+    await daemon.close()
+  }
+}
+
+/** Undefined if it passed. A fault's evidence names no path, of which those under `folders` may hold any character. */
+export async function runSelfTest(command: DshCommand, folders: string[]): Promise<Fault | undefined> {
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'dsh-fusion-self-test-')))
+  const remove = (): void => removeTree(folder)
+  process.once('exit', remove)
+  try {
+    const fault = await runTask(command, prepareScratch(folder))
+    return fault && { ...fault, evidence: publicLines(fault.evidence, [folder, ...folders]).join('\n') }
+  } finally {
+    process.off('exit', remove)
+    remove()
+  }
+}

@@ -1,0 +1,24 @@
+import type { JSX } from 'preact'
+import type { DashboardState } from '../../contract/dashboard.ts'
+import { ago } from './format.ts'
+import { Card, Empty } from './parts.tsx'
+import { Pill } from './pill.tsx'
+
+export function PluginLoads({ loads }: { loads: DashboardState['pluginLoads'] }): JSX.Element {
+  return (
+    <Card title="DSH">
+      {loads.length === 0 && <Empty>No DSH has loaded the plugin yet.</Empty>}
+      <ul class="rows">
+        {loads.map(({ dshVersion, profile, accepted, at }) => (
+          <li key={profile}>
+            <div class="line">
+              <bdi class="strong clip">{`DSH ${dshVersion}`}</bdi>
+              {!accepted && <Pill tone="bad">Refused the adapter</Pill>}
+            </div>
+            <p class="note">{`${profile} profile · loaded the plugin ${ago(at)}`}</p>
+          </li>
+        ))}
+      </ul>
+    </Card>
+  )
+}
