@@ -65,7 +65,8 @@ export class Replies {
   async #poll(before: Brain, route: Route, preface: Preface, signal: AbortSignal): Promise<Reply> {
     const { queue, clock } = this.#gateway
     // A newer call may move the Brain on, and this one must not hand out that call's cursor.
-    const idle = compose(preface, { status: 'idle', cursor: cursorAt(before) }, 'No request came.')
+    const body = before.turn.acting.length > 0 ? 'DSH has not yet reported on your last decision.' : 'No request came.'
+    const idle = compose(preface, { status: 'idle', cursor: cursorAt(before) }, body)
     const resume = (claim?: Claim): Reply => {
       const [brain] = this.#brains.load({ id: before.id })
       if (!brain) return idle
