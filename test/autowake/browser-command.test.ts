@@ -8,6 +8,7 @@ import { chromium } from 'playwright-core'
 import { expect, onTestFinished, test } from 'vitest'
 import { wakeMessage } from '../../src/contract/prompts.ts'
 import { certificate, listen } from '../access/support.ts'
+import { restart } from '../dashboard/support.ts'
 import { EXTENSION, openPopup, pair, standIn } from '../kit/chatgpt-page/browser.ts'
 import { findChromium, OFFLINE_FLAGS } from '../kit/chromium.ts'
 import { final, sessionOn } from '../support/asker.ts'
@@ -47,7 +48,7 @@ function runBrowser(home, args, extra = {}) {
     return (await exited)[0]
   }
   onTestFinished(stop)
-  return { stop, printed: (words) => expect.poll(() => output).toContain(words) }
+  return { stop, exited, printed: (words) => expect.poll(() => output).toContain(words) }
 }
 
 test('`browser` pairs its own profile, and later reopens and wakes the bound chats headless', async () => {
@@ -76,6 +77,11 @@ test('`browser` pairs its own profile, and later reopens and wakes the bound cha
   expect(await sessionOn(daemon).ask().outcome).toMatchObject({ decision: { text: 'From /c/one' } })
   expect(turns).toEqual([{ chat: '/c/one', message: wakeMessage(), agent: expect.stringContaining('Headless') }])
   expect((await daemon.control('GET', '/v1/wake')).browsers).toHaveLength(1)
+
+  const restarted = await restart(daemon, () => second.printed('No daemon answers'))
+  await restarted.control('POST', '/v1/wake/unpair')
+  await second.printed('The browser was unpaired')
+  expect((await second.exited)[0]).toBeGreaterThan(0)
 })
 
 test("the browser reaches the daemon directly, even with Chromium's own exception for loopback turned off", async () => {

@@ -2,16 +2,15 @@ import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { cpSync, existsSync, mkdirSync, rmSync } from 'node:fs'
 import { join, resolve } from 'node:path'
-import { setTimeout as sleep } from 'node:timers/promises'
 import which from 'which'
 import { FusionError } from '../../../base/errors.ts'
 import { exemptLoopback } from '../../../base/proxy.ts'
 import { replaceFile } from '../../../base/write-file.ts'
 import { stateFolder } from '../../../config/state-folder.ts'
 import { callDaemon } from '../../../contract/control-client.ts'
-import { type AutowakeView, LAUNCH_FILE, WAKE_RISK } from '../../../contract/wake.ts'
-import { CHAT_STATUS, chatName } from '../../../contract/wake-text.ts'
+import { LAUNCH_FILE, WAKE_RISK } from '../../../contract/wake.ts'
 import { count } from '../../ui/format.ts'
+import { loadByHand, narrate, UNPAIRED } from './narrate.ts'
 
 interface BrowserOptions {
   headless?: boolean
@@ -20,8 +19,6 @@ interface BrowserOptions {
   pair?: boolean
   unpair?: boolean
 }
-
-const PAIRING_MS = 20_000
 
 /** Google Chrome comes last everywhere: since version 137 it ignores `--load-extension`. */
 function candidates(): string[] {
@@ -48,37 +45,6 @@ function findBrowser(wanted: string | undefined): string {
   }
   const cause = wanted ? `${wanted} is not a program that can be run.` : 'No Chromium, Edge, Brave or Chrome was found.'
   throw new FusionError('not_found', cause, "Install Chromium, or give a browser's path with --executable.")
-}
-
-function loadByHand(folder: string): string {
-  return `In chrome://extensions, turn on Developer mode, choose "Load unpacked" and pick ${folder}`
-}
-
-/** Prints each change, since a headless browser has no popup. Returns whether the extension ever paired. */
-async function narrate(before: AutowakeView, extension: string, signal: AbortSignal): Promise<boolean> {
-  const said = new Map<string, string>()
-  const say = (topic: string, line: string): void => {
-    if (said.get(topic) !== line) console.log(line)
-    said.set(topic, line)
-  }
-  const patience = Date.now() + PAIRING_MS
-  let paired = false
-  while (!signal.aborted) {
-    // The daemon may be restarting. The extension waits for it, and so does this.
-    const view = await callDaemon('GET /v1/wake', { signal }).catch(() => undefined)
-    paired ||=
-      view?.browsers.some(({ id, connected }) => connected && !before.browsers.some((b) => b.id === id)) ?? false
-    if (paired) say('', 'The extension is paired. Bind chats in its popup. Press Ctrl+C to close the browser.')
-    else if (Date.now() > patience) {
-      say('', `The extension has not paired. Google Chrome loads it only by hand, once. ${loadByHand(extension)}`)
-    }
-    for (const { id, route, status } of view?.chats ?? []) {
-      const { label, fix = '' } = CHAT_STATUS[status]
-      say(id, `${chatName(id)} (${route}): ${label}. ${fix}`.trim())
-    }
-    await sleep(paired ? 2000 : 250, undefined, { signal }).catch(() => undefined)
-  }
-  return paired
 }
 
 async function launch(flags: string[], { headless, executable, profile }: BrowserOptions): Promise<void> {
@@ -120,12 +86,16 @@ async function launch(flags: string[], { headless, executable, profile }: Browse
   })
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, () => child.kill())
   const ended = new AbortController()
-  const [paired, [exitCode]] = await Promise.all([
-    narrate(before, extension, ended.signal),
+  const [pairing, [exitCode]] = await Promise.all([
+    // The narration ends first only when a headless browser is unpaired, and so has no more use.
+    narrate({ before, extension, headless: Boolean(headless), signal: ended.signal }).finally(() => child.kill()),
     once(child, 'exit').finally(() => ended.abort()),
   ])
   child.stderr.destroy()
   rmSync(join(extension, LAUNCH_FILE), { force: true })
+  if (headless && pairing === 'ended')
+    throw new FusionError('unauthorized', UNPAIRED, 'Run this command again to pair it.')
+  const paired = pairing !== 'none'
   if (child.killed || (paired && exitCode === 0)) return
   const output = `\n${lastWords}`.trimEnd()
   if (paired) throw new FusionError('conflict', `The browser ended unexpectedly.${output}`)
