@@ -1,84 +1,86 @@
-import { ORDER_MS, type PageState, type Turn, type WakeOrder } from '../../src/contract/wake.ts'
-import type { TabReport } from './messages.ts'
-import { look, type Sight, send, until } from './page.ts'
-import { chatIdOf } from './selectors.ts'
+import { ORDER_MS, type PageState } from '../../src/contract/wake.ts'
+import type { TabOrder, TabReport } from './messages.ts'
+import { look, onUser, until } from './page.ts'
+import { ATTRIBUTES, chatIdOf } from './selectors.ts'
+import { send } from './send.ts'
+import { TabState } from './tab-state.ts'
 
 /** Put in by the build, so that nothing which answers on the daemon's port can choose what is typed. */
 declare const WAKE_MESSAGE: string
 
-/** The stop button may blink out between two parts of one turn. */
-const TURN_END_MS = 700
-const LOAD_MS = 8000
 const TURN_START_MS = 6000
 /** The daemon sets the real limits. This one holds whatever it says. */
 const MAX_WAKES_A_MINUTE = 6
+/** After this many, wakes go without the connector until a reload, so a menu that has changed cannot stop them. */
+const MAX_BROKEN_PICKS = 2
 
+const tab = new TabState(chatIdOf(location.pathname), Date.now())
 let port: chrome.runtime.Port | undefined
 let reported = ''
-let chat = chatIdOf(location.pathname)
-let turn: Turn | null = null
-let stoppedAt: number | null = null
-let composerLostAt: number | null = null
+let timer: ReturnType<typeof setTimeout> | undefined
 /** Lasts until the page is reloaded or shows a turn, so a page that has changed is not typed into again and again. */
 let mismatch: 'no_send' | 'no_stop' | null = null
+/** One message that starts no turn was only dropped. A second shows that the page has changed. */
+let wasDropped = false
+/** The chat whose latest wake went without the connector. */
+let unpicked: string | undefined
+/** Wakes in a row that ended while the connector was being picked, with no user at work. */
+let brokenPicks = 0
 let isWaking = false
 let wakes: number[] = []
 
-/** Starts a wait, at whose end the page is looked at again. */
-function startWait(now: number, ms: number): number {
-  setTimeout(report, ms + 10)
-  return now
-}
-
-function followTurn({ isRunning, hasDialog, composer }: Sight, now: number): void {
-  const isOpen = turn?.to === null
-  if (isRunning && !isOpen) turn = { from: now, to: null }
-  if (isRunning) mismatch = null
-  // A turn that waits for an approval is not over.
-  if (!isOpen || isRunning || hasDialog || !composer) stoppedAt = null
-  else if (stoppedAt === null) stoppedAt = startWait(now, TURN_END_MS)
-  else if (turn && now >= stoppedAt + TURN_END_MS) turn = { ...turn, to: stoppedAt }
-}
-
-function pageState(sight: Sight, now: number): PageState {
-  composerLostAt = sight.composer ? null : (composerLostAt ?? startWait(now, LOAD_MS))
-  if (sight.hasDialog) return 'dialog'
-  if (composerLostAt !== null) return now < composerLostAt + LOAD_MS ? 'loading' : 'no_composer'
-  if (mismatch) return mismatch
-  if (turn?.to === null) return 'running'
-  return sight.hasDraft && !isWaking ? 'draft' : 'idle'
-}
-
 function report(): PageState {
   const now = Date.now()
-  const current = chatIdOf(location.pathname)
-  // A new chat gets its address during its first turn.
-  if (current !== chat && chat !== null) turn = null
-  chat = current
-  const sight = look()
-  followTurn(sight, now)
-  const message: TabReport = { chat, path: location.pathname, page: pageState(sight, now), turn }
+  const state = tab.see(look(), chatIdOf(location.pathname), isWaking, now)
+  clearTimeout(timer)
+  if (Number.isFinite(tab.nextLook)) timer = setTimeout(report, tab.nextLook - now + 10)
+  if (state === 'running') [mismatch, wasDropped] = [null, false]
+  const { chat, turn } = tab
+  const page = state === 'dialog' ? state : (mismatch ?? state)
+  const message: TabReport = { chat, path: location.pathname, page, turn, unpicked: unpicked === chat }
   if (port && JSON.stringify(message) !== reported) {
     reported = JSON.stringify(message)
     port.postMessage(message)
   }
-  return message.page
+  return page
 }
 
-async function wake(order: WakeOrder): Promise<void> {
+async function awaitTurn(chat: string, since: number): Promise<void> {
+  const isKnown = (): boolean => (tab.turn?.from ?? 0) >= since || tab.chat !== chat || look().hasDialog
+  if (await until(isKnown, TURN_START_MS)) return
+  if (wasDropped) mismatch = 'no_stop'
+  wasDropped = true
+}
+
+async function wake({ chat, at, connector }: TabOrder): Promise<void> {
   const now = Date.now()
-  wakes = wakes.filter((at) => at > now - 60_000)
+  wakes = wakes.filter((earlier) => earlier > now - 60_000)
   // An order comes again with each state of the daemon, until the daemon has seen its turn.
-  if (isWaking || wakes.includes(order.at) || now > order.at + ORDER_MS || wakes.length >= MAX_WAKES_A_MINUTE) return
+  if (isWaking || wakes.includes(at) || now > at + ORDER_MS || wakes.length >= MAX_WAKES_A_MINUTE) return
   const { composer } = look()
-  if (report() !== 'idle' || order.chat !== chat || !composer) return
-  wakes.push(order.at)
+  if (report() !== 'idle' || chat !== tab.chat || !composer) return
+  wakes.push(at)
   isWaking = true
-  const outcome = await send(composer, WAKE_MESSAGE)
-  if (outcome === 'no_send') mismatch = outcome
-  const hasBegun = (): boolean => (turn?.from ?? 0) >= now || look().isRunning || look().hasDialog
-  if (outcome === 'sent' && !(await until(hasBegun, TURN_START_MS))) mismatch = 'no_stop'
-  isWaking = false
+  try {
+    const { outcome, hasConnector } = await send(
+      composer,
+      WAKE_MESSAGE,
+      brokenPicks < MAX_BROKEN_PICKS ? connector : '',
+    )
+    if (hasConnector) brokenPicks = 0
+    else if (outcome === 'disturbed') brokenPicks++
+    if (outcome === 'no_send') mismatch = outcome
+    if (outcome !== 'sent') return
+    unpicked = connector && !hasConnector ? chat : undefined
+    await awaitTurn(chat, now)
+  } finally {
+    isWaking = false
+    report()
+  }
+}
+
+function touched(): void {
+  tab.touch(Date.now())
   report()
 }
 
@@ -103,12 +105,11 @@ function connect(): void {
   report()
 }
 
-observer.observe(document.body, {
-  subtree: true,
-  childList: true,
-  attributeFilter: ['aria-label', 'aria-disabled', 'data-testid', 'disabled', 'hidden', 'open', 'type', 'd'],
-})
+observer.observe(document.body, { subtree: true, childList: true, attributeFilter: ATTRIBUTES })
 for (const event of ['input', 'focusin', 'focusout']) document.addEventListener(event, report, true)
+onUser(touched)
+// A click in a frame reaches this page only as the loss of its focus.
+addEventListener('blur', () => document.activeElement instanceof HTMLIFrameElement && touched())
 navigation.addEventListener('currententrychange', report)
 // A page that comes back from the back-forward cache has lost its port without being told.
 addEventListener('pageshow', ({ persisted }) => persisted && connect())

@@ -1,41 +1,74 @@
 import { SELECTORS } from './selectors.ts'
 
-// All that the extension reads from the page, and does to it: the composer's form, whether a dialog is open,
-// and whether the box that has the focus is empty.
+// All that the extension reads from the page: the composer's form, the menu that `@` opens, whether a dialog is open,
+// which element is the first message, and whether the field that has the focus is empty.
 
-const SEND_WAIT_MS = 3000
-
-function visible(selector: string, root: ParentNode | null | undefined): HTMLElement | undefined {
-  return [...(root?.querySelectorAll<HTMLElement>(selector) ?? [])].find((element) => element.checkVisibility())
+function isShown(element: HTMLElement): boolean {
+  return !element.closest(SELECTORS.leftPage) && element.checkVisibility({ visibilityProperty: true })
 }
 
-function textOf(box: HTMLElement): string {
-  const text = box instanceof HTMLTextAreaElement || box instanceof HTMLInputElement ? box.value : box.textContent
-  return text.replace(/\s+/g, '')
+function all(selector: string, root: ParentNode | null | undefined): HTMLElement[] {
+  return [...(root?.querySelectorAll<HTMLElement>(selector) ?? [])]
 }
 
-function enabledSend(form: HTMLElement | null): HTMLElement | undefined {
-  const button = visible(SELECTORS.send, form)
-  return button?.matches(':disabled, [aria-disabled="true"]') ? undefined : button
+function shown(selector: string, root: ParentNode | null | undefined): HTMLElement | undefined {
+  return all(selector, root).find(isShown)
+}
+
+/** An approval's buttons may look like any other, so nothing inside a dialog is ever offered for a click. */
+function clickable(selector: string, root: ParentNode | null | undefined): HTMLElement[] {
+  return all(selector, root).filter(
+    (element) =>
+      isShown(element) && !element.closest(SELECTORS.dialog) && !element.matches(':disabled, [aria-disabled="true"]'),
+  )
+}
+
+export function menuRows(): HTMLElement[] {
+  return clickable(SELECTORS.menuRow, document)
+}
+
+/** Editors add and change white space, so text is compared without it. */
+export function squeeze(text: string): string {
+  return text.replace(/[\s\u200b\ufeff]+/g, '')
+}
+
+function textOf(box: Element): string {
+  return squeeze(box instanceof HTMLTextAreaElement || box instanceof HTMLInputElement ? box.value : box.textContent)
 }
 
 export interface Sight {
   composer: HTMLElement | undefined
-  isRunning: boolean
+  /** An element that is another one in each chat. */
+  mark: Element | undefined
+  /** The send button, if it can be pressed. */
+  send: HTMLElement | undefined
+  chips: HTMLElement[]
+  isFilled: boolean
+  hasAttachment: boolean
+  hasStop: boolean
   hasDialog: boolean
-  hasDraft: boolean
+  /** What has the focus, if that takes keys and is not the composer. */
+  otherField: 'empty' | 'filled' | undefined
 }
 
 export function look(): Sight {
-  const composer = visible(SELECTORS.composer, document)
-  const form = composer?.closest('form') ?? null
-  const isFilled = Boolean(composer && (textOf(composer) || visible(SELECTORS.attachment, form)))
-  // There is nothing to send from an empty composer, so a live button in the send button's place stops a turn.
-  const isRunning = Boolean(visible(SELECTORS.stop, form) || (!isFilled && enabledSend(form)))
-  // A wake takes the focus, so the rest of an edit to an earlier message would be typed into the composer.
-  const focused = document.activeElement as HTMLElement | null
-  const hasDraft = isFilled || Boolean(focused?.matches(':read-write') && textOf(focused))
-  return { composer, isRunning, hasDraft, hasDialog: Boolean(visible(SELECTORS.dialog, document)) }
+  const composer = shown(SELECTORS.composer, document)
+  const form = composer?.closest('form') ?? undefined
+  const hasAttachment = Boolean(shown(SELECTORS.attachment, form))
+  const focused = document.activeElement
+  const isElsewhere = focused?.matches(':read-write, select, iframe') && !composer?.contains(focused)
+  const field = focused && isElsewhere && !focused.closest(SELECTORS.leftPage) ? focused : undefined
+  return {
+    composer,
+    mark: shown(SELECTORS.message, document) ?? form,
+    send: clickable(SELECTORS.send, form)[0],
+    chips: all(SELECTORS.chip, composer),
+    isFilled: hasAttachment || Boolean(composer && textOf(composer)),
+    hasAttachment,
+    hasStop: Boolean(shown(SELECTORS.stop, form)),
+    hasDialog: Boolean(shown(SELECTORS.dialog, document)),
+    otherField: field && (field.matches(':read-write') && textOf(field) ? 'filled' : 'empty'),
+  }
 }
 
 /** Resolves once the page changes so that `isSo` holds, or with false after `ms`. A hidden tab's timers are slow. */
@@ -53,35 +86,8 @@ export function until(isSo: () => boolean, ms: number): Promise<boolean> {
   })
 }
 
-/**
- * Types `message` into the empty composer and sends it. It gives way if the user types, a turn starts or the tab
- * moves to another chat meanwhile, and it takes back only text that is exactly its own.
- */
-export async function send(composer: HTMLElement, message: string): Promise<'sent' | 'gave_way' | 'no_send'> {
-  const form = composer.closest('form')
-  const { pathname } = location
-  const isOurs = (): boolean => composer.isConnected && textOf(composer) === message.replace(/\s+/g, '')
-  const mustGiveWay = (): boolean => {
-    const { isRunning, hasDialog } = look()
-    return (
-      !isOurs() || isRunning || hasDialog || location.pathname !== pathname || !!visible(SELECTORS.attachment, form)
-    )
-  }
-
-  composer.focus()
-  // The command acts on whatever has the focus. Unlike a changed `textContent`, the page's editor takes note of it.
-  if (!composer.contains(document.activeElement) || !document.execCommand('insertText', false, message))
-    return 'no_send'
-  await until(() => isOurs() && enabledSend(form) !== undefined, SEND_WAIT_MS)
-  const gaveWay = mustGiveWay()
-  const button = enabledSend(form)
-  if (button && !gaveWay) {
-    button.click()
-    return 'sent'
-  }
-  if (isOurs()) {
-    composer.focus()
-    if (composer.contains(document.activeElement) && document.execCommand('selectAll')) document.execCommand('delete')
-  }
-  return gaveWay ? 'gave_way' : 'no_send'
+/** Calls `listener` when the user begins to do anything, before the page hears of it and before a key lands. */
+export function onUser(listener: () => void, signal?: AbortSignal): void {
+  for (const type of ['keydown', 'pointerdown', 'beforeinput', 'compositionstart', 'paste', 'drop'])
+    addEventListener(type, ({ isTrusted }) => isTrusted && listener(), { capture: true, signal })
 }

@@ -1,8 +1,8 @@
 import { type JSX, render } from 'preact'
 import { WAKE_RISK } from '../../src/contract/wake.ts'
-import { CHAT_STATUS } from '../../src/contract/wake-text.ts'
+import { CHAT_STATUS, chatName, UNPICKED } from '../../src/contract/wake-text.ts'
 import { ChatPill, Note, Pill, Prose } from '../../src/dashboard/page/pill.tsx'
-import type { ChatRow, Command, PopupView } from './messages.ts'
+import { type ChatRow, type Command, OFFLINE, type PopupView } from './messages.ts'
 
 let port: chrome.runtime.Port
 
@@ -30,14 +30,17 @@ function PairForm(): JSX.Element {
   )
 }
 
-function Chat({ chat: { id, title, route, status }, routes }: { chat: ChatRow; routes: string[] }): JSX.Element {
+function Chat({ chat, routes }: { chat: ChatRow; routes: string[] }): JSX.Element {
+  const { id, title, route, status, unpicked } = chat
   return (
     <li aria-label={title}>
       <div class="line">
-        <span class="strong clip grow">{title}</span>
-        {status && <ChatPill status={status} />}
+        <span class="strong clip grow">{chatName(id)}</span>
+        {status ? <ChatPill status={status} /> : route && <Pill tone="bad">Not woken</Pill>}
       </div>
+      {title !== chatName(id) && <p class="note clip">{title}</p>}
       {status && <Note text={CHAT_STATUS[status].fix} />}
+      {unpicked && <Note text={UNPICKED} />}
       <div class="line">
         <select
           class="grow"
@@ -62,7 +65,23 @@ function Chat({ chat: { id, title, route, status }, routes }: { chat: ChatRow; r
   )
 }
 
-function Chats({ link, routes, chats }: PopupView): JSX.Element {
+function ConnectorName({ name }: { name: string }): JSX.Element {
+  return (
+    <label class="line connector">
+      <span class="note">Connector name</span>
+      <input
+        class="grow"
+        defaultValue={name}
+        placeholder="Pick none"
+        maxLength={100}
+        // A popup may close with no change event.
+        onInput={({ currentTarget }) => tell({ type: 'connector', name: currentTarget.value })}
+      />
+    </label>
+  )
+}
+
+function Chats({ link, routes, chats, connector }: PopupView): JSX.Element {
   const waiting = routes.reduce((sum, route) => sum + route.waiting, 0)
   return (
     <>
@@ -78,13 +97,10 @@ function Chats({ link, routes, chats }: PopupView): JSX.Element {
           Send a ChatGPT chat its starting message, then bind it here. Reload a tab that is older than this extension.
         </p>
       )}
+      <ConnectorName name={connector} />
       <footer class="line">
         <span class="grow note">
-          {link === 'offline' ? (
-            <Prose text="No daemon answers. Run `dsh-fusion start`." />
-          ) : (
-            `Requests waiting for a Brain: ${waiting}`
-          )}
+          {link === 'offline' ? <Prose text={OFFLINE} /> : `Requests waiting for a Brain: ${waiting}`}
         </span>
         <button type="button" class="quiet" onClick={() => tell({ type: 'unpair' })}>
           Unpair

@@ -20,9 +20,27 @@ export const SELECTORS = {
   ].join(', '),
   attachment: '[data-composer-attachments] button, img[src^="blob:"]',
 
-  /** Only its presence is looked at. */
-  dialog: '[data-testid="tool-approval-card"]:has(button), [role="dialog"], [role="alertdialog"], dialog[open]',
+  /** A row of the menu that `@` opens. The older layout's sidebar has links of the same class. */
+  menuRow: '[data-mention-list-scroll-area] button[data-list-navigation-item], .__menu-item[tabindex="0"]:not([href])',
+  /** What picking a connector puts in the composer. */
+  chip: '[app-mention-path^="app://"], [data-id^="plugin:"][data-keyword]',
+
+  // Nothing is read from these three. They are only found, and told apart.
+  dialog: [
+    '[data-codex-approval-surface="true"]:has(button)',
+    '[data-testid="tool-approval-card"]:has(button)',
+    '[role="dialog"], [role="alertdialog"], dialog[open]',
+  ].join(', '),
+  message: '[data-user-message-bubble], [data-message-author-role]',
+  /** A chat that the user has left stays in the document, with its composer. */
+  leftPage: '[data-app-shell-active-page="false"]',
 }
+
+/** The attributes by which an element starts or stops matching. */
+export const ATTRIBUTES = [
+  ...['aria-label', 'aria-disabled', 'data-testid', 'disabled', 'hidden', 'open', 'type', 'd'],
+  ...['data-app-shell-active-page', 'data-codex-approval-surface'],
+]
 
 /** The id in `/c/<id>`, which may follow a project's or a GPT's path. */
 export function chatIdOf(pathname: string): string | null {

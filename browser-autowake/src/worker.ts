@@ -1,8 +1,8 @@
 import { adviceText, messageOf } from '../../src/base/errors.ts'
-import { type ChatReport, LAUNCH_FILE, MAX_CHATS } from '../../src/contract/wake.ts'
-import { chatName, wakeProblems } from '../../src/contract/wake-text.ts'
+import { type ChatReport, LAUNCH_FILE, MAX_CHATS, type WakeOrder } from '../../src/contract/wake.ts'
+import { chatName, UNPICKED, wakeProblems } from '../../src/contract/wake-text.ts'
 import { type Credentials, DaemonLink } from './daemon-link.ts'
-import type { ChatRow, Command, PopupView, TabReport } from './messages.ts'
+import { type ChatRow, type Command, OFFLINE, type PopupView, type TabOrder, type TabReport } from './messages.ts'
 
 // Chrome may stop this worker at any time. Bindings and the token are in storage, tabs report again when they
 // reconnect, and the daemon holds the rest.
@@ -21,12 +21,17 @@ interface Stored {
   bindings?: [chat: string, Binding][]
   /** The code of the latest `dsh-fusion browser` that was acted on. */
   launch?: string
+  connector?: string
 }
 
 const tabs = new Map<Port, TabReport>()
 const popups = new Map<Port, { error?: string }>()
 const link = new DaemonLink(update)
+/** The tab that got each chat's latest order. */
+const ordered = new Map<string, { at: number; tab: number | undefined }>()
 let bindings = new Map<string, Binding>()
+/** What the user named the connector in ChatGPT. It is typed into the page, so it never comes from the daemon. */
+let connector = 'dsh-fusion'
 
 /** One chat may be open twice. The tab that is not idle speaks for it, so a turn or a draft in either is respected. */
 function tabOf(chat: string): [Port, TabReport] | undefined {
@@ -38,8 +43,8 @@ function tabOf(chat: string): [Port, TabReport] | undefined {
 
 function reports(): ChatReport[] {
   return [...bindings].map(([id, { route }]) => {
-    const { page = 'closed', turn = null } = tabOf(id)?.[1] ?? {}
-    return { id, route, page, turn }
+    const { page = 'closed', turn = null, unpicked } = tabOf(id)?.[1] ?? {}
+    return { id, route, page, turn, unpicked }
   })
 }
 
@@ -47,12 +52,14 @@ async function rowOf(id: string): Promise<ChatRow> {
   const [port, report] = tabOf(id) ?? []
   const tab = await chrome.tabs.get(port?.sender?.tab?.id ?? 0).catch(() => undefined)
   const route = bindings.get(id)?.route ?? null
-  const status = link.state?.chats.find((chat) => chat.id === id)?.status ?? report?.page ?? 'closed'
+  // Only the daemon knows whether a chat would be woken.
+  const status = link.state && (link.state.chats.find((chat) => chat.id === id)?.status ?? 'loading')
   return {
     id,
     title: tab?.title ?? bindings.get(id)?.title ?? chatName(id),
     route,
-    status: route ? status : null,
+    status: (route && status) || null,
+    unpicked: route !== null && Boolean(report?.unpicked),
     isCurrent: tab?.active ?? false,
   }
 }
@@ -62,17 +69,37 @@ async function updatePopups(): Promise<void> {
   const ids = new Set([...bindings.keys(), ...[...tabs.values()].flatMap(({ chat }) => chat ?? [])])
   const chats = await Promise.all([...ids].map(rowOf))
   const connection = link.state ? 'connected' : 'offline'
-  const view: PopupView = { link: link.isPaired ? connection : 'unpaired', routes: link.state?.routes ?? [], chats }
+  const view: PopupView = {
+    link: link.isPaired ? connection : 'unpaired',
+    routes: link.state?.routes ?? [],
+    chats,
+    connector,
+  }
   for (const [port, { error }] of popups) port.postMessage({ ...view, error })
+}
+
+/** An order goes to one tab only. If that one has moved on, it may have sent the message first. */
+function pass(order: WakeOrder): void {
+  const [port] = (bindings.has(order.chat) && tabOf(order.chat)) || []
+  if (!port) return
+  const tab = port.sender?.tab?.id
+  if (ordered.get(order.chat)?.at !== order.at) ordered.set(order.chat, { at: order.at, tab })
+  if (ordered.get(order.chat)?.tab === tab) port.postMessage({ ...order, connector } satisfies TabOrder)
+}
+
+function problems(): string[] {
+  if (!link.state) return link.isPaired && bindings.size > 0 ? [OFFLINE] : []
+  const unpicked = reports().flatMap(({ id, unpicked }) => (unpicked ? `${chatName(id)}: ${UNPICKED}` : []))
+  return [...wakeProblems(link.state.chats).map(adviceText), ...unpicked]
 }
 
 function update(): void {
   link.report(reports())
-  for (const order of link.state?.orders ?? []) if (bindings.has(order.chat)) tabOf(order.chat)?.[0].postMessage(order)
-  const problems = wakeProblems(link.state?.chats ?? [])
+  for (const order of link.state?.orders ?? []) pass(order)
+  const lines = problems()
   // A call to the extension API at each of the daemon's beats is also what keeps this worker running.
-  void chrome.action.setBadgeText({ text: problems.length > 0 ? '!' : '' })
-  void chrome.action.setTitle({ title: problems.map(adviceText).join('\n') })
+  void chrome.action.setBadgeText({ text: lines.length > 0 ? '!' : '' })
+  void chrome.action.setTitle({ title: lines.join('\n') })
   void updatePopups()
 }
 
@@ -95,9 +122,15 @@ async function bind(chat: string, route: string | null): Promise<void> {
   if (port) keepLoaded(port)
 }
 
+async function nameConnector(name: string): Promise<void> {
+  connector = name.replace(/\s+/g, ' ').trim().replace(/^@/, '')
+  await chrome.storage.local.set<Stored>({ connector })
+}
+
 function obey(command: Command): Promise<void> {
   if (command.type === 'pair') return link.pair(command.code)
   if (command.type === 'bind') return bind(command.chat, command.route)
+  if (command.type === 'connector') return nameConnector(command.name)
   return command.type === 'resume' ? link.send('POST /wake/resume', { input: { chat: command.chat } }) : link.unpair()
 }
 
@@ -117,6 +150,7 @@ async function followLaunch(done: string | undefined): Promise<void> {
 
 const ready = chrome.storage.local.get<Stored>(null).then((stored) => {
   bindings = new Map(stored.bindings)
+  connector = stored.connector ?? connector
   link.use(stored.credentials)
   followLaunch(stored.launch).catch(console.error)
 })

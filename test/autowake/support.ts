@@ -34,9 +34,8 @@ export async function pairedBrowser(daemon, options = {}) {
  */
 export async function openChat(
   { daemon, context, popup },
-  { layout = 'newer', flaw = '', decide = () => final(), title = randomUUID() } = {},
+  { layout = 'newer', decide = () => final(), title = randomUUID(), id = randomUUID(), ...standIn } = {},
 ) {
-  const id = randomUUID()
   const page = await context.newPage()
   const brain = brainOf(daemon, id, decide)
   let turn = new AbortController()
@@ -47,6 +46,10 @@ export async function openChat(
     hasConnector: true,
     /** Every message that was sent in the page. */
     messages: [],
+    /** The connectors that were picked for each of them. */
+    chips: [],
+    /** Messages that were sent in another chat of this tab. */
+    strays: [],
     row: popup.getByRole('listitem', { name: title }),
     /** Ends the turn in silence, as ChatGPT does after about 25 minutes. */
     endTurn: () => turn.abort(),
@@ -57,8 +60,10 @@ export async function openChat(
   }
   page.on('close', chat.endTurn)
   onTestFinished(chat.endTurn)
-  await showChat(page, id, { layout, title, flaw }, async (text) => {
+  await showChat(page, id, { layout, title, ...standIn }, async (text, sent) => {
+    if (sent.chat !== id) return void chat.strays.push(text)
     chat.messages.push(text)
+    chat.chips.push(sent.chips)
     turn = new AbortController()
     const { signal } = turn
     if (!chat.hasConnector) return

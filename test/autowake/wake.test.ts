@@ -36,6 +36,7 @@ test.for(['newer', 'older'])(
 
     expect(stdout).toContain('The note says marmalade.')
     expect(wakesOf(chat).length).toBeGreaterThanOrEqual(2)
+    expect(chat.chips.slice(1)).toEqual(wakesOf(chat).map(() => ['dsh-fusion']))
     expect(new Set(await chat.page.evaluate('clicks'))).toEqual(new Set(['↑']))
   },
 )
@@ -117,7 +118,7 @@ test('what the user types in the moment before a wake is sent stops it, and stay
 
   sessionOn(browser.daemon).ask()
   await chat.is('draft')
-  expect(await editor.textContent()).toContain('My own words')
+  expect(await editor.textContent()).toBe('My own words')
   expect(chat.messages).toHaveLength(1)
 })
 
@@ -218,5 +219,5 @@ test('the popup and the dashboard say which selector no longer matches', async (
     await dashboard.getByRole('list', { name: 'Problems' }).getByText(text).waitFor()
   }
   expect(await chats.send.page.getByRole('textbox').textContent()).toBe('')
-  expect(Object.values(chats).map(({ messages }) => messages.length)).toEqual([0, 0, 1])
+  expect(Object.values(chats).map(({ messages }) => messages.length)).toEqual([0, 0, 2])
 })

@@ -36,6 +36,10 @@ export interface StandIn {
   title: string
   /** The part of the page that differs from what the selectors expect. */
   flaw?: string
+  /** The plugins that `@` offers. */
+  connectors?: string[]
+  /** How many ms late the view follows the address, a saved draft returns, and the buttons and the menu are drawn. */
+  slow?: { view?: number; draft?: number; buttons?: number; menu?: number }
 }
 
 export function standIn(given: StandIn): string {
@@ -51,7 +55,7 @@ export async function showChat(
   page: Page,
   id: string,
   given: StandIn,
-  runTurn: (message: string) => Promise<void>,
+  runTurn: (message: string, sent: { chat: string; chips: string[] }) => Promise<void>,
 ): Promise<void> {
   await page.exposeFunction('runTurn', runTurn)
   await page.route('https://chatgpt.com/**', (route) =>
@@ -62,6 +66,7 @@ export async function showChat(
 
 /** Sends a message as the user would. */
 export async function say(page: Page, message: string): Promise<void> {
-  await page.locator('form').getByRole('textbox').fill(message)
-  await page.locator('form button:enabled', { hasText: '↑' }).click()
+  const form = page.locator('section:not([data-app-shell-active-page="false"]) form')
+  await form.getByRole('textbox').fill(message)
+  await form.locator('button:enabled', { hasText: '↑' }).click()
 }
