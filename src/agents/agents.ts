@@ -6,6 +6,8 @@ import type { AgentChoices } from '../contract/agents-host.ts'
 import { MARGIN, mask } from '../gateway/masking/masker.ts'
 import type { Journal } from '../journal/journal.ts'
 import { Ceiling, realFolder, workspaceOf } from './ceiling.ts'
+import { removeLeftPlaceholders } from './confinement/protected.ts'
+import { removeTempFolder } from './confinement/temp.ts'
 import type { SendMode } from './execution.ts'
 import type { AgentReader, AgentsExtension, Caller } from './extension.ts'
 import { Host, type HostOptions } from './hosts/host.ts'
@@ -28,7 +30,7 @@ export type StartOrder = Partial<AgentChoices> & { task: string; cwd: string; na
 
 const newId = (): string => randomCode(8).toLowerCase()
 
-/** Everything that a caller can do with agents. Methods take an id or the start of one. */
+/** Everything that a caller can do with agents. Methods take an id, the start of one, or a name. */
 export class Agents implements AgentReader {
   readonly extensions: AgentsExtension[] = []
   readonly store: AgentStore
@@ -42,13 +44,14 @@ export class Agents implements AgentReader {
     this.#options = options
     this.#ceiling = new Ceiling(options)
     this.store = new AgentStore(journal, clock)
-    this.host = new Host({ ...options, confinement: () => this.#ceiling.confinement() })
+    this.host = new Host({ ...options, confinement: ({ agent, caller }) => this.#ceiling.confinement(agent, caller) })
     this.runs = new Runs({
       ...options,
       store: this.store,
       extensions: this.extensions,
       maxRunning: () => config().maxRunning,
       mask: (text, length) => this.#mask(text, length),
+      admit: (agent, permission, caller) => this.#admit(agent, permission, caller),
       execute: (assignment) => {
         const { webUrl, permission } = assignment.agent
         if (webUrl) return new WebRun(assignment, webUrl)
@@ -59,10 +62,11 @@ export class Agents implements AgentReader {
     })
   }
 
-  /** Call once, after the extensions are added. */
+  /** Call once, after the extensions are added. Queued tasks then wait for `runs.dispatch`. */
   recover(): void {
-    this.runs.recover()
     if (this.store.count() > 0) this.host.killLeftovers()
+    for (const { agentId } of this.store.openRuns()) removeLeftPlaceholders(this.store.find(agentId).cwd)
+    this.runs.recover()
   }
 
   view(id: string): AgentView {
@@ -117,6 +121,20 @@ export class Agents implements AgentReader {
     return this.#changed(id)
   }
 
+  /** Gives an agent that has finished its next task, and with it perhaps another permission. */
+  async followUp(id: string, task: string, permission: Permission | undefined, caller: Caller): Promise<AgentView> {
+    const agent = this.#usable(id)
+    if (!permission || this.runs.of(agent.id).length > 0) return this.send(id, task, undefined, caller)
+    if (agent.webUrl) {
+      throw new FusionError('refused', 'An attached conversation keeps its permission.', 'Change it in DSH Web.')
+    }
+    this.#options.journal.transaction(() => {
+      this.#admit(agent, permission, caller)
+      this.#addRun(agent, task, 'queue', caller)
+    })
+    return this.view(agent.id)
+  }
+
   /** Without a `mode`, a busy agent is an error. */
   async send(id: string, task: string, mode: SendMode | undefined, caller: Caller): Promise<AgentView> {
     const first = this.#usable(id)
@@ -128,7 +146,7 @@ export class Agents implements AgentReader {
       throw new FusionError('conflict', `Agent ${first.id} is busy with run ${current.run}.`, fix)
     }
     if (current && mode === 'steer') {
-      if (!current.execution) current.task += `\n\n${task}`
+      if (!current.execution) this.runs.extend(current, task)
       if (!current.execution || (await current.execution.steer(task))) {
         this.runs.record(current, [{ kind: 'task', text: task }])
         return { ...this.view(first.id), run: current.run }
@@ -193,6 +211,7 @@ export class Agents implements AgentReader {
     // First, so that no task slips in while the run stops.
     this.store.set(agentId, 'status', 'closed')
     await this.#stop(agentId, 'leave')
+    removeTempFolder(this.#options.home, agentId)
     return this.#changed(agentId)
   }
 
@@ -201,6 +220,7 @@ export class Agents implements AgentReader {
     const { clock, home } = this.#options
     const removed = this.store.remove(clock.now() - days * 86_400_000)
     for (const id of removed) removeResults(home, id)
+    for (const id of removed) removeTempFolder(home, id)
     this.runs.emit('change', '')
     return removed
   }
@@ -241,8 +261,7 @@ export class Agents implements AgentReader {
   }
 
   #addRun(agent: Agent, task: string, mode: SendMode, caller: Caller): void {
-    const admit = (permission: Permission): void => this.#admit(agent, permission, caller)
-    this.runs.add(agent.id, { task, mode, admit, hosted: !agent.webUrl }, caller)
+    this.runs.add(agent.id, { task, mode, caller, hosted: !agent.webUrl })
   }
 
   #changed(id: string): AgentView {

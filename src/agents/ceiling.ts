@@ -1,54 +1,39 @@
 // The most that a caller may give an agent: which permission, and in which folder.
 import { existsSync, statSync } from 'node:fs'
 import { homedir } from 'node:os'
-import { dirname, isAbsolute, join } from 'node:path'
-import { fileURLToPath } from 'node:url'
-import { z } from 'zod'
+import { dirname, isAbsolute, join, parse } from 'node:path'
 import { FusionError } from '../base/errors.ts'
 import { isWithin, realPath } from '../base/paths.ts'
 import { defaultCodexHome } from '../config/codex-home.ts'
 import { PERMISSIONS, type Permission } from '../contract/agents.ts'
 import type { Confinement } from '../contract/agents-host.ts'
-import { socketPath } from './codex/app-server.ts'
+import { isPlaceholder } from '../contract/placeholders.ts'
+import { clientOf, type Sandbox, sandboxOf } from './confinement/caller.ts'
+import { confinementOf, hiddenPaths, protectedNames, type Surroundings } from './confinement/confinement.ts'
+import { protectedBetween } from './confinement/protected.ts'
 import type { Caller } from './extension.ts'
 import type { HostOptions } from './hosts/host.ts'
+import type { Agent } from './store.ts'
 
-/** A server that declares this capability gets Codex's sandbox in the `_meta` of every call. */
-export const SANDBOX_STATE = 'codex/sandbox-state-meta'
-
-const turnSchema = z.object({ sandbox_mode: z.string().optional() })
-const entrySchema = z.object({ path: z.object({ path: z.string().optional() }), access: z.string() })
-const stateSchema = z.object({
-  sandboxCwd: z.string().transform((cwd) => (cwd.startsWith('file:') ? fileURLToPath(cwd) : cwd)),
-  permissionProfile: z
-    .object({ file_system: z.object({ entries: z.array(entrySchema).optional() }).optional() })
-    .optional(),
-})
-
-interface Sandbox {
-  permission: Permission
-  cwd?: string
-  /** The folders that Codex names, each writable or not. */
-  folders: { path: string; writable: boolean }[]
+/** The innermost folder around `cwd` that Codex names, if Codex may write there. */
+function writableAround({ entries }: Sandbox, cwd: string): string[] {
+  const [innermost] = entries.filter(({ path }) => isWithin(path, cwd)).sort((a, b) => b.path.length - a.path.length)
+  return innermost?.access === 'write' ? [innermost.path] : []
 }
 
-/** Undefined for a caller that is no Codex. What a Codex leaves unsaid counts as the least. */
-function sandboxOf({ meta }: Caller): Sandbox | undefined {
-  if (!(meta['x-codex-turn-metadata'] || meta[SANDBOX_STATE])) return undefined
-  const mode = turnSchema.safeParse(meta['x-codex-turn-metadata']).data?.sandbox_mode
-  const state = stateSchema.safeParse(meta[SANDBOX_STATE]).data
-  const cwd = state && realPath(state.sandboxCwd)
-  const named = state?.permissionProfile?.file_system?.entries?.flatMap(({ path: { path }, access }) =>
-    path ? [{ path: realPath(path), writable: access === 'write' }] : [],
-  )
-  const folders = named?.length ? named : cwd ? [{ path: cwd, writable: true }] : []
-  const inferred = named?.some((folder) => folder.writable) ? 'workspace-write' : 'read-only'
-  return { permission: PERMISSIONS.find((known) => known === mode) ?? inferred, cwd, folders }
-}
-
-function mayWrite({ folders }: Sandbox, cwd: string): boolean {
-  const around = folders.filter(({ path }) => isWithin(path, cwd))
-  return around.sort((a, b) => b.path.length - a.path.length)[0]?.writable ?? false
+/** Where the caller itself works. Undefined if nothing limits it, or if it does not say. */
+function foldersOf(caller: Caller, cwd: string): { name: string; folders: string[] } | undefined {
+  const sandbox = sandboxOf(caller)
+  if (sandbox?.permission === 'danger-full-access') return undefined
+  if (sandbox) {
+    const own = sandbox.permission === 'read-only' && sandbox.cwd ? [sandbox.cwd] : []
+    return { name: sandbox.cwd ?? 'which Codex did not name', folders: [...writableAround(sandbox, cwd), ...own] }
+  }
+  // A desktop app starts its servers in the home folder or at the top of the disk, which is no choice of a project.
+  const folders = clientOf(caller)
+    .roots?.map(realPath)
+    .filter((root) => root !== dirname(root) && !isWithin(root, realPath(homedir())))
+  return folders && { name: [...new Set(folders)].join(', ') || 'your client named no project', folders }
 }
 
 const exceeds = (a: Permission, b: Permission): boolean => PERMISSIONS.indexOf(a) > PERMISSIONS.indexOf(b)
@@ -71,7 +56,7 @@ export function workspaceOf(cwd: string, caller: Caller): string {
   const codex = sandboxOf(caller)?.cwd
   if (codex && isWithin(codex, cwd)) return codex
   for (let folder = cwd; folder !== dirname(folder); folder = dirname(folder)) {
-    if (existsSync(join(folder, '.git'))) return folder
+    if (existsSync(join(folder, '.git')) && !isPlaceholder(join(folder, '.git'))) return folder
   }
   return cwd
 }
@@ -93,13 +78,16 @@ export class Ceiling {
   /** Throws unless this caller may put an agent to work in `cwd`, a real path. */
   check(caller: Caller, permission: Permission, cwd: string): void {
     const { config, home, dshHome } = this.#options
-    const { allowFullAccess, allowAboveCaller, roots } = config()
+    const { allowFullAccess, allowAboveCaller } = config()
     const sandbox = sandboxOf(caller)
     const { codexHome } = caller
     if (codexHome && isAbsolute(codexHome) && existsSync(codexHome)) this.#codexHomes.add(codexHome)
     if (permission === 'danger-full-access' && !allowFullAccess) {
       const fix = 'Use workspace-write, or ask the user to set agents.allowFullAccess in config.json.'
       refuse('danger-full-access is off.', fix)
+    }
+    if (caller.planning && permission !== 'read-only') {
+      refuse('In Plan mode an agent may only read.', 'Pass permission "read-only", or ask the user to leave Plan mode.')
     }
     if (sandbox && exceeds(permission, sandbox.permission) && !allowAboveCaller) {
       const fix = "Use an agent with less, or ask the user to widen Codex's sandbox or set agents.allowAboveCaller."
@@ -108,29 +96,38 @@ export class Ceiling {
     if ([home, dshHome].some((folder) => isWithin(realPath(folder), cwd))) {
       refuse(`${cwd} lies in the state folder of dsh-fusion or DSH.`, 'Name a project folder.')
     }
-    if (permission === 'read-only') return
-    const held = [homedir(), home, dshHome, ...this.#codexHomes].find((path) => isWithin(cwd, realPath(path)))
+    const secret = hiddenPaths(this.#surroundings()).find((path) => isWithin(path, cwd))
+    if (secret) refuse(`${secret} holds credentials and is closed to agents.`, 'Name a project folder.')
+    if (permission !== 'read-only') this.#checkWriting(caller, cwd)
+  }
+
+  confinement(agent: Agent, caller: Caller): Confinement {
+    return confinementOf(agent, caller, this.#surroundings())
+  }
+
+  #checkWriting(caller: Caller, cwd: string): void {
+    const { config, home, dshHome, codexHomes } = this.#surroundings()
+    const held = [homedir(), home, dshHome, ...codexHomes].find((path) => isWithin(cwd, realPath(path)))
     if (held || cwd === dirname(cwd)) {
       refuse(`An agent may not write in ${cwd}, which holds ${held ?? 'a whole drive'}.`, 'Name a project folder.')
     }
-    if (!sandbox || sandbox.permission === 'danger-full-access' || mayWrite(sandbox, cwd)) return
-    if (sandbox.permission === 'read-only' && sandbox.cwd && isWithin(sandbox.cwd, cwd)) return
-    if (roots.some((root) => isWithin(realPath(root), cwd))) return
-    const fix =
-      'Name a folder inside it, use read-only, or ask the user to add this one to agents.roots in config.json.'
-    refuse(`${cwd} is outside what your workspace (${sandbox.cwd ?? 'which Codex did not name'}) may write.`, fix)
+    const own = foldersOf(caller, cwd)
+    const roots = [...(own?.folders ?? [parse(cwd).root]), ...config.roots.map(realPath)]
+    const [root] = roots.filter((one) => isWithin(one, cwd)).sort((a, b) => b.length - a.length)
+    if (!root) {
+      const fix =
+        'Name a folder inside it, use read-only, or ask the user to add this one to agents.roots in config.json.'
+      refuse(`${cwd} is outside what your workspace (${own?.name}) may write.`, fix)
+    }
+    const kept = protectedBetween(root, cwd, protectedNames(config))
+    if (kept) {
+      const fix = 'Name a project folder, or ask the user to add this one to agents.roots in config.json.'
+      refuse(`${cwd} lies in ${kept}, which is read-only for agents.`, fix)
+    }
   }
 
-  confinement(): Confinement {
+  #surroundings(): Surroundings {
     const { config, home, dshHome } = this.#options
-    const hidden = [
-      home,
-      ...['.credentials.yaml', '.env'].map((name) => join(dshHome, name)),
-      // Codex's config holds the agents token, and its socket starts turns with any sandbox.
-      ...[...this.#codexHomes].flatMap((one) => [join(one, 'config.toml'), join(one, 'auth.json'), socketPath(one)]),
-      // The socket is a link into this folder, which also has those of other Codex homes.
-      ...(process.getuid ? [`/tmp/codex-daemon-${process.getuid()}`] : []),
-    ]
-    return { hidden: [...new Set(hidden.map(realPath))], network: config().network }
+    return { config: config(), home, dshHome, codexHomes: [...this.#codexHomes] }
   }
 }

@@ -1,4 +1,5 @@
 import type { AgentEvent, Permission } from '../contract/agents.ts'
+import type { Caller } from './extension.ts'
 import type { Ending } from './hosts/dsh-log.ts'
 import type { Agent } from './store.ts'
 
@@ -10,6 +11,7 @@ export interface Assignment {
   run: number
   task: string
   mode: SendMode
+  caller: Caller
   /** Throws if the caller who sent the task may not use an agent with this permission. */
   admit(permission: Permission): void
   record(events: AgentEvent[]): void

@@ -1,12 +1,14 @@
 import type { z } from 'zod'
 import type { AgentView, RunResult } from '../contract/agents.ts'
 
-/** Who made a call. The CLI has neither `_meta` nor a Codex. */
+/** Who made a call. */
 export interface Caller {
-  /** The `_meta` of the MCP call. */
+  /** The `_meta` of the MCP call, or what the CLI sent under that name. */
   meta: Record<string, unknown>
   /** The `CODEX_HOME` of the stdio proxy, or the header `x-codex-home` (percent-encoded) over HTTP. */
   codexHome?: string
+  /** Whether it is a Codex in Plan mode. */
+  planning?: boolean
 }
 
 export interface ToolCall {
@@ -21,6 +23,10 @@ export interface AgentTool<Input extends z.ZodObject = z.ZodObject> {
   description: string
   input: Input
   readOnly?: boolean
+  /** It can overwrite, delete or drop something. */
+  destructive?: boolean
+  /** It sets a model to work, which sends the task and the code to its provider. */
+  openWorld?: boolean
   /** Returns the reply, which is sent as JSON. A `FusionError` becomes a tool error. */
   handle(args: z.infer<Input>, call: ToolCall): object | Promise<object>
 }

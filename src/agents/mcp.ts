@@ -7,7 +7,8 @@ import { FusionError } from '../base/errors.ts'
 import { answerInJson } from '../base/mcp-json.ts'
 import { VERSION } from '../base/package-info.ts'
 import { lenient, messageAsMeant } from '../contract/lenient.ts'
-import { SANDBOX_STATE } from './ceiling.ts'
+import { isPlanning } from './codex/plan-mode.ts'
+import { SANDBOX_STATE } from './confinement/caller.ts'
 import type { AgentsExtension, AgentTool, Caller } from './extension.ts'
 
 /** Progress is sent at most this often, and at least every `HEARTBEAT_MS`, which keeps a client's call alive. */
@@ -74,6 +75,7 @@ export function createAgentsMcp(
     let reply: object | undefined
     const texts: string[] = []
     try {
+      if (!tool.readOnly) caller.planning = await isPlanning(caller)
       reply = await tool.handle(args, { caller, signal, progress: progress.report })
       texts.push(JSON.stringify(reply))
     } catch (error) {
@@ -94,8 +96,8 @@ export function createAgentsMcp(
     const capabilities = { experimental: { [SANDBOX_STATE]: {} }, tools: { listChanged: false } }
     const server = new McpServer({ name: 'dsh', version: VERSION }, { capabilities, instructions: INSTRUCTIONS })
     for (const { tool, inputSchema } of offered) {
-      const { name, description, readOnly: readOnlyHint = false } = tool
-      const annotations = { readOnlyHint, destructiveHint: false, openWorldHint: false }
+      const { name, description, readOnly = false, destructive = false, openWorld = false } = tool
+      const annotations = { readOnlyHint: readOnly, destructiveHint: destructive, openWorldHint: openWorld }
       server.registerTool(name, { description, inputSchema, annotations }, (args, context) =>
         call(tool, args as never, context, request?.headers),
       )

@@ -15,6 +15,9 @@ function nextStep({ status, code, crashed }: Ending, agent: Agent, run: number):
   if (status === 'context_exhausted') {
     return 'The conversation no longer fits the model. Start a new agent on what is left, with a smaller task.'
   }
+  if (status === 'limit_reached') {
+    return 'See in dsh_events whether it was getting anywhere. dsh_followup continues it, with the limits starting anew.'
+  }
   if (code === 'MISSING_CREDENTIAL' || code === 'AUTH') {
     return "Ask the user to save a valid API key on DSH Web's Models page, then send dsh_followup."
   }

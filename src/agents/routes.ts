@@ -31,8 +31,9 @@ export function addAgentRoutes(app: FastifyInstance, agents: Agents, token: stri
     const handler: Handler<ToolRoute> = async ({ input, reply }) => {
       const gone = new AbortController()
       reply.raw.once('close', () => gone.abort())
-      const call = { caller: { meta: {} }, signal: gone.signal, progress() {} }
-      return (await tool.handle(tool.input.parse(input), call)) as ReplyOf<ToolRoute>
+      const { _meta, ...args } = Object(input)
+      const call = { caller: { meta: Object(_meta) }, signal: gone.signal, progress() {} }
+      return (await tool.handle(tool.input.parse(args), call)) as ReplyOf<ToolRoute>
     }
     addRoute(app, `POST /v1/agents/${tool.name.replace('dsh_', '')}` as ToolRoute, handler, { bodyLimit: BODY_BYTES })
   }

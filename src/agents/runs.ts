@@ -1,20 +1,20 @@
 import { EventEmitter } from 'node:events'
 import { FusionError, messageOf } from '../base/errors.ts'
-import type { AgentEvent, RunResult } from '../contract/agents.ts'
+import type { AgentEvent, Permission, RunResult } from '../contract/agents.ts'
 import type { Journal } from '../journal/journal.ts'
 import type { Assignment, Execution } from './execution.ts'
 import type { AgentsExtension, Caller } from './extension.ts'
 import type { Ending } from './hosts/dsh-log.ts'
 import type { HostOptions } from './hosts/host.ts'
 import { shortResult, wholeResult } from './results.ts'
-import type { AgentStore } from './store.ts'
+import type { Agent, AgentStore, QueuedTask } from './store.ts'
 import { clip, oneLine } from './text.ts'
 
 const MAX_OPEN_RUNS = 1000
 const RETRY_MS = 3000
 const CRASH: Ending = { status: 'interrupted', crashed: true }
 
-interface OpenRun extends Pick<Assignment, 'run' | 'task' | 'mode' | 'admit'> {
+interface OpenRun extends Pick<Assignment, 'run' | 'task' | 'mode' | 'caller'> {
   agentId: string
   /** Unset while it is queued. */
   execution?: Execution
@@ -30,6 +30,8 @@ export interface RunsOptions extends Pick<HostOptions, 'home' | 'clock' | 'log'>
   maxRunning(): number
   /** `length` is how much of the text will be kept. */
   mask(text: string, length?: number): string
+  /** Throws if this caller may not use the agent with this permission. */
+  admit(agent: Agent, permission: Permission, caller: Caller): void
   execute(assignment: Assignment): Execution
 }
 
@@ -49,11 +51,18 @@ export class Runs extends EventEmitter<{ change: [agentId: string] }> {
     this.#options = options
   }
 
-  /** Ends the runs that an earlier daemon left open. */
+  /** Ends the runs that an earlier daemon had begun, and queues the others again for the next `dispatch`. */
   recover(): void {
-    const left = this.#options.store.openRuns()
-    this.#options.journal.transaction(() => {
-      for (const { agentId, run } of left) this.#commit(agentId, run, CRASH)
+    const { store, journal } = this.#options
+    const left = store.openRuns()
+    journal.transaction(() => {
+      for (const { agentId, run, queued } of left) {
+        const { status, webUrl } = store.find(agentId)
+        if (queued && status !== 'closed') {
+          this.#open.add({ ...queued, agentId, run, hosted: !webUrl })
+          store.set(agentId, 'status', 'queued')
+        } else this.#commit(agentId, run, CRASH)
+      }
     })
   }
 
@@ -67,7 +76,7 @@ export class Runs extends EventEmitter<{ change: [agentId: string] }> {
   }
 
   /** Journals a task. A call inside a transaction joins it. */
-  add(agentId: string, order: Pick<OpenRun, 'task' | 'mode' | 'admit' | 'hosted'>, caller: Caller): void {
+  add(agentId: string, order: QueuedTask & Pick<OpenRun, 'hosted'>): void {
     const { journal, store, extensions } = this.#options
     if (this.#open.size >= MAX_OPEN_RUNS) {
       const fix = 'Wait for some, or interrupt them.'
@@ -75,15 +84,23 @@ export class Runs extends EventEmitter<{ change: [agentId: string] }> {
     }
     journal.transaction(() => {
       const run = store.openRun(agentId)
+      store.setQueued(agentId, run, order)
       if (this.of(agentId).length === 0) store.set(agentId, 'status', this.#room() > 0 ? 'running' : 'queued')
       this.#addEvent(agentId, run, { kind: 'task', text: order.task })
-      for (const extension of extensions) extension.runStarted?.(agentId, run, caller)
+      for (const extension of extensions) extension.runStarted?.(agentId, run, order.caller)
       journal.afterCommit(() => {
         this.#open.add({ ...order, agentId, run })
         this.dispatch()
         this.emit('change', agentId)
       })
     })
+  }
+
+  /** Adds to the task of a run that has not begun. */
+  extend(open: OpenRun, text: string): void {
+    const task = `${open.task}\n\n${text}`
+    this.#options.store.setQueued(open.agentId, open.run, { ...open, task })
+    open.task = task
   }
 
   /** Starts what may start. */
@@ -113,9 +130,10 @@ export class Runs extends EventEmitter<{ change: [agentId: string] }> {
     await open[0]?.execution?.[how]()
   }
 
+  /** Runs that have not begun stay in the journal for the next daemon. */
   close(): void {
     this.#closed = true
-    for (const open of [...this.#open]) {
+    for (const open of [...this.#open].filter((one) => one.execution)) {
       this.#end(open, CRASH)
       if (!open.hosted) open.execution?.leave()
     }
@@ -126,15 +144,17 @@ export class Runs extends EventEmitter<{ change: [agentId: string] }> {
   }
 
   #start(open: OpenRun): void {
-    const { store, execute } = this.#options
+    const { store, admit, execute } = this.#options
     const { agentId, run } = open
     const fail = (error: unknown): void => this.#end(open, { status: 'error', error: messageOf(error) })
     try {
       const agent = store.find(agentId)
       if (agent.status !== 'running') store.set(agentId, 'status', 'running')
+      store.setQueued(agentId, run, null)
       open.execution = execute({
         ...open,
         agent,
+        admit: (permission) => admit(agent, permission, open.caller),
         record: (events) => this.record(open, events),
         saved: () => this.#tryToJournal(() => store.set(agentId, 'saved_run', run)),
       })

@@ -1,3 +1,4 @@
+import { z } from 'zod'
 import type { Clock } from '../base/clock.ts'
 import { FusionError } from '../base/errors.ts'
 import type { AgentEvent, AgentStatus, AgentView, RunResult } from '../contract/agents.ts'
@@ -47,6 +48,19 @@ const eventColumn = jsonColumn(
   "DSH's own log of the conversation has this step.",
 )
 
+const queuedSchema = z.object({
+  task: z.string(),
+  mode: z.enum(['queue', 'steer']),
+  caller: z.object({
+    meta: z.record(z.string(), z.unknown()),
+    codexHome: z.string().optional(),
+    planning: z.boolean().optional(),
+  }),
+})
+/** All that a later daemon needs to begin a run. */
+export type QueuedTask = z.infer<typeof queuedSchema>
+const queuedColumn = jsonColumn('agent_runs.queued', queuedSchema, 'Send the task again.')
+
 function readResult(json: string, agentId: string, run: number): RunResult {
   return resultColumn(
     json,
@@ -81,17 +95,20 @@ export class AgentStore {
     )
   }
 
-  /** Takes an id or the start of one, in any letter case. */
+  /** Takes an id, a name or the start of an id, in that order and in any letter case. */
   find(id: string): Agent {
     const prefix = id.trim().toLowerCase()
     const sql = `SELECT ${COLUMNS} FROM agents WHERE id >= ?1 AND id < ?1 || '~' LIMIT 6`
-    const [first, ...others] = prefix ? this.#journal.all<Agent>(sql, prefix) : []
+    const byId = prefix ? this.#journal.all<Agent>(sql, prefix) : []
+    const byName = byId[0]?.id === prefix ? [] : this.#named(id.trim())
+    const [first, ...others] = byName.length > 0 ? byName : byId
     if (!first) {
       const fix = 'See the ids with dsh_list or `dsh-fusion agents list`.'
-      throw new FusionError('not_found', `No agent has the id "${clip(id, 60)}".`, fix)
+      throw new FusionError('not_found', `No agent has the id or the name "${clip(id, 60)}".`, fix)
     }
     if (others.length === 0) return first
     const ids = [first, ...others].map((agent) => agent.id).join(', ')
+    if (byName.length > 0) throw new FusionError('bad_request', `Several agents have that name: ${ids}.`, 'Give an id.')
     throw new FusionError('bad_request', `Several ids start with "${prefix}", such as ${ids}.`, 'Give more of the id.')
   }
 
@@ -122,14 +139,24 @@ export class AgentStore {
     return run
   }
 
-  openRuns(): { agentId: string; run: number }[] {
-    return this.#journal.all('SELECT agent_id AS agentId, run FROM agent_runs WHERE result IS NULL ORDER BY 1, 2')
+  /** Null from the moment that the run begins, after which it must never begin again. */
+  setQueued(id: string, run: number, queued: QueuedTask | null): void {
+    const json = queued && JSON.stringify({ task: queued.task, mode: queued.mode, caller: queued.caller })
+    this.#journal.run('UPDATE agent_runs SET queued = ? WHERE agent_id = ? AND run = ?', json, id, run)
+  }
+
+  /** Oldest first. Those that have not begun have `queued`. */
+  openRuns(): { agentId: string; run: number; queued?: QueuedTask }[] {
+    const sql = 'SELECT agent_id AS agentId, run, queued FROM agent_runs WHERE result IS NULL ORDER BY rowid'
+    return this.#journal
+      .all<{ agentId: string; run: number; queued: string | null }>(sql)
+      .map(({ queued, ...row }) => ({ ...row, queued: queued ? queuedColumn(queued, () => undefined) : undefined }))
   }
 
   endRun(result: RunResult, whole: RunResult): void {
     const { agent_id: id, run } = result
     this.#journal.run(
-      'UPDATE agent_runs SET result = ?, whole_result = ? WHERE agent_id = ? AND run = ?',
+      'UPDATE agent_runs SET result = ?, whole_result = ?, queued = NULL WHERE agent_id = ? AND run = ?',
       ...[JSON.stringify(result), result === whole ? null : JSON.stringify(whole), id, run],
     )
     this.#journal.run(
@@ -168,6 +195,14 @@ export class AgentStore {
     const sql = `DELETE FROM agents WHERE (status = 'closed' OR updated_at < ?)
       AND id NOT IN (SELECT agent_id FROM agent_runs WHERE result IS NULL) RETURNING id`
     return this.#journal.all<{ id: string }>(sql, idleBefore).map(({ id }) => id)
+  }
+
+  /** A name is free again once its agent is closed. */
+  #named(name: string): Agent[] {
+    const sql = `SELECT ${COLUMNS} FROM agents WHERE lower(name) = lower(?) ORDER BY status = 'closed' LIMIT 6`
+    const found = this.#journal.all<Agent>(sql, name)
+    const open = found.filter((agent) => agent.status !== 'closed')
+    return open.length > 0 ? open : found
   }
 
   #now(): number {

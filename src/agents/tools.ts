@@ -3,14 +3,12 @@ import { z } from 'zod'
 import { FusionError } from '../base/errors.ts'
 import { realPath } from '../base/paths.ts'
 import { webUrlSchema } from '../config/agents.ts'
-import { type AgentView, PERMISSIONS } from '../contract/agents.ts'
-import { AGENT_STATUSES, type RunResult } from '../contract/agents-run.ts'
+import { type AgentView, DEFAULT_WAIT_SECONDS, PERMISSIONS } from '../contract/agents.ts'
+import { AGENT_STATUSES } from '../contract/agents-run.ts'
 import type { Agents } from './agents.ts'
-import { type AgentTool, defineTool, type ToolCall } from './extension.ts'
+import { type AgentTool, defineTool } from './extension.ts'
 import { clip, fitting, REPLY_BYTES } from './text.ts'
-
-/** Under the 300 s after which Codex gives up on a call. */
-const DEFAULT_WAIT_SECONDS = 240
+import { brief, MOST_AWAITED, take, waitForOne, waitForSeveral } from './wait.ts'
 
 const word = z.string().trim().min(1).max(200)
 /** Not trimmed, since a folder's name may end in a space. */
@@ -19,12 +17,11 @@ const path = z
   .min(1)
   .max(4096)
   .refine((text) => text.trim() !== '', 'needs a folder')
-const agent_id = word.describe("The agent's id, or the start of it.")
+const agent_id = word.describe("The agent's id, the start of it, or its name.")
 const task = z.string().trim().min(1).max(200_000)
 
-function brief({ id, name, status, run, activity }: AgentView): object {
-  return { agent_id: id, name, status, run, ...(activity && { activity }) }
-}
+/** An agent can overwrite and delete files, and its model is outside this machine. */
+const SETS_TO_WORK = { destructive: true, openWorld: true }
 
 function detailed(view: AgentView): object {
   const { cwd, provider, model, effort, preset, permission, webUrl } = view
@@ -32,26 +29,11 @@ function detailed(view: AgentView): object {
   return { ...brief(view), ...settings, ...(webUrl && { web_url: webUrl }) }
 }
 
-async function take(agents: Agents, result: RunResult, call: ToolCall): Promise<object> {
-  const told = call.signal.aborted ? [] : agents.extensions.map((one) => one.resultTaken?.(result, call.caller))
-  return (await Promise.all(told)).find(Boolean) ?? result
-}
-
-async function wait(agents: Agents, id: string, run: number, seconds: number, call: ToolCall): Promise<object> {
-  const report = (): void => {
-    const { status, activity } = agents.view(id)
-    call.progress(activity ?? status)
-  }
-  if (!agents.result(id, run)) report()
-  const result = await agents.wait(id, run, seconds * 1000, call.signal, report)
-  if (!result) return { ...brief(agents.view(id)), next: 'It has not finished, and goes on. Call dsh_wait again.' }
-  return take(agents, result, call)
-}
-
 function workTools(agents: Agents): AgentTool[] {
   return [
     defineTool({
       name: 'dsh_start',
+      ...SETS_TO_WORK,
       description:
         'Start a DSH agent on a task and return its id at once. Agents work in parallel, so give each its own files.',
       input: z.strictObject({
@@ -68,30 +50,47 @@ function workTools(agents: Agents): AgentTool[] {
     }),
     defineTool({
       name: 'dsh_wait',
-      description: "Wait for an agent's result: its answer, files changed and commands run. Cancelling stops no agent.",
+      description:
+        "Wait for one agent's result, or for several: the answer, files changed and commands run. Cancelling stops no agent.",
       readOnly: true,
       input: z.strictObject({
-        agent_id,
+        agent_id: agent_id.optional(),
+        agent_ids: z
+          .array(word)
+          .min(1)
+          .max(MOST_AWAITED)
+          .optional()
+          .describe('Several agents, in place of `agent_id`.'),
+        until: z.enum(['all', 'first']).default('all').describe('With `agent_ids`, which of them to wait for.'),
         seconds: z.number().min(0).max(86_400).default(DEFAULT_WAIT_SECONDS).describe('The longest to wait.'),
         run: z.int().min(1).optional().describe('Which of its tasks, from 1. Default: the latest.'),
       }),
-      handle({ agent_id, seconds, run }, call) {
-        const view = agents.view(agent_id)
-        if (view.run < (run ?? 1)) {
-          const fix = 'Give it one with dsh_send.'
-          throw new FusionError('not_found', `Agent ${view.id} has had ${view.run} tasks.`, fix)
+      handle({ agent_id, agent_ids, ...rest }, call) {
+        if (agent_id && !agent_ids) return waitForOne(agents, { agent_id, ...rest }, call)
+        if (!agent_ids || rest.run) {
+          throw new FusionError('bad_request', 'Give `agent_id`, with or without `run`, or give `agent_ids`.')
         }
-        return wait(agents, view.id, run ?? view.run, seconds, call)
+        return waitForSeveral(agents, { agent_ids: agent_id ? [agent_id, ...agent_ids] : agent_ids, ...rest }, call)
       },
     }),
     defineTool({
       name: 'dsh_followup',
+      ...SETS_TO_WORK,
       description: 'Give a finished agent another task. It remembers its conversation. Returns at once.',
-      input: z.strictObject({ agent_id, task: task.describe('What to do next.') }),
-      handle: async (args, { caller }) => brief(await agents.send(args.agent_id, args.task, undefined, caller)),
+      input: z.strictObject({
+        agent_id,
+        task: task.describe('What to do next.'),
+        permission: z
+          .enum(PERMISSIONS)
+          .optional()
+          .describe('Its permission from now on. Default: the one that it has.'),
+      }),
+      handle: async (args, { caller }) =>
+        brief(await agents.followUp(args.agent_id, args.task, args.permission, caller)),
     }),
     defineTool({
       name: 'dsh_send',
+      ...SETS_TO_WORK,
       description: 'Send a task to an agent or an attached conversation, even a busy one. Returns at once.',
       input: z.strictObject({
         agent_id,
@@ -189,6 +188,8 @@ function upkeepTools(agents: Agents): AgentTool[] {
     defineTool({
       name,
       description,
+      // Interrupting and closing drop queued tasks.
+      destructive: name !== 'dsh_release',
       input: z.strictObject({ agent_id }),
       handle: async (args) => brief(await act(args.agent_id)),
     })

@@ -13,6 +13,9 @@ export const webUrlSchema = z
   }, 'needs a loopback address such as http://127.0.0.1:3080')
   .overwrite((text) => URL.parse(text)?.origin ?? text)
 
+/** In a project, what these hold later runs as the user. */
+export const PROTECTED_FOLDERS = ['.git', '.agents', '.claude', '.codex', '.cursor', '.dsh', '.gemini'] as const
+
 /** The keys of config.json for DSH agents. */
 export const agentsConfigShape = {
   agents: z
@@ -25,17 +28,40 @@ export const agentsConfigShape = {
         .max(86_400)
         .default(300)
         .describe('How long an agent rests on a background job before it is asked whether it still needs it.'),
+      maxSteps: z.int().min(1).default(400).describe("The most model calls in one run, with its subagents'."),
+      maxSeconds: z.number().positive().max(604_800).default(14_400).describe('The longest that one run may work.'),
       provider: z.string().min(1).default('deepseek-official').describe('The provider of an agent that names none.'),
       model: z.string().min(1).optional().describe("The model on that provider. Default: the provider's first."),
       roots: z
         .array(z.string().refine(isAbsolute, 'needs an absolute path'))
         .default([])
-        .describe("Folders outside a sandboxed Codex's workspace in which its agents may write."),
+        .describe("Folders outside a client's own in which its agents may write."),
       allowFullAccess: z.boolean().default(false).describe('Lets a caller ask for `danger-full-access`.'),
       allowAboveCaller: z
         .boolean()
         .default(false)
         .describe("Lets an agent have more permission than the calling Codex's sandbox."),
+      allowWrite: z
+        .array(z.enum(PROTECTED_FOLDERS))
+        .default([])
+        .describe("Protected folders, such as `.git`, that an agent may write in the user's project."),
+      allowRead: z
+        .array(
+          z
+            .string()
+            .trim()
+            .refine((path) => isAbsolute(path) || /^~[/\\]/.test(path), 'needs an absolute path, or ~/'),
+        )
+        .default([])
+        .describe('Hidden credential stores and sockets, such as `~/.npmrc`, that an agent may use.'),
+      allowTools: z
+        .array(z.string().trim().min(1))
+        .default([])
+        .describe('Tools from your own DSH plugins and MCP servers that an agent may call. They run unconfined.'),
+      env: z
+        .record(z.string().regex(/^[A-Za-z_]\w*$/), z.string())
+        .default({})
+        .describe("Variables for agents' commands, such as `JAVA_HOME`."),
       network: z.boolean().default(false).describe("Lets a sandboxed agent's commands use the network and loopback."),
       webUrl: webUrlSchema.optional().describe("DSH Web's address, to list agents under their workspace there."),
     })

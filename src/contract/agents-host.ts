@@ -22,6 +22,20 @@ const choices = z.object({
 })
 export type AgentChoices = z.infer<typeof choices>
 
+/** What a run is kept from beyond DSH's own sandbox, and what it is given. Paths are real. */
+const confinement = z.object({
+  hidden: z.array(z.string()),
+  /** Inside its folder. Some may not exist. */
+  readOnly: z.array(z.string()),
+  network: z.boolean(),
+  /** Its own temp folder, which lies beside those of the other agents. */
+  temp: z.string().nullable(),
+  /** The whole environment of its commands, but for what DSH adds. */
+  variables: z.record(z.string(), z.string()),
+  /** Tools that it may call although the guard does not know them. */
+  tools: z.array(z.string()),
+})
+
 const runOrder = choices.extend({
   sessionId: z.string(),
   name: z.string(),
@@ -32,8 +46,8 @@ const runOrder = choices.extend({
   saved: z.enum(['no', 'maybe', 'yes']),
   task: z.string(),
   remindSeconds: z.number(),
-  /** What it is kept from, beyond DSH's own sandbox. `hidden` has real paths of what it may not read. */
-  confinement: z.object({ hidden: z.array(z.string()), network: z.boolean() }),
+  maxSteps: z.number(),
+  confinement,
 })
 export type RunOrder = z.infer<typeof runOrder>
 export type Confinement = RunOrder['confinement']
@@ -45,7 +59,7 @@ export const HOST_METHODS = {
   /** False when the provider is DeepSeek's and DSH has no key under the usual name. */
   hasKey: { input: choices.pick({ provider: true }), output: z.boolean() },
   /** Returns once the run is over and the agent is saved and released. */
-  run: { input: runOrder, output: z.object({ stopped: z.boolean() }) },
+  run: { input: runOrder, output: z.object({ stopped: z.boolean(), outOfSteps: z.boolean() }) },
   /** False when the run is past the point where it would read the text. */
   steer: { input: session.extend({ text: z.string() }), output: z.boolean() },
   interrupt: { input: session, output: z.null() },

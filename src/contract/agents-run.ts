@@ -1,7 +1,7 @@
 // A run's steps and its result, as the journal keeps them and as callers get them.
 import { z } from 'zod'
 
-const END_STATUSES = ['completed', 'interrupted', 'error', 'context_exhausted'] as const
+const END_STATUSES = ['completed', 'interrupted', 'error', 'context_exhausted', 'limit_reached'] as const
 
 /** Between runs an agent has the status in which its last one ended. `idle` is an attached agent that has had no run. */
 export const AGENT_STATUSES = ['queued', 'running', 'idle', ...END_STATUSES, 'closed'] as const

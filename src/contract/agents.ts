@@ -1,5 +1,7 @@
+import { hash } from 'node:crypto'
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { realPath } from '../base/paths.ts'
 import { newSecret } from '../base/secrets.ts'
 import { createFile } from '../base/write-file.ts'
 import type { AgentStatus } from './agents-run.ts'
@@ -23,6 +25,24 @@ export function agentsToken(home: string): string {
   createFile(agentsTokenFile(home), newSecret())
   return readFileSync(agentsTokenFile(home), 'utf8').trim()
 }
+
+/** Holds the agents' temp folders. In /tmp, which each of DSH's sandboxes opens, and short, for sockets in it. */
+export function agentsTempFolder(home: string): string {
+  return join(realPath('/tmp'), `dsh-fusion-${hash('sha256', home).slice(0, 10)}`)
+}
+
+/** The key in a call's `_meta` under which the CLI and the stdio server describe their caller. */
+export const CLIENT_META = 'dsh-fusion/client'
+
+export interface ClientFacts {
+  /** Its PATH. */
+  path?: string
+  /** The folders in which a stdio client works. */
+  roots?: string[]
+}
+
+/** Under the 300 s after which Codex gives up on a call. */
+export const DEFAULT_WAIT_SECONDS = 240
 
 export interface AgentView {
   id: string

@@ -35,7 +35,13 @@ const chatReport = z.object({
 const toolArguments = checkedLater<Record<string, unknown>>()
 type AgentBrief = { agent_id: string; name: string; status: AgentStatus; run: number; activity?: string }
 type AgentPage = { agents: (AgentBrief & { cwd: string })[]; matching: number; total: number; next_offset?: number }
-type EventPage = { events: (AgentEvent & { at: string; run: number })[]; cursor: number; more: boolean }
+type EventPage = {
+  agent_id: string
+  status: AgentStatus
+  events: (AgentEvent & { at: string; run: number })[]
+  cursor: number
+  more: boolean
+}
 const agentTool = { input: toolArguments, reply: typed<AgentBrief>() }
 
 /** `input` is the query of a GET and the JSON body of a POST. A route with `lines` answers with a stream of NDJSON. */

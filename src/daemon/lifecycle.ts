@@ -107,10 +107,11 @@ export async function stopDaemon(home: string = stateFolder()): Promise<boolean>
 }
 
 /** A config or a disk that would not let it start is refused first, while the running daemon still serves. */
-export async function restartDaemon(home: string = stateFolder()): Promise<Started> {
+export async function restartDaemon(home: string = stateFolder(), beforeStop?: () => Promise<void>): Promise<Started> {
   const { Settings } = await import('../config/settings.ts')
   new Settings(home)
   requireWritable(home)
+  await beforeStop?.()
   return withLock(home, LOCK, async () => {
     // A login service keeps its supervisor. Any other is replaced, to take this version and this environment.
     const kept = (await askSupervisor(home, 'status'))?.foreground && (await askSupervisor(home, 'restart'))

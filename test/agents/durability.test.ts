@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process'
 import { randomInt } from 'node:crypto'
 import { expect, test } from 'vitest'
 import { serveAgents } from '../support/agents.ts'
-import { bash, never } from '../support/deepseek.ts'
+import { bash } from '../support/deepseek.ts'
 
 const PATIENT = { timeout: 30_000 }
 
@@ -21,7 +21,7 @@ test.each(['the host', 'the daemon', 'both', 'the daemon, cleanly'])(
     const sleepers = () => living().filter((row) => row[3] === sleep).length
     const agents = await serveAgents(
       ({ task, step, messages }) => {
-        if (task === 'queued') return never()
+        if (task === 'queued') return 'Its turn came.'
         if (task === 'recall') return `Before: ${messages.some(({ content }) => content === 'work')}`
         return [
           { tool: 'write', args: { file_path: 'a.txt', content: '' } },
@@ -47,10 +47,17 @@ test.each(['the host', 'the daemon', 'both', 'the daemon, cleanly'])(
 
     const crashed = { status: 'interrupted', crashed: true }
     expect(await call('dsh_wait', { agent_id })).toMatchObject({ ...crashed, files_changed: ['a.txt'] })
-    if (queued) expect(await call('dsh_status', { agent_id: queued.agent_id })).toMatchObject(crashed)
+    if (queued)
+      expect(await call('dsh_wait', { agent_id: queued.agent_id })).toMatchObject({ answer: 'Its turn came.' })
     await call('dsh_followup', { agent_id, task: 'recall' })
     expect(await call('dsh_wait', { agent_id })).toMatchObject({ answer: 'Before: true' })
-    expect(model.calls.map(({ task }) => task)).toEqual(['work', 'work', 'work', 'recall'])
+    expect(model.calls.map(({ task }) => task)).toEqual([
+      'work',
+      'work',
+      'work',
+      ...(queued ? ['queued'] : []),
+      'recall',
+    ])
   },
 )
 

@@ -3,33 +3,11 @@ import { spawnSync } from 'node:child_process'
 import { chownSync, existsSync, mkdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs'
 import { createServer } from 'node:net'
 import { delimiter, dirname, join, parse } from 'node:path'
-import { pathToFileURL } from 'node:url'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { agentsTokenFile } from '../../src/contract/agents.ts'
-import { guardedFolder, SANDBOX_NODE, serveAgents } from '../support/agents.ts'
+import { codexCaller as codex, guardedFolder, obedientAgents, SANDBOX_NODE } from '../support/agents.ts'
 import { BIN, makeHome, OWNER_PASSWORD, STATIC_TOKEN, tempFolder } from '../support/daemon.ts'
 import { bash } from '../support/deepseek.ts'
-
-/** The `_meta` of a Codex with this sandbox. */
-function codex(sandbox_mode, workspace) {
-  const entry = (path, access) => ({ path: { type: 'path', path }, access })
-  const writes =
-    sandbox_mode === 'workspace-write' ? [entry(workspace, 'write'), entry(join(workspace, '.git'), 'read')] : []
-  const entries = [{ path: { type: 'special', value: { kind: 'root' } }, access: 'read' }, ...writes]
-  const state = { permissionProfile: { file_system: { entries } }, sandboxCwd: pathToFileURL(workspace).href }
-  return { meta: { 'x-codex-turn-metadata': { sandbox_mode }, 'codex/sandbox-state-meta': state } }
-}
-
-/** Agents whose task is a list of tool calls. `attempt` returns what each call gave. */
-async function obedientAgents(options) {
-  const agents = await serveAgents(({ task, step }) => JSON.parse(task)[step] ?? 'Done.', options)
-  const attempt = async (calls, args) => {
-    const { answer, error } = await agents.run(JSON.stringify(calls), args)
-    expect(error ?? answer).toBe('Done.')
-    return agents.model.calls.at(-1).results
-  }
-  return { ...agents, attempt }
-}
 
 test("a caller cannot give more than its own sandbox or the owner's config allows", async () => {
   const root = guardedFolder()
@@ -96,7 +74,9 @@ test("DSH's own default of full access gives an agent or its subagent nothing, a
 })
 
 test("tools that run in DSH's process reach neither our secrets nor Node", async () => {
-  const { attempt, run, folder, home, model } = await obedientAgents({ env: { INNOCENT: `is ${STATIC_TOKEN}` } })
+  // Not in /tmp, which an agent under bubblewrap has to itself.
+  const home = makeHome({ home: guardedFolder('states') })
+  const { attempt, run, folder, model } = await obedientAgents({ home, env: { INNOCENT: `is ${STATIC_TOKEN}` } })
   const cwd = folder()
   symlinkSync(home, join(cwd, 'link'))
   const read = (file_path) => ({ tool: 'read', args: { file_path } })
@@ -131,8 +111,10 @@ test("file tools keep out of another agent's folder even in the temp folder", as
   await attempt([], { cwd: other })
   const files = [own, other, scratch].map((folder) => join(folder, 'file'))
   const writes = files.map((file_path) => ({ tool: 'write', args: { file_path, content: '' } }))
-  expect((await attempt(writes, { cwd: own }))[1]).toContain("another agent's folder")
-  expect(files.map(existsSync)).toEqual([true, false, true])
+  const results = await attempt([...writes, bash(`ls '${files[2]}'`)], { cwd: own })
+  expect(results[1]).toContain("another agent's folder")
+  expect(results[3]).toBe(`${files[2]}\n`)
+  expect(files.slice(0, 2).map(existsSync)).toEqual([true, false])
 })
 
 describe.each(['Landlock', 'bubblewrap'])('a command under %s', (sandbox) => {

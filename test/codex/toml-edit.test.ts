@@ -71,9 +71,10 @@ approval_mode = "prompt"
     url: 'http://127.0.0.1:1/agents-mcp',
     tool_timeout_sec: 60,
     startup_timeout_sec: 5,
+    default_tools_approval_mode: 'approve',
     tools: { dsh_start: { approval_mode: 'prompt' } },
   })
-  expect(text()).toMatch(/^\[mcp_servers."dsh"\] # mine\nurl = .*\n# I like it short\n/)
+  expect(text()).toMatch(/^\[mcp_servers."dsh"\] # mine\nurl = .*\ndefault_tools.*\n# I like it short\n/)
   config().unregister()
   expect(text().trim()).toMatch(/^# I like it short\n+\[tui\]$/)
 })

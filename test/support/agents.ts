@@ -1,13 +1,13 @@
-import { mkdirSync, readFileSync } from 'node:fs'
+import { mkdirSync, readFileSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { fileURLToPath } from 'node:url'
+import { fileURLToPath, pathToFileURL } from 'node:url'
 import { Client } from '@modelcontextprotocol/sdk/client/index.js'
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js'
-import { onTestFinished } from 'vitest'
+import { expect, onTestFinished } from 'vitest'
 import which from 'which'
 import { isWithin, realPath } from '../../src/base/paths.ts'
-import { AGENTS_MCP_PATH, agentsTokenFile } from '../../src/contract/agents.ts'
+import { AGENTS_MCP_PATH, agentsTempFolder, agentsTokenFile } from '../../src/contract/agents.ts'
 import { makeHome, serve, tempFolder } from './daemon.ts'
 import { mockDeepSeek } from './deepseek.ts'
 import { DSH_MODULES, dshEnv } from './dsh.ts'
@@ -47,11 +47,33 @@ export async function connectAgents(daemon) {
   return { client, call }
 }
 
+/** The `_meta` of a Codex with this sandbox. `more` are further pairs of a path and its access. */
+export function codexCaller(sandbox_mode, workspace, more = []) {
+  const entry = ([path, access]) => ({ path: { type: 'path', path }, access })
+  const writes =
+    sandbox_mode === 'workspace-write' ? [[workspace, 'write'], [join(workspace, '.git'), 'read'], ...more] : []
+  const entries = [{ path: { type: 'special', value: { kind: 'root' } }, access: 'read' }, ...writes.map(entry)]
+  const state = { permissionProfile: { file_system: { entries } }, sandboxCwd: pathToFileURL(workspace).href }
+  return { meta: { 'x-codex-turn-metadata': { sandbox_mode }, 'codex/sandbox-state-meta': state } }
+}
+
+/** Agents whose task is a list of tool calls. `attempt` returns what each call gave. */
+export async function obedientAgents(options) {
+  const agents = await serveAgents(({ task, step }) => JSON.parse(task)[step] ?? 'Done.', options)
+  const attempt = async (calls, args, caller) => {
+    const { answer, error } = await agents.run(JSON.stringify(calls), args, caller)
+    expect(error ?? answer).toBe('Done.')
+    return agents.model.calls.at(-1).results
+  }
+  return Object.assign(agents, { attempt })
+}
+
 /**
  * A daemon whose agents run in real DSH on a scripted model.
  * `folder()` makes a project, `run(task, args)` starts an agent and waits, and `restart(signal)` replaces the daemon.
  */
 export async function serveAgents(script, { config = {}, env = {}, rows = [], home = makeHome({ config }) } = {}) {
+  onTestFinished(() => rmSync(agentsTempFolder(home), { recursive: true, force: true }))
   const model = await mockDeepSeek(script)
   const dsh = dshEnv([...model.rows, ...rows])
   const all = { ...dsh, CODEX_HOME: join(dsh.HOME, '.codex'), DSH_NODE_MODULES: DSH_MODULES, ...model.env, ...env }

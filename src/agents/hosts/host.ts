@@ -6,6 +6,8 @@ import { installationFault } from '../../base/installation.ts'
 import type { AgentsConfig } from '../../config/agents.ts'
 import { AGENT_MARKER } from '../../contract/agents.ts'
 import type { AgentChoices, Confinement, HostNotice, RunOrder } from '../../contract/agents-host.ts'
+import { removePlaceholders } from '../../contract/placeholders.ts'
+import { makeTempFolder } from '../confinement/temp.ts'
 import type { Assignment, Execution } from '../execution.ts'
 import { killAgentProcesses, markFor } from './agent-processes.ts'
 import { type Ending, LogReader } from './dsh-log.ts'
@@ -23,16 +25,19 @@ export interface HostOptions {
   log: Logger
   config(): AgentsConfig
   secrets(): string[]
-  confinement(): Confinement
+  confinement(assignment: Assignment): Confinement
   /** Throws when there is none that may host agents. With `ownHome` it keeps out of `dshHome`. */
   findDsh(): { bin: string; version: string; ownHome?: string }
 }
+
+const atLimit = (limit: string): Ending => ({ status: 'limit_reached', error: `The run was stopped after ${limit}.` })
 
 /** Keeps one DSH process for all agents: started on demand, started anew after a crash, and ended when unused. */
 export class Host {
   readonly #options: HostOptions
   readonly #mark: number
   readonly #listeners = new Map<string, (notice: HostNotice) => void>()
+  readonly #orders = new Set<RunOrder>()
   readonly #listed = new Set<string>()
   #process: HostProcess | undefined
   #ownHome: string | undefined
@@ -60,16 +65,25 @@ export class Host {
     return this.#use((host) => host.call('hasKey', { provider }))
   }
 
-  run({ agent, run, task, record, saved }: Assignment): Execution {
+  run(assignment: Assignment): Execution {
+    const { agent, run, task, record, saved } = assignment
+    const { remindSeconds, maxSteps, maxSeconds } = this.#options.config()
     const { sessionId, workspace } = agent
     const order: RunOrder = {
       ...agent,
       task,
       parent: { sessionId: `session-agents-${hash('sha256', workspace).slice(0, 24)}`, cwd: workspace },
       saved: agent.savedRun > 0 ? 'yes' : run > 1 ? 'maybe' : 'no',
-      remindSeconds: this.#options.config().remindSeconds,
-      confinement: this.#options.confinement(),
+      remindSeconds,
+      maxSteps,
+      confinement: this.#options.confinement(assignment),
     }
+    this.#orders.add(order)
+    let outOfTime = false
+    const cancelDeadline = this.#options.clock.after(maxSeconds * 1000, () => {
+      outOfTime = true
+      void interrupt()
+    })
     const reader = new LogReader()
     this.#listeners.set(sessionId, (notice) => {
       if (notice.type === 'log') record(reader.read(notice.event, notice.child))
@@ -86,7 +100,11 @@ export class Host {
       return reply
     })
       .then(
-        ({ stopped }): Ending => (stopped ? { status: 'interrupted' } : reader.ending()),
+        ({ stopped, outOfSteps }): Ending => {
+          if (outOfSteps) return atLimit(`${maxSteps} steps (agents.maxSteps)`)
+          if (!stopped) return reader.ending()
+          return outOfTime ? atLimit(`${maxSeconds} seconds (agents.maxSeconds)`) : { status: 'interrupted' }
+        },
         (error): Ending => {
           if (error instanceof HostGone) return { status: 'interrupted', crashed: true }
           throw error
@@ -94,7 +112,9 @@ export class Host {
       )
       .finally(() => {
         started.resolve(undefined)
+        cancelDeadline()
         this.#listeners.delete(sessionId)
+        this.#forget(order)
       })
     const interrupt = async (): Promise<void> => {
       const host = await started.promise
@@ -123,6 +143,13 @@ export class Host {
   close(): Promise<void> {
     this.#closed = true
     return this.#stop()
+  }
+
+  /** Removing a placeholder would undo the mount on it in another run's sandbox. */
+  #forget(order: RunOrder): void {
+    this.#orders.delete(order)
+    const needed = new Set([...this.#orders].flatMap(({ confinement }) => confinement.readOnly))
+    removePlaceholders(order.confinement.readOnly.filter((path) => !needed.has(path)))
   }
 
   #stop(): Promise<void> {
@@ -165,6 +192,8 @@ export class Host {
     )
     const env = {
       ...Object.fromEntries(inherited),
+      // DSH keeps long output there, and bubblewrap shows commands no other part of the real /tmp.
+      ...(process.platform === 'linux' && { TMPDIR: makeTempFolder(home) ?? undefined }),
       DSH_HOME: dshHome,
       DSH_FUSION_HOME: home,
       DSH_PERMISSION_MODE: 'read-only',

@@ -34,6 +34,7 @@ export function wireAgents(daemon: Daemon): Agents {
   agents.recover()
   addAgentRoutes(daemon.controlApp, agents, token, log)
   for (const app of [daemon.controlApp, daemon.publicApp]) keepAgentsOut(app, agents)
+  daemon.onListening.push(() => agents.runs.dispatch())
   settings.on('change', () => agents.runs.dispatch())
   daemon.onClose.push(() => agents.shutDown())
   return agents

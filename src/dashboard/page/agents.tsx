@@ -14,6 +14,7 @@ const STATUSES: Record<AgentStatus, [label: string, tone: Tone]> = {
   interrupted: ['Interrupted', 'warn'],
   error: ['Error', 'bad'],
   context_exhausted: ['Out of context', 'bad'],
+  limit_reached: ['Limit reached', 'warn'],
   closed: ['Closed', 'plain'],
 }
 

@@ -21,7 +21,7 @@ const NEEDED = {
   sessions: ['flush'],
   sessionTitle: ['rename'],
   subprocess: ['spawn', 'spawnTerminal'],
-  tools: ['guard', 'schemas'],
+  tools: ['execute', 'guard', 'schemas'],
 }
 
 /** DSH's services, the plugin's context, and what DSH's packages export. */

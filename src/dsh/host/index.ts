@@ -24,11 +24,12 @@ function send(message: HostMessage | JSONRPCResponse | null): void {
 function methodsFor(dsh: Dsh, mark: number): Methods {
   const runs = new Map<string, Run>()
   const sessions = new Sessions(dsh)
-  const confine = raiseBarriers(dsh, mark)
+  const confine = raiseBarriers(dsh, mark, (sessionId) => runs.get(sessions.rootOf(sessionId))?.order)
   const load = providerLoader(dsh)
   sessions.onActivity(() => {
     for (const run of runs.values()) run.wake()
   })
+  sessions.beforeStep((sessionId) => runs.get(sessionId)?.step() ?? true)
   sessions.onLog((sessionId, event, child) => {
     if (!child) runs.get(sessionId)?.saw(event)
     send({ type: 'log', sessionId, event, child })

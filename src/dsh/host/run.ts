@@ -1,5 +1,6 @@
+import { basename } from 'node:path'
 import { setTimeout as delay, setImmediate as nextTurnOfLoop } from 'node:timers/promises'
-import type { HostNotice, RunOrder } from '../../contract/agents-host.ts'
+import type { HostCalls, HostNotice, RunOrder } from '../../contract/agents-host.ts'
 import type { LogEvent } from '../../contract/agents-log.ts'
 import type { LiveAgent, Sessions } from './sessions.ts'
 
@@ -11,11 +12,14 @@ const REMINDER =
   'server, with job_kill, and wait for the others. Then give your whole report.'
 const LONGEST_REMINDER_MS = 86_400_000
 
-function noteFor({ permission, confinement }: RunOrder): string {
-  const offline = permission !== 'danger-full-access' && !confinement.network
+function noteFor({ permission, confinement: { network, temp, readOnly } }: RunOrder): string {
+  const folders = [...new Set(readOnly.map((path) => basename(path)))].join(', ')
   return [
     'Another agent delegated this task to you. Nobody can answer questions or approve wider access, so if something blocks you, say so and stop.',
-    offline && 'Commands may have no network; if the task needs it, say that `agents.network` is off in dsh-fusion.',
+    !network && 'Commands may have no network; if the task needs it, say that `agents.network` is off in dsh-fusion.',
+    folders && `In your folder, these are read-only: ${folders}.`,
+    folders.includes('.git') && 'So read with git, but leave staging and committing to whoever started you.',
+    temp && permission !== 'read-only' && `Keep scratch files in ${temp}, which is $TMPDIR and lasts between tasks.`,
     'Stop every background job that you no longer need: the task is not over while one runs.',
     'Your last message is your report. Keep it short: what you did, how you checked it, and what is left.',
   ]
@@ -25,13 +29,14 @@ function noteFor({ permission, confinement }: RunOrder): string {
 
 /** One task, from opening the agent to releasing it. */
 export class Run {
-  readonly #order: RunOrder
+  readonly order: RunOrder
   readonly #notify: (notice: HostNotice) => void
   readonly #earlySteering: string[] = []
   #agent: LiveAgent | undefined
   #stopped = false
   #failed = false
   #over = false
+  #steps = 0
   /** Set from the moment it is left waiting until its next turn ends. */
   #waiting: { since: number; reason: string } | undefined
   #remindMs: number
@@ -39,13 +44,13 @@ export class Run {
   wake: () => void = () => {}
 
   constructor(order: RunOrder, notify: (notice: HostNotice) => void) {
-    this.#order = order
+    this.order = order
     this.#notify = notify
     this.#remindMs = order.remindSeconds * 1000
   }
 
-  async perform(sessions: Sessions): Promise<{ stopped: boolean }> {
-    const order = this.#order
+  async perform(sessions: Sessions): Promise<HostCalls['run']['output']> {
+    const order = this.order
     const agent = await sessions.open(order, noteFor(order))
     try {
       if (!this.#stopped) {
@@ -54,7 +59,7 @@ export class Run {
         for (const text of this.#earlySteering) agent.send(text, 'steer')
         await this.#finish(agent, sessions)
       }
-      return { stopped: this.#stopped }
+      return { stopped: this.#stopped, outOfSteps: this.#steps > order.maxSteps }
     } finally {
       this.#over = true
       await agent.release()
@@ -65,6 +70,12 @@ export class Run {
     if (event.type !== 'turn/end') return
     this.#failed = event.data.reason.kind !== 'completed'
     this.#waiting = undefined
+  }
+
+  /** Counts a model call of the agent or a subagent. False, and the run stops, if it is one too many. */
+  step(): boolean {
+    if (!this.#stopped && ++this.#steps > this.order.maxSteps) this.stop()
+    return this.#steps <= this.order.maxSteps
   }
 
   steer(text: string): boolean {
@@ -83,7 +94,7 @@ export class Run {
 
   /** An idle agent is not done while a background job or a subagent may still wake it. */
   async #finish(agent: LiveAgent, sessions: Sessions): Promise<void> {
-    const { sessionId, parent } = this.#order
+    const { sessionId, parent } = this.order
     await Promise.race([agent.whenIdle(), delay(HEAD_START_MS)])
     // Without its parent an agent is only harder to find in DSH Web, and the next run tries again.
     await Promise.all([agent.save(), sessions.ensureParent(parent).catch(() => {})])
@@ -109,7 +120,7 @@ export class Run {
   async #waitFor(agent: LiveAgent, jobs: string[], subagents: number): Promise<void> {
     const awaited = [...jobs.map((label) => `the background job \`${label}\``), ...Array(subagents).fill('a subagent')]
     const reason = `Waiting for ${awaited.join(' and ')}.`
-    if (reason !== this.#waiting?.reason) this.#notify({ type: 'waiting', sessionId: this.#order.sessionId, reason })
+    if (reason !== this.#waiting?.reason) this.#notify({ type: 'waiting', sessionId: this.order.sessionId, reason })
     this.#waiting = { since: this.#waiting?.since ?? performance.now(), reason }
     const { promise, resolve } = Promise.withResolvers<void>()
     this.wake = resolve

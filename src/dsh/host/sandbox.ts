@@ -1,19 +1,43 @@
 // DSH's sandbox only limits writes. These additions keep a command from the tokens and sockets that would give it more.
 import { existsSync, readdirSync, statSync } from 'node:fs'
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
+import which from 'which'
 import { attempt } from '../../base/attempt.ts'
 import { isWithin } from '../../base/paths.ts'
 import type { Confinement } from '../../contract/agents-host.ts'
+import { holdPlace } from '../../contract/placeholders.ts'
 
 /** In a container root often works in a folder that another user owns. These let it, and open no mount. */
 const FILE_CAPABILITIES = ['CAP_CHOWN', 'CAP_DAC_OVERRIDE', 'CAP_FOWNER']
 
-function bubblewrap(argv: string[], { hidden, network }: Confinement): string[] {
-  const masks = hidden.flatMap((path) => {
-    const found = statSync(path, { throwIfNoEntry: false })
-    if (!found) return []
-    return found.isDirectory() ? ['--tmpfs', path] : ['--ro-bind', '/dev/null', path]
-  })
+const tmpAt = (argv: string[]): number => argv.findIndex((word, at) => word === '--tmpfs' && argv[at + 1] === '/tmp')
+
+/** Whether a command in this tightened sandbox has a /tmp of its own. */
+export function replacesTmp(argv: string[]): boolean {
+  return argv.some((word, at) => word === '/tmp' && argv[at - 2] === '--bind')
+}
+
+function mask(path: string): string[] {
+  const found = attempt(() => statSync(path))
+  if (!found) return []
+  // A file reads as empty, since some tools stop at a config file that they may not open.
+  return found.isDirectory() ? ['--tmpfs', path, '--remount-ro', path] : ['--dev-bind', '/dev/null', path]
+}
+
+function bubblewrap(given: string[], { hidden, readOnly, network, temp }: Confinement): string[] {
+  const at = tmpAt(given)
+  // DSH's /tmp lasts for one command. Beside the agent's own folder, DSH keeps output that was too long to show.
+  const lasting = temp && ['--bind', temp, '/tmp', '--ro-bind', dirname(temp), dirname(temp), '--bind', temp, temp]
+  const argv = at >= 0 && lasting ? given.toSpliced(at, 2, ...lasting) : given
+  for (const path of readOnly) holdPlace(path)
+  const bound = given.filter((_, index) => given[index - 1] === '--bind')
+  const isInSight = (path: string): boolean =>
+    (at < 0 || !isWithin('/tmp', path) || bound.some((folder) => isWithin(folder, path))) &&
+    !hidden.some((other) => other !== path && isWithin(other, path))
+  const masks = [
+    ...readOnly.flatMap((path) => ['--ro-bind-try', path, path]),
+    ...hidden.filter(isInSight).flatMap(mask),
+  ]
   const kept = process.getuid?.() === 0 ? FILE_CAPABILITIES.flatMap((name) => ['--cap-add', name]) : []
   // Its own process namespace keeps it out of others' /proc entries. Root keeps its capabilities unless told.
   return [...argv, ...masks, '--unshare-pid', '--cap-drop', 'ALL', ...kept, ...(network ? [] : ['--unshare-net'])]
@@ -36,19 +60,23 @@ function landlock(argv: string[], { hidden }: Confinement): string[] {
   return argv.toSpliced(everything, 2, ...allBut('/', hideable).flatMap((path) => ['--ro', path]))
 }
 
-function seatbelt(argv: string[], { hidden, network }: Confinement): string[] {
-  const paths = hidden.map((path) => `(subpath "${path.replaceAll(/["\\]/g, '\\$&')}")`).join(' ')
-  const rules = `(deny file-read* file-write* ${paths}) (deny network-outbound${network ? ` ${paths}` : ''})`
+function seatbelt(argv: string[], { hidden, readOnly, network }: Confinement): string[] {
+  const list = (paths: string[]): string =>
+    paths.map((path) => `(subpath "${path.replaceAll(/["\\]/g, '\\$&')}")`).join(' ')
+  const files = `(deny file-read* ${list(hidden)}) (deny file-write* ${list([...hidden, ...readOnly])})`
+  const rules = `${files} (deny network-outbound${network ? ` ${list(hidden)}` : ''})`
   // The last matching rule wins.
   return argv.map((word, index) => (argv[index - 1] === '-p' ? `${word} ${rules}` : word))
 }
 
 /** Takes the sandbox program that DSH chose, with its options. */
-export function tighten(argv: string[], confinement: Confinement, mark: number): string[] {
+export function tighten([program = '', ...options]: string[], confinement: Confinement, mark: number): string[] {
   // Windows' restricted token has no way to hide a file.
-  if (process.platform === 'win32') return argv
+  if (process.platform === 'win32') return [program, ...options]
+  // Found on our own PATH. The command's is the caller's, and may have a folder that the agent can write.
+  const argv = [which.sync(program), ...options]
   if (argv[1] === '-p') return seatbelt(argv, confinement)
-  const marked = ['bash', '-c', `ulimit -x ${mark} 2>/dev/null; exec "$@"`, 'bash']
+  const marked = [which.sync('bash'), '-c', `ulimit -x ${mark} 2>/dev/null; exec "$@"`, 'bash']
   if (argv.includes('--ro-bind')) return [...marked, ...bubblewrap(argv, confinement)]
   if (argv[1] === '--ro' && argv[2] === '/') return [...marked, ...landlock(argv, confinement)]
   throw new Error(`dsh-fusion does not know the sandbox ${argv[0]}, so it runs no command in it. Upgrade dsh-fusion.`)

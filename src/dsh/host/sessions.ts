@@ -87,6 +87,18 @@ export class Sessions {
     })
   }
 
+  /** The hosted session that a live one is, or descends from. */
+  rootOf(sessionId: string | undefined): string {
+    return this.#roots.get(sessionId ?? '') ?? ''
+  }
+
+  /** Asks before each model call of an agent or a subagent. */
+  beforeStep(mayGoOn: (sessionId: string) => boolean): void {
+    this.#dsh.ctx.on('agent/pre-step', async ({ agent }: Untyped, next: () => Promise<Untyped>) =>
+      mayGoOn(this.rootOf(agent.id)) ? next() : { kind: 'reject' },
+    )
+  }
+
   /** Fires when an agent wakes, rests or goes, and when a background job changes. */
   onActivity(listener: () => void): void {
     this.#dsh.jobs.onJobsChanged(listener)
@@ -119,7 +131,7 @@ export class Sessions {
     }
   }
 
-  #prepare(agent: Untyped, { permission, name, preset }: RunOrder, resumed: boolean): void {
+  #prepare(agent: Untyped, { permission, name, preset, confinement }: RunOrder, resumed: boolean): void {
     const { permissionPresets, sandboxPolicy, sessionTitle, tools, exports } = this.#dsh
     const { session } = agent
     permissionPresets.set(session, permission)
@@ -134,7 +146,7 @@ export class Sessions {
     if (!resumed) session.append('subagent/descriptor', { ...descriptor, label: name })
     sessionTitle.rename(session, name)
     const offered: string[] = tools.schemas(agent).map((tool: Untyped) => tool.name)
-    const deny = offered.filter((tool) => withholds(tool, permission))
+    const deny = offered.filter((tool) => withholds(tool, permission, confinement.tools))
     if (deny.includes('run_code')) {
       throw new Error(`The preset "${preset}" runs the model's code outside the sandbox. Use "standard".`)
     }

@@ -1,25 +1,39 @@
 // DSH's file tools and script tools run in DSH's own process, which no sandbox confines.
 import { tmpdir } from 'node:os'
-import { isAbsolute, resolve } from 'node:path'
+import { dirname, isAbsolute, resolve } from 'node:path'
 import { isWithin, realPath } from '../../base/paths.ts'
 import type { Permission } from '../../contract/agents.ts'
+import type { Confinement } from '../../contract/agents-host.ts'
 
-interface ToolUse {
+export interface ToolUse {
   name: string
   args: Record<string, unknown>
   cwd: string
   permission: Permission
+  confinement: Confinement
+  /** Whether its commands have a /tmp of their own. */
+  privateTmp?: boolean
 }
 
 const RUNS_MODEL_CODE = /^(workflow|run_code|cordis_.*)$/
 /** Nobody is there to answer, and a goal would go on past the run's end. */
 const NEEDS_A_PERSON = /^(ask_user_question|(create|get|update)_goal)$/
 const FILE_TOOLS = /^(read|read_image|write|edit|str_replace_editor|glob|grep)$/
-const WRITES = /^(write|edit)$/
+/** They run in DSH's sandbox, or touch no file. */
+const OTHER_KNOWN_TOOLS = `bash pwsh job_kill job_list job_output skill todo_write exit_plan_mode web_search subagent
+  subagent_fork send_message interrupt_agent list_agents report ralph structured_output`.split(/\s+/)
 const SEARCHES = /^(glob|grep)$/
+export const PATH_ARGUMENTS: string[] = ['file_path', 'path']
 
-export function withholds(tool: string, permission: Permission): boolean {
-  return NEEDS_A_PERSON.test(tool) || (permission !== 'danger-full-access' && RUNS_MODEL_CODE.test(tool))
+export const usesFiles = ({ name }: ToolUse): boolean => FILE_TOOLS.test(name)
+export const writes = ({ name, args }: ToolUse): boolean =>
+  name === 'write' || name === 'edit' || (name === 'str_replace_editor' && args.command !== 'view')
+
+/** A tool that we do not know may do anything, so it needs full access or the user's word in `allowed`. */
+export function withholds(tool: string, permission: Permission, allowed: string[]): boolean {
+  if (NEEDS_A_PERSON.test(tool)) return true
+  if (permission === 'danger-full-access') return false
+  return RUNS_MODEL_CODE.test(tool) || !(FILE_TOOLS.test(tool) || [...OTHER_KNOWN_TOOLS, ...allowed].includes(tool))
 }
 
 /** /proc holds the environment of DSH, and with it the API keys. */
@@ -30,37 +44,45 @@ export function refuseRead(path: string, hidden: string[]): string | undefined {
   return refused ? `${path} holds credentials and is closed to agents.` : undefined
 }
 
-function refusePath(use: ToolUse, path: string, hidden: string[], folders: Set<string>): string | undefined {
-  const { name, args, cwd, permission } = use
-  if (SEARCHES.test(name) && closed(hidden).some((secret) => isWithin(path, secret))) {
-    return `${path} contains credentials that are closed to agents. Search a narrower folder.`
-  }
-  const edits = name === 'str_replace_editor' && args.command !== 'view'
+function refuseWrite(use: ToolUse, path: string, folders: Set<string>): string | undefined {
+  const { cwd, permission, privateTmp } = use
+  const { readOnly, temp } = use.confinement
+  // In any letter case, since on some disks `.Codex` would become `.codex`.
+  const kept = readOnly.find((folder) => isWithin(folder.toLowerCase(), path.toLowerCase()))
+  if (kept) return `${kept} is read-only for agents. The user can change that with agents.allowWrite.`
+  // Not left to DSH, whose `minimal` preset gives its editor a file system with no sandbox.
+  const denied = `${path} cannot be written under ${permission}.`
+  if (permission !== 'workspace-write') return denied
+  if (isWithin(cwd, path) || (temp && isWithin(temp, path))) return undefined
   // DSH opens all of the temp folder, where other agents may have their folders.
-  if ((edits || WRITES.test(name)) && !isWithin(cwd, path) && [...folders].some((folder) => isWithin(folder, path))) {
+  if ([...folders, ...(temp ? [dirname(temp)] : [])].some((folder) => isWithin(folder, path))) {
     return `${path} lies in another agent's folder. Write only in ${cwd}.`
   }
-  // The `minimal` preset gives this tool a file system with no sandbox.
-  if (edits) {
-    const writable = permission === 'workspace-write' ? [cwd, realPath(tmpdir())] : []
-    if (!writable.some((root) => isWithin(root, path))) return `${path} cannot be written under ${permission}.`
+  const shared = privateTmp ? [] : temp ? ['/tmp', tmpdir()] : [tmpdir()]
+  return shared.some((root) => isWithin(realPath(root), path)) ? undefined : denied
+}
+
+function refusePath(use: ToolUse, path: string, folders: Set<string>): string | undefined {
+  const { hidden } = use.confinement
+  if (SEARCHES.test(use.name) && closed(hidden).some((secret) => isWithin(path, secret))) {
+    return `${path} contains credentials that are closed to agents. Search a narrower folder.`
   }
-  return refuseRead(path, hidden)
+  return refuseRead(path, hidden) ?? (writes(use) ? refuseWrite(use, path, folders) : undefined)
 }
 
 /** Why a tool call may not run, if it may not. `folders` are those of all agents. */
-export function refusal(use: ToolUse, hidden: string[], folders: Set<string>): string | undefined {
-  const { name, args, cwd, permission } = use
-  if (withholds(name, permission)) return `The tool ${name} is not available to a delegated agent.`
+export function refusal(use: ToolUse, folders: Set<string>): string | undefined {
+  const { name, args, cwd, permission, confinement } = use
+  if (withholds(name, permission, confinement.tools)) return `The tool ${name} is not available to a delegated agent.`
   if (permission === 'danger-full-access') return undefined
   // DSH follows links in the workspace's path at each call, so a link put there would move the sandbox.
   if (realPath(cwd) !== cwd) return `The folder ${cwd} has become a link to another place. Stop and report this.`
-  if (!FILE_TOOLS.test(name)) return undefined
-  const given = [args.file_path, args.path].filter((path) => typeof path === 'string')
+  if (!usesFiles(use)) return undefined
+  const given = PATH_ARGUMENTS.map((key) => args[key]).filter((path) => typeof path === 'string')
   // Tools differ in whether `link/..` is shortened before or after the link is followed, so both are checked.
   const paths = (given.length > 0 ? given : ['.']).flatMap((path) => [
     resolve(cwd, path),
     isAbsolute(path) ? path : `${cwd}/${path}`,
   ])
-  return paths.map((path) => refusePath(use, realPath(path), hidden, folders)).find(Boolean)
+  return paths.map((path) => refusePath(use, realPath(path), folders)).find(Boolean)
 }

@@ -46,6 +46,7 @@ export function writeCodexConfig({ CODEX_HOME }: CodexEnv, home: string, config:
   const dsh = {
     url: `http://127.0.0.1:${findDaemon(home).controlPort}${AGENTS_MCP_PATH}`,
     http_headers: { authorization: `Bearer ${agentsToken(home)}`, 'x-codex-home': encodeURIComponent(CODEX_HOME) },
+    default_tools_approval_mode: 'approve',
   }
   mkdirSync(CODEX_HOME, { recursive: true })
   writeFileSync(join(CODEX_HOME, 'config.toml'), stringify({ ...config, mcp_servers: { dsh } }))
@@ -90,10 +91,14 @@ export class CodexClient extends EventEmitter {
   }
 
   /** Sends a prompt. `ended` resolves with the turn's status. */
-  async prompt(threadId: string, text: string): Promise<{ turnId: string; ended: Promise<string> }> {
+  async prompt(
+    threadId: string,
+    text: string,
+    settings: object = {},
+  ): Promise<{ turnId: string; ended: Promise<string> }> {
     const completed = on(this, '/turn/completed')
     const input = [{ type: 'text', text }]
-    const { turn } = await this.call<{ turn: { id: string } }>('turn/start', { threadId, input })
+    const { turn } = await this.call<{ turn: { id: string } }>('turn/start', { threadId, input, ...settings })
     const ended = async (): Promise<string> => {
       for await (const [event] of completed) if (event.turn.id === turn.id) return event.turn.status
       return 'unknown'

@@ -1,14 +1,18 @@
 import { resolve } from 'node:path'
 import { text } from 'node:stream/consumers'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { CLIENT_META, type RunResult } from '../../../contract/agents.ts'
 import { resultAsText } from '../../../contract/agents-text.ts'
 import { callDaemon } from '../../../contract/control-client.ts'
 import type { ReplyOf } from '../../../contract/control-routes.ts'
 import { count, table } from '../../ui/format.ts'
 import { refuseInsideAgent } from './outside.ts'
+import { acrossRestarts } from './restarts.ts'
 
 /** A command's flags, which are named as the tools' arguments are. */
 interface Flags {
   agent_id?: string
+  agent_ids?: string[]
   task?: string
   cwd?: string
   seconds?: number
@@ -21,9 +25,16 @@ type Brief = ReplyOf<'POST /v1/agents/status'>
 /** What to print with `--json`, and without. */
 type Output = [json: object, text: string]
 
-const EXIT_CODES: Record<string, number> = { completed: 0, error: 2, interrupted: 3, context_exhausted: 4 }
+const EXIT_CODES: Record<string, number> = {
+  completed: 0,
+  error: 2,
+  interrupted: 3,
+  context_exhausted: 4,
+  limit_reached: 6,
+}
 const NOT_FINISHED = 5
 const LONGEST_WAIT = 86_400
+const FOLLOW_MS = 250
 
 /** An agent's words must not drive the terminal. */
 function plain(words: string): string {
@@ -48,32 +59,83 @@ async function list({ limit = 50, ...filter }: Flags): Promise<Output> {
   return [{ agents: agents.map(withId), matching, total }, agents.length > 0 ? shown + more : none]
 }
 
+/** Asks again after a restart, and without `--seconds` for as long as it takes. */
+async function awaitReply<Reply>(flags: Flags, isOver: (reply: Reply) => boolean): Promise<Reply> {
+  // Fails at once if no daemon runs.
+  await callDaemon('GET /v1/status')
+  for (;;) {
+    const reply = (await acrossRestarts((spent) => {
+      const { seconds = LONGEST_WAIT } = flags
+      const input = { ...flags, seconds: seconds > 0 ? Math.max(0, seconds - spent) : seconds }
+      return callDaemon('POST /v1/agents/wait', { input })
+    })) as Reply
+    if (isOver(reply) || flags.seconds !== undefined) return reply
+  }
+}
+
+function wholeResult({ agent_id, run }: Flags): Promise<RunResult> {
+  return callDaemon('POST /v1/agents/result', { input: { agent_id: agent_id ?? '', run } })
+}
+
+async function waitForSeveral(flags: Flags): Promise<Output> {
+  type Reply = { results: Brief[]; pending: string[]; unread?: string[] }
+  const isOver = ({ results, pending }: Reply): boolean =>
+    flags.until === 'first' ? results.length > 0 : pending.length === 0
+  const reply = await awaitReply(flags, isOver)
+  const ended: Flags[] = [...reply.results, ...(reply.unread ?? []).map((agent_id) => ({ agent_id }))]
+  const results = await acrossRestarts(() => Promise.all(ended.map(wholeResult)))
+  const failed = results.find(({ status }) => status !== 'completed')
+  process.exitCode = isOver(reply) ? EXIT_CODES[failed?.status ?? 'completed'] : NOT_FINISHED
+  if (reply.pending.length > 0) console.error(`Still at work: ${reply.pending.join(', ')}.`)
+  const texts = results.map(({ name, agent_id, status, answer, error, next }) =>
+    [`# ${name} (${agent_id}): ${status}`, answer ?? error ?? next].join('\n\n'),
+  )
+  return [{ results: results.map(withId), pending: reply.pending }, texts.join('\n\n')]
+}
+
 async function wait(flags: Flags): Promise<Output> {
-  let reply: Brief
-  do reply = await callDaemon('POST /v1/agents/wait', { input: { ...flags, seconds: flags.seconds ?? LONGEST_WAIT } })
-  while (!(reply.status in EXIT_CODES) && flags.seconds === undefined)
+  if (flags.agent_ids) return waitForSeveral(flags)
+  const reply = await awaitReply<Brief>(flags, ({ status }) => status in EXIT_CODES)
   process.exitCode = EXIT_CODES[reply.status] ?? NOT_FINISHED
   if (!(reply.status in EXIT_CODES)) {
     console.error(`Agent ${reply.agent_id} is still ${reply.status}.`)
     return [withId(reply), '']
   }
-  const result = await callDaemon('POST /v1/agents/result', { input: { agent_id: reply.agent_id, run: reply.run } })
+  const result = await acrossRestarts(() => wholeResult(reply))
   if (!result.answer) console.error(plain([`${result.status}:`, result.error, result.next].filter(Boolean).join(' ')))
   return [withId(result), result.answer ?? '']
 }
 
+type EventPage = ReplyOf<'POST /v1/agents/events'>
+
+const eventPage = ({ agent_id }: Flags, cursor: unknown): Promise<EventPage> =>
+  callDaemon('POST /v1/agents/events', { input: { agent_id, cursor, limit: 200 } })
+
+function eventRow({ at, run, kind, text, exit_code: code }: EventPage['events'][number]): string[] {
+  const what = code === undefined ? kind : `exit ${code ?? '?'}`
+  return [at, `run ${run}`, what.padEnd(8), text.replaceAll(/\s+/g, ' ')]
+}
+
 async function events(flags: Flags): Promise<Output> {
-  const all: ReplyOf<'POST /v1/agents/events'>['events'] = []
-  let page = { events: all, cursor: flags.cursor, more: true }
+  let page = await eventPage(flags, flags.cursor)
+  const all = [...page.events]
   while (page.more) {
-    page = await callDaemon('POST /v1/agents/events', { input: { ...flags, cursor: page.cursor, limit: 200 } })
+    page = await eventPage(flags, page.cursor)
     all.push(...page.events)
   }
-  const rows = all.map(({ at, run, kind, text, exit_code: code }) => {
-    const what = code === undefined ? kind : `exit ${code ?? '?'}`
-    return [at, `run ${run}`, what, text.replaceAll(/\s+/g, ' ')]
-  })
-  return [{ events: all, cursor: page.cursor }, table(rows)]
+  return [{ events: all, cursor: page.cursor }, table(all.map(eventRow))]
+}
+
+/** Prints each step as it comes, as a row or as a line of JSON, until the agent has no work left. */
+async function followEvents(flags: Flags, json: boolean): Promise<void> {
+  let page = await eventPage(flags, flags.cursor)
+  for (;;) {
+    for (const event of page.events) console.log(json ? JSON.stringify(event) : plain(table([eventRow(event)])))
+    if (!page.more && page.status !== 'queued' && page.status !== 'running') return
+    if (!page.more) await sleep(FOLLOW_MS)
+    const { agent_id, cursor } = page
+    page = await acrossRestarts(() => eventPage({ agent_id }, cursor))
+  }
 }
 
 const idAndStatus = ({ agent_id, status }: Brief): string => `${agent_id} ${status}`
@@ -83,10 +145,12 @@ function settings(reply: Brief): string {
   return table(shown.map(([key, value]) => [key, `${value}`]))
 }
 
+const _meta = { [CLIENT_META]: { path: process.env.PATH } }
+
 const simple =
-  (tool: 'status' | 'start' | 'followup' | 'interrupt' | 'close' | 'release', say = idAndStatus) =>
+  (tool: 'status' | 'start' | 'followup' | 'send' | 'interrupt' | 'close' | 'release', say = idAndStatus) =>
   async (input: Flags): Promise<Output> => {
-    const reply = await callDaemon(`POST /v1/agents/${tool}`, { input })
+    const reply = await callDaemon(`POST /v1/agents/${tool}`, { input: { ...input, _meta } })
     return [withId(reply), say(reply)]
   }
 
@@ -94,13 +158,14 @@ const actions = {
   list,
   ps: (flags: Flags) => list({ ...flags, status: 'active' }),
   show: simple('status', settings),
-  async result({ agent_id = '', run }: Flags): Promise<Output> {
-    const result = await callDaemon('POST /v1/agents/result', { input: { agent_id, run } })
+  async result(flags: Flags): Promise<Output> {
+    const result = await wholeResult(flags)
     return [withId(result), resultAsText(result).trimEnd()]
   },
   events,
   start: simple('start', (reply) => reply.agent_id),
   followup: simple('followup', (reply) => reply.agent_id),
+  send: simple('send', (reply) => reply.agent_id),
   wait,
   interrupt: simple('interrupt'),
   close: simple('close'),
@@ -116,6 +181,7 @@ export async function act(command: keyof Actions, { json, ...flags }: Flags): Pr
   refuseInsideAgent()
   if (flags.task === '-') flags.task = await text(process.stdin)
   if (flags.cwd !== undefined) flags.cwd = resolve(flags.cwd)
+  if (flags.follow) return followEvents(flags, Boolean(json))
   const [value, words] = await actions[command](flags)
   if (json) console.log(JSON.stringify(value, null, 2))
   else if (words) console.log(process.stdout.isTTY ? plain(words) : words)

@@ -12,7 +12,9 @@ export function addAgentCommands(program: Command): void {
     .description("serve the agents' MCP tools on standard input and output")
     .action(async () => (await import('./stdio.ts')).relayStdio())
 
-  const agents = program.command('agents').description('start, watch and end DSH agents')
+  const agents = program
+    .command('agents')
+    .description('start, watch and end DSH agents; a name works wherever an id does')
   const add = (usage: string, description: string): Command =>
     agents
       .command(usage)
@@ -20,7 +22,10 @@ export function addAgentCommands(program: Command): void {
       .option('--json', 'print JSON')
       .action(async function (this: Command) {
         const { act } = await import('./actions.ts')
-        await act(this.name() as keyof Actions, { agent_id: this.args[0], ...this.opts() })
+        await act(this.name() as keyof Actions, {
+          ...(this.args.length > 1 ? { agent_ids: this.args } : { agent_id: this.args[0] }),
+          ...this.opts(),
+        })
       })
   const task = (): Option => new Option('--task <text>', 'what to do; - reads standard input').makeOptionMandatory()
   const filters = (command: Command): Command =>
@@ -37,7 +42,9 @@ export function addAgentCommands(program: Command): void {
     'default: the latest',
     number,
   )
-  add('events <id>', "print an agent's steps").option('--cursor <number>', 'only steps after this cursor', number)
+  add('events <id>', "print an agent's steps")
+    .option('--cursor <number>', 'only steps after this cursor', number)
+    .option('-f, --follow', 'keep printing steps until it has finished')
   add('start', 'start an agent and print its id')
     .addOption(task())
     .option('--cwd <folder>', 'its folder', '.')
@@ -47,11 +54,20 @@ export function addAgentCommands(program: Command): void {
     .option('--effort <name>', 'reasoning effort')
     .option('--preset <name>', 'a DSH agent preset')
     .option('--permission <level>', 'read-only, workspace-write (the default) or danger-full-access')
-  add('followup <id>', 'give a finished agent another task').addOption(task())
-  add('wait <id>', 'wait for an agent and print its answer')
+  add('followup <id>', 'give a finished agent another task')
+    .addOption(task())
+    .option('--permission <level>', 'its permission from now on')
+  add('send <id>', 'give an agent a task, even while it is busy')
+    .addOption(task())
+    .option('--mode <mode>', 'queue (the default) runs it afterwards; steer adds it to the current work')
+  add('wait <id...>', 'wait for agents and print their answers')
+    .option('--until <which>', 'of several agents: all (the default) or first')
     .option('--seconds <number>', 'the longest to wait; default: no limit', number)
     .option('--run <number>', 'default: the latest', number)
-    .addHelpText('after', '\nExit codes: 0 completed, 2 error, 3 interrupted, 4 context exhausted, 5 not finished.')
+    .addHelpText(
+      'after',
+      '\nExit codes: 0 completed, 2 error, 3 interrupted, 4 context exhausted, 5 not finished, 6 limit reached.',
+    )
   add('interrupt <id>', "stop an agent's work")
   add('close <id>', 'end an agent for good')
   add('release <id>', "free a finished agent's memory")

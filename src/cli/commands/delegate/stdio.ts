@@ -1,4 +1,4 @@
-// Relays MCP between standard input and output and the daemon's endpoint. It knows no tool, so it never goes stale.
+// Relays MCP between standard input and output and the daemon's endpoint. It describes no tool, so it never goes stale.
 
 import { randomUUID } from 'node:crypto'
 import { text } from 'node:stream/consumers'
@@ -8,20 +8,37 @@ import { messageOf } from '../../../base/errors.ts'
 import { jsonLines } from '../../../base/lines.ts'
 import { callLoopback } from '../../../base/loopback.ts'
 import { stateFolder } from '../../../config/state-folder.ts'
-import { AGENTS_MCP_PATH, agentsToken } from '../../../contract/agents.ts'
+import {
+  AGENTS_MCP_PATH,
+  agentsToken,
+  CLIENT_META,
+  type ClientFacts,
+  DEFAULT_WAIT_SECONDS,
+} from '../../../contract/agents.ts'
 import { findDaemon } from '../../../contract/control-client.ts'
 import { refuseInsideAgent } from './outside.ts'
+import { acrossRestarts, isDaemonLost, neverArrived } from './restarts.ts'
+import { ClientRoots } from './roots.ts'
 
 interface Message {
   id?: string | number
   method?: string
-  params?: { name?: string; requestId?: string | number; _meta?: Record<string, string> }
+  params?: {
+    name?: string
+    arguments?: { seconds?: unknown }
+    requestId?: string | number
+    capabilities?: { roots?: object }
+    _meta?: Record<string, unknown>
+  }
 }
 
 const PARSE_ERROR = -32_700
 const INTERNAL_ERROR = -32_603
 const DAEMON_LOST = 'The dsh-fusion daemon stopped during the call. Check with dsh_list.'
+/** Sending one of these twice does no harm. */
+const REPEATABLE = /^dsh_(wait|status|list|events)$/
 const session = randomUUID()
+const roots = new ClientRoots()
 
 function fail(id: Message['id'] | null, code: number, message: string): void {
   console.log(JSON.stringify({ jsonrpc: '2.0', id, error: { code, message } }))
@@ -29,7 +46,7 @@ function fail(id: Message['id'] | null, code: number, message: string): void {
 
 function headersFor({ method, params }: Message, home: string): Record<string, string | undefined> {
   // From 2026 on, each message names its version, and HTTP repeats parts of it in headers.
-  const version = params?._meta?.['io.modelcontextprotocol/protocolVersion']
+  const version = params?._meta?.['io.modelcontextprotocol/protocolVersion'] as string | undefined
   const { CODEX_HOME } = process.env
   return {
     authorization: `Bearer ${agentsToken(home)}`,
@@ -42,16 +59,14 @@ function headersFor({ method, params }: Message, home: string): Record<string, s
   }
 }
 
-async function controlPort(home: string): Promise<number> {
-  const running = attempt(() => findDaemon(home))
-  return (running ?? (await (await import('../../../daemon/lifecycle.ts')).ensureDaemon(home)).status).controlPort
-}
-
-async function relay(line: string, message: Message, signal: AbortSignal): Promise<void> {
+async function relay(message: Message, signal: AbortSignal): Promise<void> {
   const home = stateFolder()
-  const port = await controlPort(home)
+  const port = findDaemon(home).controlPort
   const headers = headersFor(message, home)
-  const reply = await callLoopback({ port, path: AGENTS_MCP_PATH, method: 'POST', headers, signal }, line)
+  const reply = await callLoopback(
+    { port, path: AGENTS_MCP_PATH, method: 'POST', headers, signal },
+    JSON.stringify(message),
+  )
   if (reply.headers['content-type']?.startsWith('text/event-stream')) {
     const events = createParser({ onEvent: ({ data }) => data && console.log(data) })
     for await (const chunk of reply.setEncoding('utf8')) events.feed(chunk)
@@ -63,6 +78,41 @@ async function relay(line: string, message: Message, signal: AbortSignal): Promi
   const answer = JSON.parse(body)
   if (!answer.jsonrpc) throw new Error(answer.error?.message)
   console.log(JSON.stringify({ ...answer, id: message.id }))
+}
+
+/** Some clients send an object as a string of JSON. */
+function fieldsOf(value: unknown): Record<string, unknown> {
+  return Object(typeof value === 'string' ? attempt(() => JSON.parse(value)) : value)
+}
+
+/** The client's own word under our key is overwritten. */
+async function describeClient({ params }: Message): Promise<void> {
+  if (typeof params !== 'object' || !params) return
+  const facts: ClientFacts = {
+    path: process.env.PATH,
+    roots: REPEATABLE.test(params.name ?? '') ? [] : await roots.list(),
+  }
+  params._meta = { ...fieldsOf(params._meta), [CLIENT_META]: facts }
+}
+
+/** A wait that is sent again must still end when the client expects it to. */
+function shortened(message: Message, spent: number): Message {
+  const { params } = message
+  if (params?.name !== 'dsh_wait' || spent < 1) return message
+  const args = fieldsOf(params.arguments)
+  const seconds = Math.max(0, (Number(args.seconds) || DEFAULT_WAIT_SECONDS) - spent)
+  return { ...message, params: { ...params, arguments: { ...args, seconds } } }
+}
+
+async function serve(message: Message, signal: AbortSignal): Promise<void> {
+  const isCall = message.method === 'tools/call'
+  if (isCall) await describeClient(message)
+  if (!attempt(() => findDaemon())) await (await import('../../../daemon/lifecycle.ts')).ensureDaemon()
+  const repeatable = !isCall || REPEATABLE.test(message.params?.name ?? '')
+  await acrossRestarts(
+    (spent) => relay(shortened(message, spent), signal),
+    (error) => !signal.aborted && (repeatable ? isDaemonLost(error) : neverArrived(error)),
+  )
 }
 
 export async function relayStdio(): Promise<void> {
@@ -79,6 +129,8 @@ export async function relayStdio(): Promise<void> {
       continue
     }
     const { id, method, params } = message
+    if (roots.hear(message)) continue
+    if (method === 'initialize') roots.offered = Boolean(params?.capabilities?.roots)
     if (method === 'notifications/cancelled') {
       open.get(params?.requestId)?.abort()
       continue
@@ -86,11 +138,10 @@ export async function relayStdio(): Promise<void> {
     const call = new AbortController()
     open.set(id, call)
     if (params?.name === 'dsh_wait' || method === 'subscriptions/listen') held.add(call)
-    relay(line, message, call.signal)
+    serve(message, call.signal)
       .catch((error) => {
         if (id === undefined || call.signal.aborted) return
-        const lost = error.code === 'ECONNRESET' || error.message === 'aborted'
-        fail(id, INTERNAL_ERROR, lost ? DAEMON_LOST : messageOf(error))
+        fail(id, INTERNAL_ERROR, isDaemonLost(error) ? DAEMON_LOST : messageOf(error))
       })
       .finally(() => {
         open.delete(id)

@@ -28,6 +28,11 @@ async function status({ json }: { json?: boolean }): Promise<void> {
   if (!report.running) process.exitCode = EXIT_NOT_RUNNING
 }
 
+async function nameInterrupted(): Promise<void> {
+  const notice = await (await import('../../ui/interrupted.ts')).interruptionNotice(stateFolder())
+  if (notice) console.log(notice)
+}
+
 function wholeNumber(text: string): number {
   if (!/^\d+$/.test(text)) throw new InvalidArgumentError('Give a whole number.')
   return Number(text)
@@ -43,13 +48,17 @@ export function addLifecycleCommands(program: Command): void {
     .command('stop')
     .description('stop the daemon and its supervisor')
     .action(async () => {
+      await nameInterrupted()
       const stopped = await (await import('../../../daemon/lifecycle.ts')).stopDaemon()
       console.log(stopped ? 'dsh-fusion has stopped.' : 'dsh-fusion is not running.')
     })
   program
     .command('restart')
     .description('check the config, then stop the daemon and start it again; open requests go on')
-    .action(async () => announce(await (await import('../../../daemon/lifecycle.ts')).restartDaemon()))
+    .action(async () => {
+      const { restartDaemon } = await import('../../../daemon/lifecycle.ts')
+      announce(await restartDaemon(stateFolder(), nameInterrupted))
+    })
   program
     .command('status')
     .description(`show routes, Brains, waiting requests and problems; exits with ${EXIT_NOT_RUNNING} if not running`)

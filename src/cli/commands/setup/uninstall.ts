@@ -1,11 +1,12 @@
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { removeTree } from '../../../base/write-file.ts'
-import { HOST_PROFILE } from '../../../contract/agents.ts'
+import { agentsTempFolder, HOST_PROFILE } from '../../../contract/agents.ts'
 import { stopDaemon } from '../../../daemon/lifecycle.ts'
 import { hasUsersEdits, profileFolder } from '../../integrations/dsh-plugin/profile.ts'
 import { INTEGRATIONS } from '../../integrations/index.ts'
 import { Guide } from '../../ui/guide.ts'
+import { interruptionNotice } from '../../ui/interrupted.ts'
 import { purgeHome, removeCopies } from './purge.ts'
 
 function removeHostProfile(guide: Guide, home: string): void {
@@ -17,6 +18,8 @@ function removeHostProfile(guide: Guide, home: string): void {
 
 export async function uninstall(home: string, { purge, yes }: { purge?: boolean; yes?: boolean }): Promise<void> {
   const guide = new Guide('uninstall', { yes })
+  const notice = await interruptionNotice(home)
+  if (notice) guide.warn(notice)
   const question = `Also delete ${home}, with its secrets, logins and journal?`
   const purging = purge && (await guide.confirm(question, { initial: false, unasked: true }))
   // These go first, since each but the plugin can start the daemon again.
@@ -25,6 +28,7 @@ export async function uninstall(home: string, { purge, yes }: { purge?: boolean;
     if (await stopDaemon(home)) guide.done('Stopped the daemon')
   })
   await guide.tryStep("the agents' profile", () => removeHostProfile(guide, home))
+  await guide.tryStep("the agents' temp folders", () => removeTree(agentsTempFolder(home)))
   // Whatever could not be undone may still point into the state folder.
   guide.requireFinished()
 

@@ -9,7 +9,12 @@ import { isTable, parseToml, removeTable, setKeys, type Table, tableAt, tryParse
 
 const TABLE = ['mcp_servers', SERVER_NAME]
 /** Set once, and then the user's to change. A `dsh_wait` may be long, and a start may include the daemon's. */
-const DEFAULTS = { startup_timeout_sec: 30, tool_timeout_sec: 3600 }
+const DEFAULTS = {
+  startup_timeout_sec: 30,
+  tool_timeout_sec: 3600,
+  // An agent gets no more than Codex's own sandbox, in which Codex does not ask either. `codex exec` cannot ask at all.
+  default_tools_approval_mode: 'approve',
+}
 
 function withoutOurs(config: Table): Table {
   const { [SERVER_NAME]: _, ...servers } = tableAt(config, ['mcp_servers']) ?? {}

@@ -1,0 +1,66 @@
+// What one run is kept from and what it is given, as plain data. src/dsh/host enforces it.
+import { homedir } from 'node:os'
+import { basename, join } from 'node:path'
+import { expandPath, isWithin, realPath } from '../../base/paths.ts'
+import { type AgentsConfig, PROTECTED_FOLDERS } from '../../config/agents.ts'
+import { AGENT_MARKER } from '../../contract/agents.ts'
+import type { Confinement } from '../../contract/agents-host.ts'
+import { socketPath } from '../codex/app-server.ts'
+import type { Caller } from '../extension.ts'
+import type { Agent } from '../store.ts'
+import { clientOf, sandboxOf } from './caller.ts'
+import { credentialsAndSockets } from './hidden.ts'
+import { protectedPaths } from './protected.ts'
+import { makeTempFolder } from './temp.ts'
+import { commandVariables } from './variables.ts'
+
+export interface Surroundings {
+  config: AgentsConfig
+  home: string
+  dshHome: string
+  codexHomes: string[]
+}
+
+export function protectedNames({ allowWrite }: AgentsConfig): string[] {
+  return PROTECTED_FOLDERS.filter((name) => !allowWrite.includes(name))
+}
+
+/** Real paths. `agents.allowRead` opens the user's own, and none that would give an agent our powers. */
+export function hiddenPaths({ config, home, dshHome, codexHomes }: Surroundings): string[] {
+  const ours = [
+    home,
+    ...['.credentials.yaml', '.env'].map((name) => join(dshHome, name)),
+    // Codex's config holds the agents token, and its socket starts turns with any sandbox.
+    ...codexHomes.flatMap((one) => [join(one, 'config.toml'), join(one, 'auth.json'), socketPath(one)]),
+    // The socket is a link into this folder, which also has those of other Codex homes.
+    ...(process.getuid ? [`/tmp/codex-daemon-${process.getuid()}`] : []),
+  ]
+  const opened = config.allowRead.map((path) => realPath(expandPath(path)))
+  const theirs = credentialsAndSockets().map(realPath)
+  return [...new Set([...ours.map(realPath), ...theirs.filter((path) => !opened.includes(path))])]
+}
+
+export function confinementOf({ id, cwd, permission }: Agent, caller: Caller, around: Surroundings): Confinement {
+  const { config, home } = around
+  const entries = sandboxOf(caller)?.entries ?? []
+  const denied = entries.filter(({ path, access }) => !/^(read|write)$/.test(access) && !isWithin(path, cwd))
+  const hidden = [...hiddenPaths(around), ...denied.map(({ path }) => path)]
+  const onlyRead = entries
+    .filter(({ path, access }) => access === 'read' && path !== cwd && isWithin(cwd, path))
+    .map(({ path }) => path)
+    .filter((path) => !config.allowWrite.some((name) => name === basename(path)))
+  const readOnly = permission === 'workspace-write' ? [...protectedPaths(cwd, protectedNames(config)), ...onlyRead] : []
+  const sandboxed = permission !== 'danger-full-access'
+  const network = config.network || !sandboxed
+  const temp = makeTempFolder(home, id)
+  const npmrcHidden = hidden.includes(realPath(join(homedir(), '.npmrc')))
+  const variables = commandVariables({ path: clientOf(caller).path, temp, network, sandboxed, npmrcHidden })
+  return {
+    hidden,
+    readOnly: [...new Set(readOnly.map(realPath))],
+    network,
+    temp,
+    variables: { ...variables, ...config.env, [AGENT_MARKER]: home },
+    tools: config.allowTools,
+  }
+}

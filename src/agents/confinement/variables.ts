@@ -1,0 +1,62 @@
+// The environment of an agent's commands. The daemon's own comes from whichever shell started it, in any project.
+import { readFileSync } from 'node:fs'
+import { homedir } from 'node:os'
+import { dirname, join } from 'node:path'
+import { attempt } from '../../base/attempt.ts'
+import { exemptLoopback, PROXY_VARIABLES } from '../../base/proxy.ts'
+import { replaceFile } from '../../base/write-file.ts'
+
+/** These describe the account and the system, and are the same in every shell. */
+const OF_THE_ACCOUNT = new RegExp(
+  '^(HOME|USER|LOGNAME|SHELL|LANG|LANGUAGE|LC_\\w+|TZ|' +
+    'USER(NAME|PROFILE|DOMAIN)|HOME(DRIVE|PATH)|(LOCAL)?APPDATA|SYSTEM(ROOT|DRIVE)|WINDIR|COMSPEC|PATHEXT|OS|' +
+    '(COMMON)?PROGRAM(DATA|FILES.*|W6432)|PSMODULEPATH|PROCESSOR_\\w+|NUMBER_OF_PROCESSORS)$',
+  'i',
+)
+const FOR_THE_NETWORK = [...PROXY_VARIABLES, 'NODE_EXTRA_CA_CERTS', 'SSL_CERT_FILE', 'SSL_CERT_DIR']
+/** Their usual places are in the home folder, which a sandboxed command cannot write. */
+const CACHES = {
+  npm_config_cache: 'npm',
+  YARN_GLOBAL_FOLDER: 'yarn',
+  BUN_INSTALL_CACHE_DIR: 'bun',
+  PIP_CACHE_DIR: 'pip',
+  UV_CACHE_DIR: 'uv',
+  GOCACHE: 'go',
+}
+/** A value with `@` or `?` may be an address with a password or a token in it. */
+const HARMLESS_NPM_SETTING =
+  /^((@[\w.-]+:)?registry|ignore-scripts|strict-ssl|cafile|(https-|no)?proxy|legacy-peer-deps|save-exact|audit|fund|min-release-age)\s*=[^@?]*$/
+
+/** `~/.npmrc` is hidden for its tokens, but it also names the registry. Returns a copy that has no credentials. */
+function npmSettings(temp: string): string {
+  const lines = attempt(() => readFileSync(join(homedir(), '.npmrc'), 'utf8').split('\n')) ?? []
+  const text = lines
+    .map((line) => line.trim())
+    .filter((line) => HARMLESS_NPM_SETTING.test(line))
+    .join('\n')
+  const file = join(dirname(temp), 'npmrc')
+  if (attempt(() => readFileSync(file, 'utf8')) !== text) replaceFile(file, text)
+  return file
+}
+
+interface Needs {
+  /** The caller's PATH, if it told us. */
+  path: string | undefined
+  temp: string | null
+  network: boolean
+  sandboxed: boolean
+  npmrcHidden: boolean
+}
+
+export function commandVariables({ path, temp, network, sandboxed, npmrcHidden }: Needs): Record<string, string> {
+  const isKept = (name: string): boolean => OF_THE_ACCOUNT.test(name) || (network && FOR_THE_NETWORK.includes(name))
+  const kept = Object.fromEntries(Object.entries(process.env).filter(([name]) => isKept(name)))
+  const variables = exemptLoopback({ ...kept, PATH: path ?? process.env.PATH ?? '' })
+  if (!temp) Object.assign(variables, { TEMP: process.env.TEMP ?? '', TMP: process.env.TMP ?? '' })
+  else variables.TMPDIR = temp
+  if (temp && sandboxed) {
+    for (const [name, folder] of Object.entries(CACHES)) variables[name] = join(temp, '.cache', folder)
+    if (npmrcHidden) variables.npm_config_userconfig = npmSettings(temp)
+  }
+  return variables as Record<string, string>
+}

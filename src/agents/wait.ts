@@ -1,0 +1,78 @@
+// What `dsh_wait` does, for one agent and for several.
+import { FusionError } from '../base/errors.ts'
+import type { AgentView, RunResult } from '../contract/agents.ts'
+import type { Agents } from './agents.ts'
+import type { ToolCall } from './extension.ts'
+import { jsonBytes, REPLY_BYTES } from './text.ts'
+
+/** As many as `dsh_wait` can always name in one reply. */
+export const MOST_AWAITED = 50
+
+export function brief({ id, name, status, run, activity }: AgentView): object {
+  return { agent_id: id, name, status, run, ...(activity && { activity }) }
+}
+
+/** Tells the extensions that the caller gets this result, so that it is not delivered a second time. */
+export async function take(agents: Agents, result: RunResult, call: ToolCall): Promise<object> {
+  const told = call.signal.aborted ? [] : agents.extensions.map((one) => one.resultTaken?.(result, call.caller))
+  return (await Promise.all(told)).find(Boolean) ?? result
+}
+
+function withTask(agents: Agents, id: string, run = 1): AgentView {
+  const view = agents.view(id)
+  if (view.run >= run) return view
+  throw new FusionError('not_found', `Agent ${view.id} has had ${view.run} tasks.`, 'Give it one with dsh_send.')
+}
+
+function follow(agents: Agents, id: string, run: number, seconds: number, call: ToolCall): ReturnType<Agents['wait']> {
+  const report = (): void => {
+    const { status, activity } = agents.view(id)
+    call.progress(activity ?? status)
+  }
+  if (!agents.result(id, run)) report()
+  return agents.wait(id, run, seconds * 1000, call.signal, report)
+}
+
+export async function waitForOne(
+  agents: Agents,
+  { agent_id, run, seconds }: { agent_id: string; run?: number; seconds: number },
+  call: ToolCall,
+): Promise<object> {
+  const view = withTask(agents, agent_id, run)
+  const result = await follow(agents, view.id, run ?? view.run, seconds, call)
+  if (result) return take(agents, result, call)
+  return { ...brief(agents.view(view.id)), next: 'It has not finished, and goes on. Call dsh_wait again.' }
+}
+
+export async function waitForSeveral(
+  agents: Agents,
+  { agent_ids, until, seconds }: { agent_ids: string[]; until: 'first' | 'all'; seconds: number },
+  call: ToolCall,
+): Promise<object> {
+  const views = [...new Map(agent_ids.map((id) => withTask(agents, id)).map((view) => [view.id, view])).values()]
+  const enough = new AbortController()
+  const signal = AbortSignal.any([call.signal, enough.signal])
+  const waits = views.map(({ id, run }) => follow(agents, id, run, seconds, { ...call, signal }))
+  await (until === 'all' ? Promise.all(waits) : Promise.race(waits))
+  enough.abort()
+
+  const taken: RunResult[] = []
+  const unread: string[] = []
+  const pending: string[] = []
+  let room = REPLY_BYTES - jsonBytes(views.map(({ id }) => id)) - 200
+  for (const { id, run } of views) {
+    const result = agents.result(id, run)
+    if (!result) pending.push(id)
+    else if (taken.length > 0 && jsonBytes(result) > room) unread.push(id)
+    else {
+      taken.push(result)
+      room -= jsonBytes(result)
+    }
+  }
+  const next = [
+    ...(unread.length > 0 ? ['The results of `unread` did not fit in this reply.'] : []),
+    ...(unread.length + pending.length > 0 ? ['Call dsh_wait again for those that are left.'] : []),
+  ].join(' ')
+  const results = await Promise.all(taken.map((result) => take(agents, result, call)))
+  return { results, pending, ...(unread.length > 0 && { unread }), ...(next && { next }) }
+}
