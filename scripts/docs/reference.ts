@@ -1,4 +1,5 @@
 // The parts of docs/ that are written from the code. Each stands between two marks in a page that is otherwise prose.
+
 import { readFileSync } from 'node:fs'
 import type { Command } from 'commander'
 import type { z } from 'zod'
@@ -7,6 +8,7 @@ import { createProgram } from '../../src/cli/program.ts'
 import { configSchema } from '../../src/config/config-files.ts'
 import { routeSchema } from '../../src/config/routes.ts'
 import { type KeyInfo, keyName, listKeys } from '../../src/config/schema-errors.ts'
+import * as steps from '../../src/contract/chatgpt-steps.ts'
 
 const code = (text: unknown): string => `\`${text}\``
 const sentence = (text: string): string => text.replace(/^[a-z]/, (first) => first.toUpperCase()).replace(/\.?$/, '.')
@@ -69,10 +71,15 @@ const PARTS: Record<string, () => string> = {
   config: () => keyTable(configSchema),
   routes: () => keyTable(routeSchema),
   tools: () => toolSections().join('\n\n'),
+  connector: () =>
+    `${steps.numbered(steps.connectorSteps('oauth'))}\n\nWith OpenAI's tunnel there is no consent page, and step 2 differs. ${steps.CONNECTION.tunnel}`,
+  chat: () => steps.numbered(steps.CHAT_STEPS),
+  approvals: () => steps.APPROVALS,
+  refresh: () => steps.REFRESH_TOOLS,
   commands: () => commandSections(createProgram()).join('\n\n'),
 }
 
-export const PAGES: URL[] = ['config.md', 'cli.md', 'agents.md'].map(
+export const PAGES: URL[] = ['config.md', 'cli.md', 'agents.md', 'connect.md'].map(
   (name) => new URL(`../../docs/${name}`, import.meta.url),
 )
 

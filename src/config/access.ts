@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { isSecureUrl } from '../base/loopback.ts'
-import { unmaskedString } from './mask.ts'
+import { tunnelSchema } from './tunnel.ts'
 
 export const BRAIN_PATH = '/brain-mcp'
 
@@ -25,17 +25,13 @@ const seconds = (fallback: number): z.ZodDefault<z.ZodInt> => z.int().min(1).max
 /** The keys of config.json that say who reaches the public listener, and how. */
 export const accessConfigShape = {
   publicUrl: originSchema.optional().describe('The address of your own tunnel, or of a named Cloudflare tunnel.'),
-  tunnel: z
-    .strictObject({
-      kind: z.enum(['none', 'quick', 'named']).default('none').describe('The Cloudflare tunnel that the daemon runs.'),
-      token: unmaskedString.min(16).optional().describe("A named tunnel's token, from Cloudflare's dashboard."),
-      command: z.string().trim().min(1).default('cloudflared').describe('The name or path of cloudflared.'),
-    })
-    .refine(({ kind, token }) => kind !== 'named' || token, { path: ['token'], error: 'is needed by a named tunnel' })
-    .prefault({}),
+  tunnel: tunnelSchema.prefault({}),
   oauth: z
     .strictObject({
-      enabled: z.boolean().default(true).describe('Off, only `staticToken` opens /brain-mcp.'),
+      enabled: z
+        .boolean()
+        .default(true)
+        .describe("Off, only `staticToken` opens /brain-mcp. OpenAI's tunnel turns it off."),
       redirectUris: z
         .array(secureUrl)
         .default([])

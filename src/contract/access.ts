@@ -8,7 +8,9 @@ export const RESOURCE_METADATA_PATH = '/.well-known/oauth-protected-resource'
 export const DOCTOR_CLIENT = 'dsh-fusion doctor'
 
 export interface TunnelStatus {
-  kind: 'quick' | 'named'
+  kind: 'quick' | 'named' | 'openai'
+  /** What ChatGPT knows OpenAI's tunnel by, which has no URL. */
+  id?: string
   /** A tunnel that is `down` is started again after a pause. */
   state: 'starting' | 'up' | 'down'
   /** Why it is down, and the fix. */
@@ -20,7 +22,7 @@ export interface AccessStatus {
   publicUrl: string | null
   /** What to paste into ChatGPT: `publicUrl` and `/brain-mcp`. */
   connectorUrl: string | null
-  /** Null unless the daemon runs cloudflared. */
+  /** Null unless the daemon runs a tunnel. */
   tunnel: TunnelStatus | null
   oauth: boolean
   /** How many OAuth grants work at the present address. */

@@ -1,24 +1,34 @@
+import { join } from 'node:path'
 import { z } from 'zod'
 import { attempt } from '../base/attempt.ts'
 import { isLoopback } from '../base/loopback.ts'
 import { exemptLoopback } from '../base/proxy.ts'
-import { type AccessConfig, originSchema } from '../config/access.ts'
+import { originSchema } from '../config/access.ts'
+import type { TunnelConfig } from '../config/tunnel.ts'
+import type { LogEvent, Program } from './program.ts'
 
 /** cloudflared takes most options from `TUNNEL_*`. These only say how it reaches Cloudflare, not what it exposes. */
 const KEPT_VARIABLES = /^TUNNEL_(TRANSPORT_PROTOCOL|EDGE_\w+|REGION)$/
 
-/** `configPath` is a file of ours: ingress rules in the user's own would win over `--url`, and expose other services. */
-export function invocation(
-  { kind, token }: AccessConfig['tunnel'],
-  port: number,
-  configPath: string,
-): { args: string[]; env: NodeJS.ProcessEnv } {
+export function cloudflared({ kind, token = '' }: TunnelConfig, port: number, home: string): Program {
   const kept = Object.entries(process.env).filter(([name]) => !name.startsWith('TUNNEL_') || KEPT_VARIABLES.test(name))
   const env = exemptLoopback(Object.fromEntries(kept))
-  const args = ['tunnel', '--config', configPath, '--no-autoupdate', '--grace-period', '1s']
-  if (kind === 'quick') return { args: [...args, '--url', `http://127.0.0.1:${port}`], env }
-  // Any user of the machine can read a command line.
-  return { args: [...args, 'run'], env: { ...env, TUNNEL_TOKEN: token } }
+  // Ingress rules in the user's own file would win over `--url`, and expose other services.
+  const file = { path: join(home, 'cloudflared.yml'), text: 'loglevel: info\n' }
+  const args = ['tunnel', '--config', file.path, '--no-autoupdate', '--grace-period', '1s']
+  const program = { name: 'cloudflared', service: 'Cloudflare', file, read: readLogLine }
+  if (kind === 'named') {
+    const fix = 'Check the network and `tunnel.token`.'
+    return { ...program, args: [...args, 'run'], env: { ...env, TUNNEL_TOKEN: token }, secrets: [token], fix }
+  }
+  return {
+    ...program,
+    args: [...args, '--url', `http://127.0.0.1:${port}`],
+    // With no protocol named, some versions hold a quick tunnel to QUIC, which never connects where UDP is blocked.
+    env: { ...env, TUNNEL_TRANSPORT_PROTOCOL: env.TUNNEL_TRANSPORT_PROTOCOL || 'auto' },
+    secrets: [],
+    fix: 'Check the network.',
+  }
 }
 
 const ingressSchema = z.object({
@@ -36,12 +46,6 @@ function namedUrl(quoted: string, port: number): string | undefined {
   })
 }
 
-export type LogEvent =
-  | { type: 'url'; url: string }
-  | { type: 'connected' | 'disconnected'; connection: string }
-  | { type: 'error'; message: string }
-
-/** What a line of cloudflared's log says, if anything that matters here. */
 export function readLogLine(line: string, port: number): LogEvent | undefined {
   const rules = /^\S+ INF Updated to new configuration config=("(?:[^"\\]|\\.)*")/.exec(line)?.[1]
   // Errors name api.trycloudflare.com, and the URLs of failed calls, which a stranger has a say in.
@@ -55,6 +59,9 @@ export function readLogLine(line: string, port: number): LogEvent | undefined {
   if (/^(Unregistered tunnel connection|Lost connection|Connection terminated|Retrying connection)/.test(message)) {
     return { type: 'disconnected', connection }
   }
+  // Cloudflare forgets a quick tunnel that was away for long, as during sleep.
+  if (level === 'ERR' && /^(Register tunnel|Serve tunnel|failed to serve).*tunnel not found/i.test(message))
+    return { type: 'refused', message }
   // What it prints as it gives up has no level.
   if (level === 'ERR' || level === 'FTL' || (!level && line.trim() && !line.startsWith("See '"))) {
     return { type: 'error', message }

@@ -1,20 +1,23 @@
 import { EventEmitter } from 'node:events'
 import { isDeepStrictEqual } from 'node:util'
 import type { Advice } from '../base/errors.ts'
-import type { AccessConfig } from '../config/access.ts'
 import type { Settings } from '../config/settings.ts'
 import type { TunnelStatus } from '../contract/access.ts'
+import { cloudflared } from './cloudflared.ts'
 import { Tunnel, type TunnelOptions } from './tunnel.ts'
+import { tunnelClient } from './tunnel-client.ts'
 
 interface Parts extends Pick<TunnelOptions, 'home' | 'log' | 'clock'> {
   settings: Settings
 }
 
+type Plan = Pick<TunnelOptions, 'config' | 'program'>
+
 /** Where the public listener is reached. It runs the tunnel that the config asks for, and none otherwise. */
 export class PublicAddress extends EventEmitter<{ change: [] }> {
   readonly #parts: Parts
   #port = 0
-  #running: { config: AccessConfig['tunnel']; tunnel: Tunnel } | undefined
+  #running: { plan: Plan; tunnel: Tunnel } | undefined
   #stopping: Promise<unknown> = Promise.resolve()
 
   constructor(parts: Parts) {
@@ -37,6 +40,7 @@ export class PublicAddress extends EventEmitter<{ change: [] }> {
 
   get url(): string | null {
     const { publicUrl, tunnel } = this.#parts.settings.config
+    if (tunnel.kind === 'openai') return null
     const learned = this.#running?.tunnel.url
     return (tunnel.kind === 'quick' ? learned : (publicUrl ?? learned)) ?? null
   }
@@ -50,19 +54,29 @@ export class PublicAddress extends EventEmitter<{ change: [] }> {
   }
 
   get problem(): Advice | undefined {
-    if (this.tunnel?.state !== 'up' || this.url) return this.#running?.tunnel.problem
+    if (this.tunnel?.state !== 'up' || this.url || this.tunnel.id) return this.#running?.tunnel.problem
     const fix = `In Cloudflare's dashboard, route a host name to http://127.0.0.1:${this.#port}, or set \`publicUrl\` in config.json.`
     return { problem: 'The tunnel is up, but its address is not known.', fix }
   }
 
+  #plan(): Plan | undefined {
+    const { home, settings } = this.#parts
+    const { tunnel, staticToken } = settings.config
+    const { kind } = tunnel
+    if (kind === 'none') return undefined
+    const program =
+      kind === 'openai' ? tunnelClient(tunnel, this.#port, staticToken) : cloudflared(tunnel, this.#port, home)
+    return { config: { ...tunnel, kind }, program }
+  }
+
   readonly #follow = (): void => {
-    const { home, log, clock, settings } = this.#parts
-    const config = settings.config.tunnel
-    if (!isDeepStrictEqual(config, this.#running?.config)) {
+    const { home, log, clock } = this.#parts
+    const plan = this.#plan()
+    if (!isDeepStrictEqual(plan, this.#running?.plan)) {
       this.#stop()
-      if (config.kind !== 'none') {
-        const tunnel = new Tunnel({ home, log, clock, config, port: this.#port, onChange: () => this.emit('change') })
-        this.#running = { config, tunnel }
+      if (plan) {
+        const tunnel = new Tunnel({ home, log, clock, ...plan, port: this.#port, onChange: () => this.emit('change') })
+        this.#running = { plan, tunnel }
         tunnel.start()
       }
     }

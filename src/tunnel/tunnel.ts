@@ -7,9 +7,9 @@ import type { Clock } from '../base/clock.ts'
 import { type Advice, adviceText, messageOf } from '../base/errors.ts'
 import { installationFault } from '../base/installation.ts'
 import { PACKAGE_ROOT } from '../base/package-info.ts'
-import type { AccessConfig } from '../config/access.ts'
+import { type TunnelConfig, tunnelCommand } from '../config/tunnel.ts'
 import type { TunnelStatus } from '../contract/access.ts'
-import { invocation, readLogLine } from './cloudflared.ts'
+import type { Program } from './program.ts'
 
 const KEEPER = join(PACKAGE_ROOT, 'dist', 'tunnel', 'keeper.js')
 /** A tunnel that has run this long starts the back-off afresh. */
@@ -21,20 +21,23 @@ export interface TunnelOptions {
   home: string
   log: Logger
   clock: Clock
-  config: AccessConfig['tunnel']
+  config: TunnelConfig & Pick<TunnelStatus, 'kind'>
+  program: Program
   port: number
   onChange(): void
 }
 
-/** Keeps one cloudflared running, and learns its URL from its log. */
+/** Keeps one tunnel program running, and learns its state and URL from its log. */
 export class Tunnel {
   readonly #options: TunnelOptions
-  /** The edge connections that are up. */
+  /** The connections to the service that are up. */
   readonly #connections = new Set<string>()
   #keeper: ChildProcess | undefined
   #closed: Promise<unknown> = Promise.resolve()
   #cancelPause: (() => void) | undefined
   #stopped = false
+  /** This run is being ended, and what it still prints must not hide why. */
+  #refused = false
   #failures = 0
   #lastError: string | undefined
   url: string | undefined
@@ -44,22 +47,24 @@ export class Tunnel {
 
   constructor(options: TunnelOptions) {
     this.#options = options
-    this.status = { kind: options.config.kind === 'named' ? 'named' : 'quick', state: 'starting', error: null }
+    const { kind, id } = options.config
+    this.status = { kind, ...(kind === 'openai' && { id }), state: 'starting', error: null }
   }
 
   start(): void {
-    const { config, port, home, clock } = this.#options
+    const { config, program, home, clock } = this.#options
+    const { args, env, file } = program
     const startedAt = clock.now()
-    const configPath = join(home, 'cloudflared.yml')
-    const { args, env } = invocation(config, port, configPath)
     this.#lastError = undefined
+    this.#refused = false
     try {
-      writeFileSync(configPath, 'loglevel: info\n', { mode: 0o600 })
+      if (file) writeFileSync(file.path, file.text, { mode: 0o600 })
     } catch (error) {
       this.#ended(messageOf(error), 0)
       return
     }
-    const keeper = spawn(process.execPath, [KEEPER, config.command, ...args], { cwd: home, env, windowsHide: true })
+    const { command } = tunnelCommand(config)
+    const keeper = spawn(process.execPath, [KEEPER, command, ...args], { cwd: home, env, windowsHide: true })
     this.#keeper = keeper
     keeper.on('error', (error) => this.#read(error.message))
     keeper.stdin.on('error', () => {})
@@ -81,41 +86,44 @@ export class Tunnel {
   }
 
   #read(line: string): void {
-    const { config, port, log } = this.#options
-    const event = readLogLine(line, port)
-    if (!event || this.#stopped) return
+    const { program, port, log } = this.#options
+    const event = program.read(line, port)
+    if (!event || this.#stopped || this.#refused) return
     if (event.type === 'url') this.url = event.url
     if (event.type === 'connected') this.#connections.add(event.connection)
     if (event.type === 'disconnected') this.#connections.delete(event.connection)
+    if (event.type === 'refused') {
+      this.#refused = true
+      this.#connections.clear()
+      this.#keeper?.stdin?.end()
+    }
     const up = this.#connections.size > 0
-    if (event.type === 'error') {
+    if ('message' in event && event.message) {
       // While it is up, its errors are about single calls, and quote their URLs.
       if (up) return
-      const message = config.token ? event.message.replaceAll(config.token, '[token]') : event.message
+      const message = program.secrets.reduce((text, secret) => text.replaceAll(secret, '[token]'), event.message)
       this.#lastError = message.replace(/\?\S+/g, '').slice(0, 300)
-      log.warn({ line: this.#lastError }, 'cloudflared reported an error')
-      // Cloudflare forgets a quick tunnel that was away for long, as during sleep, and cloudflared would retry for ever.
-      if (config.kind === 'quick' && /tunnel not found/i.test(message)) this.#keeper?.stdin?.end()
+      log.warn({ line: this.#lastError }, `${program.name} reported an error`)
     }
+    // A program may say at every call that it is connected.
+    if (event.type === 'connected' && this.status.state === 'up') return
     if (up) this.#lastError = undefined
-    const problem = `cloudflared has no connection to Cloudflare (${this.#lastError}).`
+    const problem = `${program.name} has no connection to ${program.service} (${this.#lastError}).`
     this.#report(up ? 'up' : 'starting', this.#lastError ? { problem, fix: 'It keeps trying.' } : undefined)
   }
 
   #ended(cause: string, ranMs: number): void {
     if (this.#stopped) return
-    const { config, clock, log } = this.#options
+    const { config, program, clock, log } = this.#options
     this.#connections.clear()
     if (config.kind === 'quick') this.url = undefined
     this.#failures = ranMs >= STEADY_MS ? 1 : this.#failures + 1
     const pauseMs = Math.min(MAX_PAUSE_MS, 250 * 2 ** this.#failures)
-    log.warn({ cause, pauseMs }, 'cloudflared ended')
+    log.warn({ cause, pauseMs }, `${program.name} ended`)
     this.#cancelPause = clock.after(pauseMs, () => this.start())
-    const fix = config.kind === 'named' ? 'Check the network and `tunnel.token`.' : 'Check the network.'
-    const install = 'Install cloudflared, or set `tunnel.command` in config.json to its path.'
     const advice = /^spawn .* (ENOENT|EACCES)$/.test(cause)
-      ? { problem: `The tunnel program "${config.command}" cannot be run.`, fix: install }
-      : { problem: `cloudflared ended (${cause}) and will be started again.`, fix }
+      ? tunnelCommand(config).missing
+      : { problem: `${program.name} ended (${cause}) and will be started again.`, fix: program.fix }
     this.#report('down', installationFault() ?? advice)
   }
 

@@ -21,5 +21,14 @@ if (args.includes('--url')) {
   log('INF |  Your quick Tunnel has been created! Visit it at (it may take some time to be reachable):  |')
   log(`INF |  https://run-${process.pid}.trycloudflare.com                                     |`)
 }
-log('INF Registered tunnel connection connIndex=0 event=0 location=ams01 protocol=quic')
+const register = (protocol) =>
+  log(`INF Registered tunnel connection connIndex=0 event=0 location=ams01 protocol=${protocol}`)
+if (process.env.UDP_BLOCKED) {
+  log('ERR Failed to dial a quic connection error="timeout: no recent network activity" connIndex=0')
+  log('INF Retrying connection in up to 2s connIndex=0')
+  // Unless told otherwise, a quick tunnel keeps to QUIC.
+  if (env.TUNNEL_TRANSPORT_PROTOCOL === 'auto') setTimeout(register, 500, 'http2')
+} else {
+  register('quic')
+}
 setInterval(() => {}, 60_000)

@@ -10,6 +10,8 @@ import { cli, makeHome, STATIC_TOKEN, serve, tempFolder } from '../support/daemo
 import { clientOf, mcp, register, send } from './support.ts'
 
 const command = fileURLToPath(new URL('cloudflared.mjs', import.meta.url))
+const clientCommand = fileURLToPath(new URL('tunnel-client.mjs', import.meta.url))
+const OPENAI = { kind: 'openai', clientCommand, id: `tunnel_${'0a'.repeat(16)}`, apiKey: 'key-of-an-openai-tunnel' }
 const TOKEN = 'token-of-a-named-tunnel'
 const eventually = (check) => vi.waitFor(check, { timeout: 60_000, interval: 25 })
 const gone = (pid) => eventually(() => expect(() => process.kill(pid, 0)).toThrow('ESRCH'))
@@ -138,7 +140,43 @@ test("a named tunnel's token stays out of arguments and snapshots, and its URL i
   ])
 })
 
+test('a quick tunnel connects where UDP is blocked', async () => {
+  const daemon = await withTunnel({ kind: 'quick' }, { env: { UDP_BLOCKED: '1' } })
+  await daemon.shows({ ...UP, problems: [] })
+})
+
+test("OpenAI's tunnel gets in with the static token, has no secret in its arguments, and follows a rotation", async () => {
+  const config = { publicUrl: 'https://former.example', tunnel: { ...OPENAI, token: TOKEN } }
+  const theirs = { MCP_COMMAND: 'channel=x,command=sh', LOG_FILE: 'x', CONTROL_PLANE_URL_PATH: '/gateway' }
+  const daemon = await withTunnel({}, { home: makeHome({ config }), env: theirs })
+  const up = { tunnel: { kind: 'openai', id: OPENAI.id, state: 'up' }, publicUrl: null, oauth: false, problems: [] }
+  await daemon.shows(up)
+  const [{ pid, args, env, probe, discovery }] = daemon.runs()
+  expect({ probe, discovery }).toEqual({ probe: 200, discovery: 404 })
+  for (const secret of [OPENAI.apiKey, STATIC_TOKEN]) expect(args.join()).not.toContain(secret)
+  expect(env).toEqual({
+    CONTROL_PLANE_TUNNEL_ID: OPENAI.id,
+    CONTROL_PLANE_API_KEY: OPENAI.apiKey,
+    CONTROL_PLANE_URL_PATH: '/gateway',
+  })
+  expect((await cli(daemon.home, ['status'])).stdout).toContain(`Tunnel ID      ${OPENAI.id}`)
+
+  daemon.say('{"level":"WARN","msg":"poll failed; backing off","error":"dial tcp: no such host"}')
+  await daemon.shows({ tunnel: { state: 'starting' }, problems: [expect.stringContaining('no such host')] })
+  daemon.say('{"level":"INFO","msg":"poller recovered; polling operational"}')
+  await daemon.shows(up)
+
+  await editConfig(daemon.home, (draft) => void Object.assign(draft, { staticToken: `new-${STATIC_TOKEN}` }))
+  await gone(pid)
+  await daemon.shows(up)
+  expect(daemon.runs().map((run) => run.probe)).toEqual([200, 200])
+  await editConfig(daemon.home, (draft) => void Object.assign(draft.tunnel, { kind: 'none' }))
+  await daemon.shows({ tunnel: null, oauth: true, publicUrl: 'https://former.example' })
+})
+
 test.each([
+  [{ ...OPENAI, clientCommand: 'no-such-client' }, 'Install tunnel-client'],
+  [{ ...OPENAI, apiKey: `bad-${TOKEN}` }, 'status 403 for [token]) and will be started again. Check `tunnel.id`'],
   [{ kind: 'quick', command: 'no-such-cloudflared' }, 'Install cloudflared'],
   [{ kind: 'named', token: `bad-${TOKEN}` }, 'Provided Tunnel token [token] is not valid'],
 ])('a tunnel that cannot start is a problem with a fix, and the daemon serves on: %o', async (tunnel, message) => {

@@ -10,6 +10,7 @@ import { newClient } from '../access/support.ts'
 import { codexUser, withRegistry } from '../codex/user.ts'
 import { BIN, BINDING_KEY, OWNER_PASSWORD, tempFolder } from '../support/daemon.ts'
 import { startSubject } from './subject.ts'
+import { withTailscale } from './tailscale.ts'
 import { newUser, posixTest } from './user.ts'
 
 /** Runs the CLI in a real terminal, which stays open to show the exit code. It needs tmux. */
@@ -81,16 +82,20 @@ posixTest('a newcomer is led from nothing to a probed chat', async () => {
   expect(terminal.screen()).toMatch(/The daemon starts at login.*default model of DSH's headless/s)
 })
 
-posixTest('the guide installs a missing DSH, sets Codex up, and suggests the Tailscale name', async () => {
+posixTest('the guide installs a missing DSH, sets Codex up, and opens a Funnel once it is allowed', async () => {
   const user = await codexUser({ dsh: false })
   await withRegistry(user)
   tunnelToLoopback(user, 'https://box.tailnet.ts.net')
-  user.program('tailscale', `echo '${JSON.stringify({ Self: { DNSName: 'box.tailnet.ts.net.' } }, null, 2)}'`)
+  const tailscale = withTailscale(user, { denied: true })
   const terminal = inTerminal(user, ['setup', '--no-service'])
   await terminal.answer('DSH was not found', 'Enter')
   await terminal.answer('Also let Codex', 'Enter')
   await terminal.answer('ChatGPT needs a public', 'Enter')
-  await terminal.answer('The address that it prints', 'Enter')
+  await terminal.shows('--operator=')
+  tailscale.set({ denied: false, enable: 'waits' })
+  await terminal.answer('ChatGPT needs a public', 'Enter')
+  await terminal.shows('\nhttps://login.tailscale.com/f/funnel')
+  tailscale.set({ enable: null })
   await terminal.answer('Make chatgpt the default', 'Enter')
   await terminal.shows('\nhttps://box.tailnet.ts.net/brain-mcp\n')
   expect(terminal.screen()).toMatch(/Installed DSH.*headless profile.*Codex boots.*serves OAuth discovery/s)
@@ -104,7 +109,7 @@ posixTest('a quick tunnel is called before it is shown, and Ctrl-C in a wait lea
   user.program('cloudflared', `echo "T INF |  ${origin}  |"; echo "T INF Registered tunnel connection"; exec sleep 600`)
   const terminal = inTerminal(user, ['setup', '--no-service'])
   await terminal.answer('Also let Codex', 'Enter')
-  await terminal.answer('ChatGPT needs a public', 'Down', 'Enter')
+  await terminal.answer('ChatGPT needs a public', 'Up', 'Up', 'Enter')
   await terminal.answer('Make chatgpt the default', 'n')
   await terminal.answer('Show that password', 'n')
   await terminal.shows('Waiting for you to approve')
@@ -120,7 +125,7 @@ posixTest('a tunnel that fails and is then put off does not go on trying', async
   user.program('cloudflared', 'echo "failed to request quick Tunnel"; exit 1')
   const terminal = inTerminal(user, ['setup', '--no-service'])
   await terminal.answer('Also let Codex', 'Enter')
-  await terminal.answer('ChatGPT needs a public', 'Down', 'Enter')
+  await terminal.answer('ChatGPT needs a public', 'Up', 'Up', 'Enter')
   await terminal.shows('failed to request')
   await terminal.answer('ChatGPT needs a public', 'Up', 'Enter')
   await terminal.shows('exit 0')

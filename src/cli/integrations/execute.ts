@@ -7,6 +7,8 @@ interface ExecuteOptions {
   env?: NodeJS.ProcessEnv
   cwd?: string
   timeoutSeconds?: number
+  /** Gets all that it has printed so far, each time it prints. */
+  onOutput?(output: string): void
 }
 
 export interface Execution {
@@ -17,12 +19,17 @@ export interface Execution {
 
 /** Runs a program with no shell, no input and a deadline, so that it cannot hang a script. Never throws. */
 export async function execute(command: string, args: string[], options: ExecuteOptions = {}): Promise<Execution> {
-  const { env, cwd, timeoutSeconds = 60 } = options
+  const { env, cwd, timeoutSeconds = 60, onOutput } = options
   const signal = AbortSignal.timeout(timeoutSeconds * 1000)
   const child = spawn(command, args, { cwd, env: { ...process.env, ...env }, stdio: ['ignore', 'pipe', 'pipe'] })
   const streams = [child.stdout, child.stderr]
   const output: string[] = []
-  for (const stream of streams) stream.setEncoding('utf8').on('data', (text) => output.push(text))
+  for (const stream of streams) {
+    stream.setEncoding('utf8').on('data', (text) => {
+      output.push(text)
+      onOutput?.(output.join(''))
+    })
+  }
   const [code] = await once(child, 'close', { signal }).catch((error) => {
     if (signal.aborted) child.kill('SIGKILL')
     // A process that it started may hold them open.

@@ -7,7 +7,7 @@ export type Wanted = Partial<Record<Integration['name'], boolean>>
 /** Something outside the state folder that is made to work with dsh-fusion. `home` is the state folder. */
 export interface Integration {
   /** As the command line and `doctor` call it. */
-  name: 'dsh' | 'service' | 'codex' | 'claude'
+  name: 'dsh' | 'service' | 'codex' | 'claude' | 'funnel'
   /** As a sentence calls it. */
   title: string
   /** Repeatable. Where `wanted` says nothing of it, it may ask. */

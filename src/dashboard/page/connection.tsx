@@ -1,5 +1,6 @@
 import type { ComponentChildren, JSX } from 'preact'
 import { useState } from 'preact/hooks'
+import { APPROVALS, CHAT_STEPS, connectorSteps, entryOf, REFRESH_TOOLS } from '../../contract/chatgpt-steps.ts'
 import type { DashboardState } from '../../contract/dashboard.ts'
 import { Card, Copy, CopyMessage } from './parts.tsx'
 import { Note } from './pill.tsx'
@@ -8,7 +9,9 @@ interface Check {
   title: string
   isDone: boolean
   /** Shown until it is done. */
-  help: string
+  help: string[]
+  /** Shown under it, once it is done too. */
+  more?: { title: string; text: string }
   tools?: ComponentChildren
 }
 
@@ -30,40 +33,41 @@ function StartingMessage({ routes }: { routes: string[] }): JSX.Element {
 }
 
 export function checksOf({ status, latest }: DashboardState): Check[] {
-  const { connectorUrl, tunnel, routes, grants, oauth, staleConnector, totals } = status
+  const { connectorUrl, tunnel, routes, grants, staleConnector, totals } = status
   const hasBrain = routes.some(({ brains }) => brains.length > 0)
+  const address = tunnel?.id ?? connectorUrl
   const noAddress = 'ChatGPT reaches this machine through a tunnel. Run `dsh-fusion setup` to choose one.'
   return [
     {
       title: 'Public address',
       isDone: tunnel ? tunnel.state === 'up' : connectorUrl !== null || hasBrain,
-      help: tunnel ? (tunnel.error ?? 'The tunnel is starting.') : noAddress,
-      tools: connectorUrl && (
+      help: [tunnel ? (tunnel.error ?? 'The tunnel is starting.') : noAddress],
+      tools: address && (
         <>
-          <code class="field clip" title={connectorUrl}>
-            {connectorUrl}
+          <code class="field clip" title={address}>
+            {address}
           </code>
-          <Copy label="Copy URL" text={() => connectorUrl} />
+          <Copy label={tunnel?.id ? 'Copy ID' : 'Copy URL'} text={() => address} />
         </>
       ),
     },
     {
       title: 'Connector in ChatGPT',
       isDone: staleConnector === null && (grants > 0 || hasBrain),
-      help: oauth
-        ? 'At chatgpt.com/plugins, add a custom MCP server with that URL and OAuth. Approve it with `ownerPassword` from config.json.'
-        : 'OAuth is off, so your tunnel has to add `staticToken` from config.json as a bearer token.',
+      help: connectorSteps(entryOf(status)),
+      more: { title: 'After an upgrade', text: REFRESH_TOOLS },
     },
     {
       title: 'Brain chat',
       isDone: hasBrain,
-      help: 'Open a new chat, pick its model, turn the connector on, and send the starting message.',
+      help: CHAT_STEPS,
+      more: { title: 'Approvals', text: APPROVALS },
       tools: <StartingMessage routes={routes.map(({ id }) => id)} />,
     },
     {
       title: 'First request from DSH',
       isDone: totals.decisions > 0 || latest !== null,
-      help: 'In DSH, pick a model of the provider `fusion` and give it a task.',
+      help: ['In DSH, pick a model of the provider `fusion` and give it a task.'],
     },
   ]
 }
@@ -73,15 +77,21 @@ export function Connection({ checks }: { checks: Check[] }): JSX.Element {
   return (
     <Card title="Connection" aside={<span class="dim">{`${done} of ${checks.length} done`}</span>}>
       <ol class="checks">
-        {checks.map(({ title, isDone, help, tools }, index) => (
+        {checks.map(({ title, isDone, help, more, tools }, index) => (
           <li key={title}>
             <span class={isDone ? 'mark done' : 'mark'} role="img" aria-label={isDone ? 'Done' : 'To do'}>
               {isDone ? '' : index + 1}
             </span>
             <div class="grow">
               <h3>{title}</h3>
-              {!isDone && <Note text={help} />}
+              {!isDone && help.map((text) => <Note key={text} text={text} />)}
               {tools && <div class="tools">{tools}</div>}
+              {more && (
+                <details>
+                  <summary class="note">{more.title}</summary>
+                  <Note text={more.text} />
+                </details>
+              )}
             </div>
           </li>
         ))}

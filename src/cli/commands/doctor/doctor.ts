@@ -4,6 +4,7 @@ import { attempt as orUndefined } from '../../../base/attempt.ts'
 import { type Advice, adviceText } from '../../../base/errors.ts'
 import { VERSION } from '../../../base/package-info.ts'
 import { type Config, readConfig, readRoutes } from '../../../config/config-files.ts'
+import { TUNNEL_TITLES, tunnelCommand } from '../../../config/tunnel.ts'
 import type { Status, StatusReport } from '../../../contract/status.ts'
 import { statusReport } from '../../../daemon/inspect.ts'
 import { checkAgents } from '../../integrations/delegation/agent-host.ts'
@@ -12,7 +13,6 @@ import { profilesWithPlugin } from '../../integrations/dsh-plugin/plugin.ts'
 import { INTEGRATIONS } from '../../integrations/index.ts'
 import { attempt, type Check, fail, fromAdvice, ok, skip, warn } from '../../ui/check.ts'
 import { count } from '../../ui/format.ts'
-import { CLOUDFLARED_FIX } from '../setup/public-url.ts'
 import { checkLoads } from './loads.ts'
 import { checkDiscovery } from './reach.ts'
 import { checkRoute } from './routes.ts'
@@ -38,13 +38,14 @@ function checkTunnel({ tunnel, publicUrl }: Config, status: Status | undefined):
     if (publicUrl) return ok(id, `Your own, at ${publicUrl}`)
     return warn(id, 'There is no public URL, so ChatGPT cannot connect.', 'Run `dsh-fusion setup`.')
   }
-  if (status?.tunnel?.state === 'up') return ok(id, `The ${tunnel.kind} Cloudflare tunnel is up at ${status.publicUrl}`)
-  if (!which.sync(tunnel.command, { nothrow: true }))
-    return fail(id, `${tunnel.command} was not found.`, CLOUDFLARED_FIX)
+  const title = TUNNEL_TITLES[tunnel.kind]
+  if (status?.tunnel?.state === 'up') return ok(id, `${title} is up at ${status.tunnel.id ?? status.publicUrl}`)
+  const { command, missing } = tunnelCommand(tunnel)
+  if (!which.sync(command, { nothrow: true })) return fromAdvice('fail', id, missing)
   if (!status?.tunnel) return skip(id, 'It starts with the daemon')
   const advice = tunnelAdvice(status)
   if (advice) return fromAdvice('fail', id, advice)
-  return warn(id, 'The Cloudflare tunnel is still starting.', 'Try again in a moment, or see `dsh-fusion logs`.')
+  return warn(id, `${title} is still starting.`, 'Try again in a moment, or see `dsh-fusion logs`.')
 }
 
 function checkGrants({ oauth, grants, publicUrl, connectorUrl }: Status): Check {
@@ -56,6 +57,7 @@ function checkGrants({ oauth, grants, publicUrl, connectorUrl }: Status): Check 
 
 async function checkOauthLogin(home: string, config: Config | undefined, status: Status | undefined): Promise<Check> {
   if (!config || !status) return fail('login', 'A login needs a running daemon.', 'Mend the failures above first.')
+  if (status.tunnel?.id) return skip('login', "OpenAI's tunnel needs no login")
   if (!status.oauth) return fail('login', 'OAuth is off.', 'Remove oauth.enabled from config.json.')
   const origin = status.publicUrl ?? `http://127.0.0.1:${status.port}`
   const { checkLogin } = await import('./login.ts')

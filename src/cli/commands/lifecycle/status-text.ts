@@ -29,7 +29,9 @@ function routeLines({ id, brains, chatBudget }: RouteView, now: number): string[
 
 function addressLines({ connectorUrl, tunnel, oauth, grants, port, controlPort }: Status): string[] {
   return [
-    `Connector URL  ${connectorUrl ?? (tunnel ? 'none until the tunnel is up' : 'none. Run `dsh-fusion setup` to make one.')}`,
+    tunnel?.id
+      ? `Tunnel ID      ${tunnel.id}`
+      : `Connector URL  ${connectorUrl ?? (tunnel ? 'none until the tunnel is up' : 'none. Run `dsh-fusion setup` to make one.')}`,
     ...(tunnel ? [`Tunnel         ${tunnel.kind}, ${tunnel.state}`] : []),
     `OAuth          ${oauth ? count(grants, 'grant') : 'off'}`,
     `Listeners      public 127.0.0.1:${port}, control 127.0.0.1:${controlPort}`,

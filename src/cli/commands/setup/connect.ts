@@ -4,6 +4,15 @@ import { BRAIN_PATH } from '../../../config/access.ts'
 import { readConfig } from '../../../config/config-files.ts'
 import type { Route } from '../../../config/routes.ts'
 import { configFile } from '../../../config/state-folder.ts'
+import {
+  APPROVALS,
+  CHAT_STEPS,
+  connectorSteps,
+  entryOf,
+  numbered,
+  PICK_CONNECTOR,
+  REFRESH_TOOLS,
+} from '../../../contract/chatgpt-steps.ts'
 import { callDaemon } from '../../../contract/control-client.ts'
 import type { BrainView } from '../../../contract/overview.ts'
 import { startMessage } from '../../../contract/prompts.ts'
@@ -11,13 +20,15 @@ import type { Status } from '../../../contract/status.ts'
 import type { Guide } from '../../ui/guide.ts'
 import { NO_DECISION } from '../doctor/routes.ts'
 import { Asker, isAwake } from '../probe/asker.ts'
+import { hasAddress } from './public-url.ts'
 
 const NOT_AUTHORIZED = `No login has finished yet.
 - The connector's URL must end in /brain-mcp, and its authentication must be OAuth.
 - \`dsh-fusion doctor --login\`, in another terminal, tries the whole login from here.`
 
 const NO_POLL = `No chat has polled yet.
-- Turn the connector on in that chat before you send the message.
+- The message must go with the connector. ${PICK_CONNECTOR}
+- If the chat says that it does not support developer MCPs, start a new one.
 - The chat may be asking you to approve a call.`
 
 const NO_SUBMIT = `The chat polls, but has submitted nothing.\n${NO_DECISION.map((line) => `- ${line}`).join('\n')}`
@@ -37,10 +48,12 @@ function brainsOf(status: Status, route: Route): BrainView[] {
 
 async function showConnector(guide: Guide, home: string, status: Status): Promise<void> {
   if (status.staleConnector) guide.warn(`The connector for ${status.staleConnector} no longer works. Delete it.`)
-  if (!status.oauth) guide.info(`OAuth is off, so a client must send the staticToken in config.json to this URL:`)
-  else if (status.grants > 0) guide.info('The connector URL is:')
-  else guide.info('At https://chatgpt.com/plugins choose "Add custom MCP server", with OAuth and this URL:')
-  guide.copyable(status.connectorUrl ?? '')
+  const used = status.routes.some(({ brains }) => brains.length > 0)
+  if (status.grants === 0)
+    guide.info(`Add the connector in ChatGPT, unless it is there:\n${numbered(connectorSteps(entryOf(status)))}`)
+  if (status.grants > 0 || used) guide.info(REFRESH_TOOLS)
+  guide.info(status.tunnel?.id ? "The tunnel's ID is:" : 'The connector URL is:')
+  guide.copyable(status.tunnel?.id ?? status.connectorUrl ?? '')
   if (!status.oauth || status.grants > 0) return
   guide.info(`The consent page asks for the ownerPassword in\n${configFile(home)}`)
   if (await guide.confirm('Show that password here?', { unasked: false }))
@@ -53,7 +66,7 @@ export async function connect(
   home: string,
   { status, route, wait, local }: { status: Status; route: Route; wait?: number; local: boolean },
 ): Promise<boolean> {
-  if (status.connectorUrl) await showConnector(guide, home, status)
+  if (hasAddress(status)) await showConnector(guide, home, status)
   else if (local) guide.info(`With no tunnel, only a client on this machine can connect: ${localUrl(status)}`)
   else guide.info('There is no public URL yet, which ChatGPT needs. Add --public-url or --tunnel, or leave out --yes.')
   const brains = brainsOf(status, route)
@@ -81,14 +94,15 @@ export async function connect(
   // A client with the static token needs no grant, so a poll counts too.
   const authorized = (): Promise<void> => reach('Authorized', () => until((now) => now.grants > 0 || polls(now)))
   // In a terminal each step shows only what it needs. A script may need the message before anything happens.
-  const waits = guide.interactive && Boolean(status.connectorUrl)
+  const waits = guide.interactive && hasAddress(status)
   if (waits && status.oauth) await authorized()
   if (!waits || !brains.some(isAwake)) {
-    const how =
-      local && !status.connectorUrl
-        ? 'Send this in a chat of that client'
-        : 'Open a new chat, turn the connector on, and send this'
-    guide.info(`${how}. The chat becomes the Brain of ${route.id}.`)
+    const isLocal = local && !hasAddress(status)
+    if (isLocal) guide.info(`Send this in a chat of that client. The chat becomes the Brain of ${route.id}.`)
+    else
+      guide.info(
+        `Make a chat the Brain of ${route.id}:\n${numbered(CHAT_STEPS)}\n\n${APPROVALS}\n\nThe starting message is:`,
+      )
     guide.copyable(startMessage(route.bindingKey))
   }
   if (!waits && !wait) return false

@@ -31,7 +31,10 @@ export function addSetupCommands(program: Command): void {
     .option('-y, --yes', 'ask nothing; start no tunnel that a flag or the config does not name')
     .option('--public-url <url>', 'the address of your own tunnel, or of a named Cloudflare tunnel')
     .addOption(
-      new Option('--tunnel <kind>', 'run cloudflared; `named` reads TUNNEL_TOKEN').choices(['none', 'quick', 'named']),
+      new Option(
+        '--tunnel <kind>',
+        'set a tunnel up; `openai` reads CONTROL_PLANE_TUNNEL_ID and CONTROL_PLANE_API_KEY, `named` reads TUNNEL_TOKEN',
+      ).choices(['tailscale', 'openai', 'named', 'quick', 'none']),
     )
     .option('--service', 'install the login service (the default for codex)')
     .option('--no-service', 'install no login service')

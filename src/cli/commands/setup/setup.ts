@@ -7,9 +7,10 @@ import { INTEGRATIONS } from '../../integrations/index.ts'
 import { howToRun, stableInstall, startDaemonFrom } from '../../integrations/stable-install.ts'
 import { Guide } from '../../ui/guide.ts'
 import { probeRoute } from '../probe/probe.ts'
+import { type AddressFlags, addressFromFlags } from './choose-address.ts'
 import { connect } from './connect.ts'
 import { offerDefaultModel } from './default-model.ts'
-import { type AddressFlags, addressFromFlags, setUpAddress } from './public-url.ts'
+import { hasAddress, setUpAddress } from './public-url.ts'
 
 interface SetupOptions extends AddressFlags {
   yes?: boolean
@@ -48,7 +49,8 @@ async function setUpChatGpt(guide: Guide, home: string, options: SetupOptions): 
   }
   const status = await guide.tryStep('the tunnel', () => setUpAddress(guide, home, address))
   const local = options.tunnel === 'none'
-  const route = status && (status.publicUrl || local || !guide.interactive) ? await chooseRoute(guide, home) : undefined
+  const route =
+    status && (hasAddress(status) || local || !guide.interactive) ? await chooseRoute(guide, home) : undefined
   // Someone who has put the address off is not asked yet: no chat could answer them.
   const offer = { route: route ?? findRoute(readRoutes(home)), wanted: options.defaultModel, known }
   const isDefault =
