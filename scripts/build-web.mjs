@@ -1,5 +1,5 @@
-// Bundles what runs in a browser: the dashboard's page and the wake extension.
-import { copyFileSync, readFileSync, writeFileSync } from 'node:fs'
+// Bundles what runs in a browser: the dashboard's page, the card and the wake extension.
+import { copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { basename, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { build } from 'esbuild'
@@ -37,11 +37,32 @@ await bundle('src/dashboard/page', 'dist/dashboard/page', {
   minify: true,
 })
 
+const define = { WAKE_MESSAGE: JSON.stringify(wakeMessage()) }
+
+const card = 'dist/wake/card/page'
+await bundle('src/wake/card/page', card, {
+  entries: ['main.tsx', 'main.css'],
+  copies: ['../../../../node_modules/@modelcontextprotocol/ext-apps/LICENSE'],
+  banner: {
+    js: '/* Includes Preact, (c) 2015-present Jason Miller, and Zod, (c) Colin McDonnell, under the MIT License, and the MCP and MCP Apps SDKs under the LICENSE beside this file. */',
+  },
+  minify: true,
+  define,
+})
+// A host takes the card as one page, and lets it load nothing else.
+const [script, style] = ['main.js', 'main.css'].map((name) => {
+  const text = readFileSync(join(root, card, name), 'utf8')
+  rmSync(join(root, card, name))
+  return text
+})
+const page = `<!doctype html><html lang="en"><meta charset="utf-8"><style>${style}</style><script type="module">${script}</script>`
+writeFileSync(join(root, card, 'card.html'), page)
+
 // Not minified: users should be able to read what runs inside their ChatGPT tabs.
 await bundle('browser-autowake', 'dist/browser-autowake', {
   entries: ['src/worker.ts', 'src/content.ts', 'src/popup.tsx', 'src/popup.css'],
   copies: ['popup.html', 'icon.png'],
-  define: { WAKE_MESSAGE: JSON.stringify(wakeMessage()) },
+  define,
 })
 const manifest = JSON.parse(readFileSync(join(root, 'browser-autowake/manifest.json'), 'utf8'))
 // Chrome takes only numbers for a version.

@@ -15,6 +15,7 @@ import type { PublicAddress } from '../tunnel/public-address.ts'
 import type { AuthContext } from './context.ts'
 import { protectListener, refuse } from './listener.ts'
 import { OAuth } from './oauth.ts'
+import { signInPrompt } from './sign-in-prompt.ts'
 import { digest } from './store.ts'
 
 interface Credential {
@@ -32,17 +33,37 @@ function credentialOf({ config, store, issuer }: AuthContext, token: string): Cr
   return { kind: 'oauth', stands: () => config().oauth.enabled && !!store.grant(grantId, issuer()) }
 }
 
-/** Answers 401. */
-function challenge({ config, issuer }: AuthContext, reply: FastifyReply, hadToken: boolean): FastifyReply {
+/**
+ * Answers 401, which has a client refresh its token. With no grant left that cannot help, and a chat is asked to sign
+ * in again instead.
+ */
+async function challenge(context: AuthContext, reply: FastifyReply, hadToken: boolean): Promise<FastifyReply> {
+  const { config, issuer } = context
   const metadata = `resource_metadata="${issuer()}${RESOURCE_METADATA_PATH}${BRAIN_PATH}", scope="${BRAIN_SCOPE}"`
   const how = config().oauth.enabled ? metadata : 'realm="dsh-fusion"'
-  reply.header('www-authenticate', `Bearer ${how}${hadToken ? ', error="invalid_token"' : ''}`)
+  const header = `Bearer ${how}${hadToken ? ', error="invalid_token"' : ''}`
+  reply.header('www-authenticate', header)
+  const prompt = hadToken && isSignedOut(context) && (await signInPrompt(reply.request.raw, header))
+  if (prompt) return reply.send(prompt)
   if (hadToken) return refuse(reply, 401, 'invalid_token', 'The token is unknown, expired or revoked. Log in again.')
   return refuse(reply, 401, 'unauthorized', 'Send an access token as `Authorization: Bearer`.')
 }
 
 function isConnector({ usable, clientName, returnsTo }: GrantView): boolean {
   return usable && !(clientName === DOCTOR_CLIENT && returnsTo.startsWith('127.0.0.1:'))
+}
+
+function hasConnector({ store, issuer }: AuthContext): boolean {
+  return store.grants(issuer()).some(isConnector)
+}
+
+function isSignedOut(context: AuthContext): boolean {
+  return context.config().oauth.enabled && context.values.get('signsIn') !== undefined && !hasConnector(context)
+}
+
+/** Having no grant says nothing of a connector that has the static token, so it is remembered that there was one. */
+function followGrants(context: AuthContext): void {
+  if (!context.values.get('signsIn') && hasConnector(context)) context.values.set('signsIn', 'oauth')
 }
 
 /** Whoever knew the former password may have given themselves a grant. This also catches an edit made while stopped. */
@@ -121,6 +142,16 @@ export class Access extends EventEmitter<{ change: [] }> {
       this.#context.values.delete('staleConnector')
       this.#changed()
     }
+    if (credential.kind === 'static' && isSignedOut(this.#context)) {
+      this.#context.values.delete('signsIn')
+      this.#changed()
+    }
+  }
+
+  /** What each tool declares. A connector that is given the static token must not be asked to sign in. */
+  securitySchemes(authorization: string | undefined): object[] | undefined {
+    const isStatic = sameSecret(bearerToken(authorization), this.#context.config().staticToken)
+    return isStatic ? undefined : [{ type: 'oauth2', scopes: [BRAIN_SCOPE] }]
   }
 
   grants(): GrantView[] {
@@ -143,6 +174,7 @@ export class Access extends EventEmitter<{ change: [] }> {
       tunnel,
       oauth: this.#context.config().oauth.enabled,
       grants: this.grants().filter(isConnector).length,
+      signedOut: isSignedOut(this.#context),
       staleConnector: (url && this.#context.values.get('staleConnector')) ?? null,
     }
   }
@@ -159,6 +191,7 @@ export class Access extends EventEmitter<{ change: [] }> {
       // A held poll whose credential has ended would otherwise still be handed the next snapshot.
       for (const [reply, { stands }] of this.#open) if (!stands()) reply.raw.destroy()
       followUrl(this.#context, this.#address.url)
+      followGrants(this.#context)
     } catch (err) {
       this.#context.log.error({ err }, 'a change of access could not be recorded')
     }

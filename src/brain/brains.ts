@@ -77,6 +77,12 @@ export class Brains {
     if (row.state === 'active') queue.transaction(() => queue.endTurn(row))
   }
 
+  /** The id that users see of a chat's Brain. Of chats that are not named, the one that called last. */
+  idOfChat(route: string, chat: string | null): string | null {
+    const row = this.#gateway.queue.brains({ route, ...(chat && { chat }) }).find((one) => one.chat === chat)
+    return row ? shownId(row.id) : null
+  }
+
   overview(): Overview {
     const brains = Map.groupBy(this.load(), ({ route, state }) => state !== 'retired' && route)
     return {

@@ -26,7 +26,7 @@ const REASONING_TOKENS = 500
 const FAILURE_CODES = { context_overflow: 'context_overflow', refused: 'refused', other: 'brain_failed' } as const
 
 const RETIRED = refuse('retired', 'The user has retired this Brain. It gets no more requests, so the turn can end.')
-const WRONG_KEY = refuse(
+export const WRONG_KEY: Reply = refuse(
   'wrong_key',
   'No route has this bindingKey. Copy it again from the starting message; `dsh-fusion prompt` prints it for the user.',
 )
@@ -58,6 +58,10 @@ interface Holder {
   isBranch: boolean
 }
 
+export function routeWithKey(routes: Route[], bindingKey: string): Route | undefined {
+  return routes.find((route) => sameSecret(bindingKey.trim(), route.bindingKey))
+}
+
 /** The three tools. Each method is one transaction; `chat` is a digest of ChatGPT's hint, where there is one. */
 export class Calls {
   readonly #gateway: Gateway
@@ -71,7 +75,7 @@ export class Calls {
   }
 
   wait(bindingKey: string, cursorText: string, chat: string | null, show: string[] = []): PendingReply {
-    const route = this.#gateway.settings.routes.find((route) => sameSecret(bindingKey.trim(), route.bindingKey))
+    const route = routeWithKey(this.#gateway.settings.routes, bindingKey)
     if (!route) return WRONG_KEY
     const { start, wake, cursor } = readCursor(cursorText)
     return this.#gateway.queue.transaction(() => {

@@ -5,6 +5,7 @@ import {
   createMcpHandler,
   ProtocolError,
   ProtocolErrorCode,
+  type Resource,
   Server,
   type Tool,
 } from '@modelcontextprotocol/server'
@@ -15,40 +16,82 @@ import { LIMITS } from '../config/limits.ts'
 import { messageAsMeant } from '../contract/lenient.ts'
 import { withinNesting } from '../contract/nesting.ts'
 import type { Calls } from './calls.ts'
-import { callTool, FAIL, INSTRUCTIONS, SUBMIT, TOOLS, WAIT } from './tools.ts'
+import { callTool, FAIL, INSTRUCTIONS, SUBMIT, TOOLS, type ToolCall, WAIT } from './tools.ts'
 
 export type Endpoint = (request: IncomingMessage, response: ServerResponse, body: unknown) => Promise<void>
 
-/** `/brain-mcp`: stateless Streamable HTTP. It always answers in plain JSON, since some tunnels carry no event streams. */
-export function createEndpoint(calls: Calls, onError: (error: unknown) => void): Endpoint {
-  function createServer(signal: AbortSignal): Server {
-    const server = new Server(
-      { name: 'dsh-fusion', version: VERSION },
-      { capabilities: { tools: {} }, instructions: INSTRUCTIONS },
-    )
-    server.setRequestHandler('tools/list', () => ({ tools: TOOLS as Tool[] }))
-    server.setRequestHandler('tools/call', async ({ params }): Promise<CallToolResult> => {
-      const { name, arguments: input = {}, _meta } = params
-      if (![WAIT, SUBMIT, FAIL].includes(name)) {
-        throw new ProtocolError(
-          ProtocolErrorCode.InvalidParams,
-          `Unknown tool. An action from a catalog is proposed through ${SUBMIT}.`,
-        )
-      }
-      const hint = _meta?.['openai/session']
-      const chat = typeof hint === 'string' && hint ? digest(hint) : null
-      const { text, images = [] } = await callTool(calls, { name, input, chat, signal }, onError)
-      return { content: [{ type: 'text', text }, ...images.map((image) => ({ type: 'image' as const, ...image }))] }
-    })
-    return server
-  }
+export interface ExtraTool {
+  definition: object
+  call(call: ToolCall): Promise<CallToolResult>
+}
 
-  const modern = createMcpHandler(({ requestInfo }) => createServer((requestInfo as Request).signal), {
+/** What another part of the daemon serves beside a Brain's three tools. */
+export interface Extras {
+  tools: Record<string, ExtraTool>
+  resources: (Resource & { read(): string })[]
+}
+
+interface EndpointParts {
+  calls: Calls
+  extras: Extras
+  /** How the caller that sends this header has to sign in, if it does. */
+  securitySchemes(authorization: string | undefined): object[] | undefined
+  onError(error: unknown): void
+}
+
+/** ChatGPT's documents give the schemes both beside a tool's schema and in its `_meta`. */
+function secured(tool: Tool, securitySchemes: object[] | undefined): Tool {
+  return { ...tool, ...(securitySchemes && { securitySchemes, _meta: { ...tool._meta, securitySchemes } }) }
+}
+
+async function answer({ calls, extras, onError }: EndpointParts, call: ToolCall): Promise<CallToolResult> {
+  if ([WAIT, SUBMIT, FAIL].includes(call.name)) {
+    const { text, images = [] } = await callTool(calls, call, onError)
+    return { content: [{ type: 'text', text }, ...images.map((image) => ({ type: 'image' as const, ...image }))] }
+  }
+  const extra = Object.hasOwn(extras.tools, call.name) && extras.tools[call.name]
+  if (!extra) {
+    const message = `Unknown tool. An action from a catalog is proposed through ${SUBMIT}.`
+    throw new ProtocolError(ProtocolErrorCode.InvalidParams, message)
+  }
+  return extra.call(call).catch((error) => {
+    onError(error)
+    return { isError: true, content: [{ type: 'text', text: 'The gateway met an error. Its other tools may work.' }] }
+  })
+}
+
+function createServer(parts: EndpointParts, { signal, headers }: Request): Server {
+  const { tools, resources } = parts.extras
+  const server = new Server(
+    { name: 'dsh-fusion', version: VERSION },
+    { capabilities: { tools: {}, resources: {} }, instructions: INSTRUCTIONS },
+  )
+  server.setRequestHandler('tools/list', () => {
+    const all = [...TOOLS, ...Object.values(tools).map(({ definition }) => definition)] as Tool[]
+    const schemes = parts.securitySchemes(headers.get('authorization') ?? undefined)
+    return { tools: all.map((tool) => secured(tool, schemes)) }
+  })
+  server.setRequestHandler('tools/call', ({ params: { name, arguments: input = {}, _meta } }) => {
+    const hint = _meta?.['openai/session']
+    return answer(parts, { name, input, signal, chat: typeof hint === 'string' && hint ? digest(hint) : null })
+  })
+  server.setRequestHandler('resources/list', () => ({ resources: resources.map(({ read: _, ...listed }) => listed) }))
+  server.setRequestHandler('resources/templates/list', () => ({ resourceTemplates: [] }))
+  server.setRequestHandler('resources/read', ({ params: { uri } }) => {
+    const found = resources.find((resource) => resource.uri === uri)
+    if (!found) throw new ProtocolError(ProtocolErrorCode.InvalidParams, 'Unknown resource.')
+    return { contents: [{ uri, mimeType: found.mimeType, _meta: found._meta, text: found.read() }] }
+  })
+  return server
+}
+
+/** `/brain-mcp`: stateless Streamable HTTP. It always answers in plain JSON, since some tunnels carry no event streams. */
+export function createEndpoint(parts: EndpointParts): Endpoint {
+  const modern = createMcpHandler(({ requestInfo }) => createServer(parts, requestInfo as Request), {
     legacy: 'reject',
   })
-
-  const fetch = answerInJson(modern, ({ signal }) => createServer(signal))
-  const handle = toNodeHandler({ fetch }, { onerror: onError })
+  const fetch = answerInJson(modern, (request) => createServer(parts, request))
+  const handle = toNodeHandler({ fetch }, { onerror: parts.onError })
 
   return async (request, response, body) => {
     // The SDK walks a message by recursion. The allowance is for what surrounds an action's arguments.

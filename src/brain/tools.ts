@@ -18,8 +18,10 @@ export const FAIL = 'fusion_fail_reasoning_request'
 
 const nonce = z.string().describe('From the reply whose status is "ready".')
 
+export const bindingKeySchema: z.ZodString = z.string().describe("The route's code, from the user's starting message.")
+
 const waitSchema = z.object({
-  bindingKey: z.string().describe("The route's code, from the user's starting message."),
+  bindingKey: bindingKeySchema,
   cursor: z.string().describe('From the latest reply, or "start" the first time.'),
   show: z
     .array(z.coerce.string<string>().trim().max(300))
@@ -57,14 +59,20 @@ const failSchema = z.object({
   message: z.string().describe('The cause, for the user.'),
 })
 
-function define(name: string, title: string, description: string, schema: z.ZodType, readOnly: boolean): object {
+export function defineTool(
+  name: string,
+  title: string,
+  description: string,
+  schema: z.ZodType,
+  readOnly: boolean,
+): object {
   const { $schema: _, ...inputSchema } = z.toJSONSchema(schema, { io: 'input' })
   const annotations = { readOnlyHint: readOnly, destructiveHint: false, idempotentHint: true, openWorldHint: false }
   return { name, title, description, inputSchema, annotations }
 }
 
 export const TOOLS: object[] = [
-  define(
+  defineTool(
     WAIT,
     'Wait for a request',
     "Returns the next page of a reasoning request from the user's DeepSeek Harness (DSH). A reply begins with a line of JSON. " +
@@ -73,7 +81,7 @@ export const TOOLS: object[] = [
     waitSchema,
     true,
   ),
-  define(
+  defineTool(
     SUBMIT,
     'Submit a decision',
     "Records one decision for a request. DSH then applies the user's own permissions to any proposed action; this tool runs nothing. " +
@@ -82,7 +90,7 @@ export const TOOLS: object[] = [
     submitSchema,
     false,
   ),
-  define(
+  defineTool(
     FAIL,
     'Give up a request',
     'Records that a request cannot be decided. The reply gives the outcome, and then the same as a wait.',

@@ -27,16 +27,19 @@ export interface AccessStatus {
   oauth: boolean
   /** How many OAuth grants work at the present address. */
   grants: number
+  /** The connector signs in by OAuth, and its last grant has been revoked or has expired. */
+  signedOut: boolean
   /** The former public URL, while a connector made for it has not been made again. `problems` says so too. */
   staleConnector: string | null
 }
 
 export const UNREACHABLE = 'ChatGPT cannot reach the daemon'
 
-/** Why no chat can call, whatever message it is sent. The status's `problems` hold the fix. */
-export function whyUnreachable({ tunnel, staleConnector }: AccessStatus): string | undefined {
+/** Why no chat can call, whatever message it is sent. The status's `problems` hold the longer fixes. */
+export function whyUnreachable({ tunnel, staleConnector, signedOut }: AccessStatus): string | undefined {
   if (tunnel && tunnel.state !== 'up') return `The tunnel is ${tunnel.state}.`
-  return staleConnector ? 'The public URL has changed, so the connector must be made again.' : undefined
+  if (staleConnector) return 'The public URL has changed, so the connector must be made again.'
+  return signedOut ? 'The connector is signed out: connect it again in ChatGPT.' : undefined
 }
 
 /** One consent by the owner. */

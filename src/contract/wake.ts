@@ -42,7 +42,8 @@ export interface ChatReport {
 }
 
 /** The state of the page, unless the daemon knows something that matters more. */
-export type ChatStatus = PageState | 'waking' | 'limited' | 'stopped' | 'retired' | 'no_route'
+export type ChatStatus =
+  PageState | 'waking' | 'limited' | 'stopped' | 'retired' | 'no_route' | 'wrong_route' | 'unreachable' | 'off'
 
 export interface ChatView extends Pick<ChatReport, 'unpicked'> {
   id: string
@@ -50,7 +51,19 @@ export interface ChatView extends Pick<ChatReport, 'unpicked'> {
   status: ChatStatus
   /** The Brain that this chat was found to be. */
   brain: string | null
+  /** It is known by its card, and `id` is no part of its address. */
+  isCard?: true
 }
+
+/**
+ * What becomes of a route whose chat is silent. `brain` is the one that should go on, and `text` says what holds a
+ * wake up or that one is coming. `needsWake`: only the user can send it, at `url` if that is known.
+ */
+export type WakeOutlook = (
+  route: string,
+  reason: 'no_brain' | 'resting' | 'stalled',
+  brain: string | null,
+) => { needsWake: boolean; text?: string; url?: string }
 
 /** It carries no text: the extension can only ever type the message that it was built with. */
 export interface WakeOrder {
@@ -72,6 +85,7 @@ export interface WakeState {
 export interface AutowakeView {
   browsers: { id: string; pairedAt: number; connected: boolean }[]
   chats: ChatView[]
+  cards: ChatView[]
 }
 
 export interface Pairing {

@@ -19,8 +19,10 @@ import type { Daemon } from './daemon.ts'
 import { wireAccess } from './parts/access.ts'
 import { wireAgents } from './parts/agents.ts'
 import { wireDashboard } from './parts/dashboard.ts'
+import { wireEndpoint } from './parts/endpoint.ts'
 import { wireGateway } from './parts/gateway.ts'
 import { wireSettings } from './parts/settings.ts'
+import { wireWake } from './parts/wake.ts'
 import { findSupervisor } from './supervisor-link.ts'
 
 export interface RunningDaemon extends Daemon {
@@ -52,7 +54,7 @@ function wire(daemon: Daemon, address: DaemonAddress): () => Status {
   wireSettings(daemon)
   problems.push(() => [journal.damage, installationFault()])
   const access = wireAccess(daemon)
-  const { gateway, brains } = wireGateway(daemon, access.guard)
+  const { gateway, brains } = wireGateway(daemon)
   const agents = wireAgents(daemon)
   const status = (): Status => ({
     version: VERSION,
@@ -65,7 +67,10 @@ function wire(daemon: Daemon, address: DaemonAddress): () => Status {
     agents: { ...agents.runs.counts(), hostPid: agents.host.pid },
     ...listProblems(problems.flatMap((find) => find())),
   })
-  wireDashboard(daemon, { gateway, brains, agents, access, status })
+  const subjects = { gateway, brains, agents, access, status }
+  const { waker, card } = wireWake(daemon, subjects)
+  wireEndpoint(daemon, subjects, card)
+  wireDashboard(daemon, subjects, waker)
   addRoute(controlApp, 'GET /v1/status', status)
   // For `doctor`, which the journal's lock keeps out while the daemon runs.
   addRoute(controlApp, 'POST /v1/journal/check', () => {

@@ -81,7 +81,10 @@ export class Gateway {
   /** What DSH is told: why the request waits, or how it ended. */
   eventOf({ seq }: Request): RequestEvent {
     const request = this.queue.requests.bySeq(seq)
-    return this.#outcomes.forCaller(request) ?? { type: 'waiting', ...this.queue.whyWaiting(request) }
+    const outcome = this.#outcomes.forCaller(request)
+    if (outcome) return outcome
+    const { reason, message, byHand } = this.queue.whyWaiting(request)
+    return { type: 'waiting', reason, message: byHand ? `${message} ${byHand}` : message }
   }
 
   /** The outcome of a request that was purged while its caller was away. */

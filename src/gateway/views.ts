@@ -20,9 +20,10 @@ export function describeEntry({ role, name, failed }: Label, action?: number): s
 export function viewRequest(queue: Queue, request: Request): RequestView {
   const { id, route, session, purpose, state, createdAt, endedAt, outcome } = request
   const { attempts, entries, tokens, bytes, pages, sentBytes } = request
+  const waiting = outcome ? null : queue.whyWaiting(request)
   return {
     ...{ id, route, session, purpose, state, createdAt, endedAt, attempts, entries, tokens, bytes, pages, sentBytes },
-    waiting: outcome ? null : queue.whyWaiting(request),
+    waiting: waiting && { reason: waiting.reason, message: waiting.message },
     kind: outcome?.type === 'decided' ? outcome.decision.kind : null,
     failure: outcome?.type === 'failed' ? outcome.failure : null,
   }

@@ -2,6 +2,7 @@ import { first } from './migrations/001-first.ts'
 import { brainState } from './migrations/002-brain-state.ts'
 import { sequences } from './migrations/003-sequences.ts'
 import { queuedTasks } from './migrations/004-queued-tasks.ts'
+import { cards } from './migrations/005-cards.ts'
 
 /** Item n takes the journal from format n to n + 1. Each is plain text in a file of its own, and never changes once released. */
-export const MIGRATIONS: readonly string[] = [first, brainState, sequences, queuedTasks]
+export const MIGRATIONS: readonly string[] = [first, brainState, sequences, queuedTasks, cards]

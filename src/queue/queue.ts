@@ -3,6 +3,7 @@ import { LIMITS } from '../config/limits.ts'
 import type { Route } from '../config/routes.ts'
 import type { TimelineEvent } from '../contract/overview.ts'
 import type { Outcome, Upload } from '../contract/request.ts'
+import type { WakeOutlook } from '../contract/wake.ts'
 import type { Retention } from '../journal/retention.ts'
 import type { Snapshot, Snapshots } from '../journal/snapshots.ts'
 import type { StoredBlock } from '../journal/stored-block.ts'
@@ -137,6 +138,11 @@ export class Queue {
   /** Records that the user cancelled something that follows from a request which has ended. */
   noteCancel({ seq }: Request, what: string): void {
     this.transaction(() => this.#stores.record(seq, 'cancelled', null, what))
+  }
+
+  /** Lets what wakes chats have its word in why a request waits. */
+  consult(outlook: WakeOutlook): void {
+    this.#stores.outlook = outlook
   }
 
   whyWaiting(request: Request): Waiting {

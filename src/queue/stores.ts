@@ -5,6 +5,7 @@ import { FusionError } from '../base/errors.ts'
 import type { CoreConfig } from '../config/core.ts'
 import type { Route } from '../config/routes.ts'
 import type { TimelineEvent } from '../contract/overview.ts'
+import type { WakeOutlook } from '../contract/wake.ts'
 import type { Journal } from '../journal/journal.ts'
 import { Alarm } from './alarm.ts'
 import { BrainRows, shownId } from './brain-rows.ts'
@@ -37,6 +38,7 @@ export class Stores {
   readonly polls: Polls
   readonly callers: Callers
   readonly alarm: Alarm
+  outlook: WakeOutlook = () => ({ needsWake: true })
   #fault: { error: FusionError; at: number } | undefined
 
   constructor({ journal, clock, random, settings, onError }: QueueOptions, ring: () => void) {

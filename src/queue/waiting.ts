@@ -1,4 +1,7 @@
+import { wakeMessage } from '../contract/prompts.ts'
 import type { WaitReason } from '../contract/request.ts'
+import type { WakeOutlook } from '../contract/wake.ts'
+import { shownId } from './brain-rows.ts'
 import type { Request } from './requests.ts'
 import type { Stores } from './stores.ts'
 
@@ -12,10 +15,30 @@ export const OVERTIME_MS = 300_000
 export interface Waiting {
   reason: WaitReason
   message: string
+  /** The wake message itself and where to send it, when a person is needed. It is too long for lists of requests. */
+  byHand?: string
 }
 
 export function startHint(route: string): string {
   return `Run \`dsh-fusion prompt ${route}\` and send its text in a ChatGPT chat that has the connector.`
+}
+
+const WAKE = 'the wake message (`dsh-fusion prompt --wake`)'
+
+/** A wait for a chat that is silent. `fix` is what the user can do, and is left out where they need not do it. */
+function silent(
+  stores: Stores,
+  route: string,
+  brain: string | undefined,
+  { reason, cause, fix }: { reason: Parameters<WakeOutlook>[1]; cause: string; fix: string },
+): Waiting {
+  const { needsWake, text, url } = stores.outlook(route, reason, brain ? shownId(brain) : null)
+  // Only the starting message helps a route with no Brain, whatever else is wrong.
+  const isStart = reason === 'no_brain' && needsWake
+  const message = [cause, text ?? fix, isStart && text && fix].filter(Boolean).join(' ')
+  if (!needsWake || isStart) return { reason, message }
+  const byHand = `To wake it yourself, ${url ? `open ${url} and ` : ''}send: “${wakeMessage()}”`
+  return { reason, message, byHand }
 }
 
 /** Why an open request has no decision yet, as far as that is known, and what the user can do. */
@@ -23,26 +46,30 @@ export function waitingOf(stores: Stores, { seq, route }: Request): Waiting {
   if (stores.fault) return { reason: 'journal', message: stores.fault.message }
   const now = stores.clock.now()
   const claim = stores.claims.liveFor(seq)
-  const wake = 'the wake message (`dsh-fusion prompt --wake`)'
   if (claim && (claim.suspectAt ?? 0) <= now) {
-    const fix = `Look in its chat for a pending approval, send it ${wake}, or start a second chat.`
-    return { reason: 'stalled', message: `The Brain took this request and has gone quiet. ${fix}` }
+    const cause = 'The Brain took this request and has gone quiet, perhaps at an approval.'
+    const fix = `Look in its chat, send it ${WAKE}, or start a second chat.`
+    return silent(stores, route, claim.brain, { reason: 'stalled', cause, fix })
   }
   if (claim?.state === 'reading') return { reason: 'reading', message: 'The Brain is reading the request.' }
   if (claim) return { reason: 'thinking', message: 'The Brain is thinking.' }
 
   const lastActive = stores.brains.lastActive(route)
-  if (lastActive === undefined)
-    return { reason: 'no_brain', message: `No chat serves route ${route}. ${startHint(route)}` }
+  if (lastActive === undefined) {
+    const cause = `No chat serves route ${route}.`
+    return silent(stores, route, undefined, { reason: 'no_brain', cause, fix: startHint(route) })
+  }
   if (stores.claims.anyTrusted(route, now) || stores.polls.candidates(route).some(({ polling }) => polling)) {
     return { reason: 'busy', message: `Every Brain of route ${route} is busy. Another chat would share the work.` }
   }
   const silence = now - lastActive
   if (silence <= PAUSE_MS) return { reason: 'busy', message: `Waiting for the chat of route ${route} to call again.` }
-  const fix = `${wake}, or start a new chat with \`dsh-fusion prompt ${route}\`.`
+  const latest = stores.brains.all({ route }).find(({ state }) => state !== 'retired')?.id
+  const fix = `${WAKE}, or start a new chat with \`dsh-fusion prompt ${route}\`.`
   if (silence <= stores.settings.config.timeouts.turnSeconds * 1000 + OVERTIME_MS) {
-    const quiet = `The chat of route ${route} has not called for over ${PAUSE_MS / 1000} s.`
-    return { reason: 'stalled', message: `${quiet} If it has stopped, send it ${fix}` }
+    const cause = `The chat of route ${route} has not called for over ${PAUSE_MS / 1000} s.`
+    return silent(stores, route, latest, { reason: 'stalled', cause, fix: `If it has stopped, send it ${fix}` })
   }
-  return { reason: 'resting', message: `The chat of route ${route} has ended its turn. Send it ${fix}` }
+  const cause = `The chat of route ${route} has ended its turn.`
+  return silent(stores, route, latest, { reason: 'resting', cause, fix: `Send it ${fix}` })
 }

@@ -19,6 +19,11 @@ export class ChatLinks {
     return this.#journal.get('SELECT brain, misses FROM chat_links WHERE chat = ?', chat)
   }
 
+  /** The chat that a Brain was last found to be. */
+  chatOf(brain: string | null): string | undefined {
+    return this.#journal.value('SELECT chat FROM chat_links WHERE brain = ? ORDER BY rowid DESC', brain)
+  }
+
   /** Keeps as many links as there can be Brains, and drops those that changed longest ago. */
   set(chat: string, { brain, misses }: ChatLink): void {
     this.#journal.transaction(() => {

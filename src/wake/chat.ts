@@ -1,37 +1,43 @@
 import type { WakeConfig } from '../config/wake.ts'
 import type { BrainView, RouteView } from '../contract/overview.ts'
-import { type ChatReport, type ChatStatus, ORDER_MS, type PageState, type Turn } from '../contract/wake.ts'
+import type { ChatStatus, ChatView, PageState } from '../contract/wake.ts'
 import type { ChatLink } from './chat-links.ts'
 
-type WakeLimits = WakeConfig['wake']
-
 const HOUR_MS = 3_600_000
-/** How long a turn that has begun may take to make its first call before another chat is tried. */
-const FIRST_CALL_MS = 60_000
-/** A tab that is only reloading, or a service worker that restarts, is back within this. */
-const RETURN_MS = 3000
 const AT_WORK: BrainView['state'][] = ['polling', 'reading', 'thinking']
 
-/** Whether the daemon takes a Brain to be still in a turn that ended at `end`. */
-export function missedEnd({ state, lastContact }: BrainView, end: number): boolean {
-  // A poll that the turn left open may have been handed work since. Any later call is from a turn elsewhere.
-  return state !== 'resting' && lastContact < end + 2 * RETURN_MS
+/** How things stand at one moment. */
+export interface Scene {
+  routes: RouteView[]
+  /** The chats of every channel. One that has both a card and a bound tab is there twice, with the same Brain. */
+  chats: Chat[]
+  limits: WakeConfig['wake']
+  /** While ChatGPT cannot reach the daemon, every wake would be a miss. */
+  isReachable: boolean
+  now: number
 }
 
-/** One bound chat: what its page shows, which Brain it is, and the wakes that it has had. */
-export class Chat implements ChatLink {
+/** A way to send chats the wake message. */
+export interface Channel {
+  readonly isInUse: boolean
+  /** Brings its chats up to date, judges their latest wakes, and returns them. */
+  follow(scene: Scene): Chat[]
+}
+
+/** A chat that one channel can wake: which Brain it is, the wakes that it has had, and the limits on them. */
+export abstract class Chat implements ChatLink {
   readonly id: string
   route = ''
-  page: PageState = 'closed'
-  turn: Turn | null = null
   brain: string | null
   misses: number
+  /** Whether the user lets this channel wake it. */
+  isOn = true
   /** The time of the wake that has brought no poll yet. */
   wokenAt: number | null = null
-  #wakes: number[] = []
-  /** Whether the page itself showed the end of `turn`, as opposed to vanishing. */
-  #sawEnd = false
-  #endTold: number | null = null
+  protected wakes: number[] = []
+  abstract page: PageState
+  /** Whether the channel has yet to act on the latest wake. */
+  abstract readonly isOrdered: boolean
 
   constructor(id: string, { brain, misses }: ChatLink) {
     this.id = id
@@ -39,88 +45,57 @@ export class Chat implements ChatLink {
     this.misses = misses
   }
 
-  update({ route, page, turn }: ChatReport, now: number): void {
-    if (this.route && this.route !== route) this.brain = null
-    this.route = route
-    this.page = page
-    this.#sawEnd = turn !== null
-    this.turn = turn ?? (this.turn && { from: this.turn.from, to: this.turn.to ?? now })
-  }
-
-  brainIn(route: RouteView): BrainView | undefined {
-    return route.brains.find(({ id }) => id === this.brain)
-  }
+  abstract save(): void
 
   /** Whether time alone will change something. */
   get isUnsettled(): boolean {
-    return this.wokenAt !== null || (this.turn?.to ?? this.#endTold) !== this.#endTold
+    return this.wokenAt !== null
   }
 
-  /** When its turn ended. Undefined while it runs, and while a tab that has vanished may yet come back. */
-  endedAt(now: number): number | undefined {
-    const end = this.turn?.to
-    if (end == null) return undefined
-    return this.#sawEnd || (this.page !== 'loading' && now >= end + RETURN_MS) ? end : undefined
-  }
-
-  /** Gives each turn's end once, and again if the chat `isNewlyMatched`, since only now is it known whose end it was. */
-  takeEnd(isNewlyMatched: boolean, now: number): number | undefined {
-    const end = this.endedAt(now)
-    if (end === undefined || (end === this.#endTold && !isNewlyMatched)) return undefined
-    this.#endTold = end
-    return end
+  brainIn(routes: RouteView[]): BrainView | undefined {
+    return routes.flatMap(({ brains }) => brains).find(({ id }) => id === this.brain)
   }
 
   wake(now: number): void {
     this.wokenAt = now
-    this.#wakes = [...this.#wakesInHour(now), now]
+    this.wakes = [...this.wakes.filter((at) => at > now - HOUR_MS), now]
   }
 
-  /** Judges the latest wake. `heard`: a Brain that may be this chat called during its latest turn. */
-  settle(heard: boolean, now: number): void {
-    const { wokenAt } = this
-    if (wokenAt === null) {
-      if (heard && this.turn && this.turn.from >= (this.#wakes.at(-1) ?? 0)) this.misses = 0
-    } else if (this.#hasBegun()) {
-      if (!heard && this.turn?.to === null) return
-      this.misses = heard ? 0 : this.misses + 1
-      this.wokenAt = null
-    } else if (this.page !== 'idle') {
-      // The page had a reason to send nothing, such as a draft, and its state says so.
-      this.wokenAt = null
-    } else if (now > wokenAt + ORDER_MS + RETURN_MS) {
-      this.misses++
-      this.wokenAt = null
-    }
-  }
-
-  /** Whether the extension has yet to act on the latest wake. */
-  get isOrdered(): boolean {
-    return this.wokenAt !== null && !this.#hasBegun()
-  }
-
-  status(route: RouteView | undefined, limits: WakeLimits, now: number): ChatStatus {
+  status(scene: Scene): ChatStatus {
+    const { routes, limits, now } = scene
+    const route = routes.find(({ id }) => id === this.route)
     if (!route) return 'no_route'
-    const isExpected = this.wokenAt !== null && now < this.wokenAt + FIRST_CALL_MS
+    const isExpected = this.wokenAt !== null && now < this.wokenAt + limits.firstCallSeconds * 1000
     if (isExpected && (this.page === 'idle' || this.page === 'running')) return 'waking'
     if (this.page !== 'idle') return this.page
-    const brain = this.brainIn(route)
-    if (this.brain !== null && !brain) return 'retired'
+    const brain = this.brainIn([route])
+    if (this.brain !== null && !brain) return this.brainIn(routes) ? 'wrong_route' : 'retired'
+    const busy = this.#inEachChannel(scene).find(({ page }) => page === 'running' || page === 'dialog')
+    if (busy) return busy.page
     // The Brain's state counts too, so a page that hides its turn from the selectors is still not interrupted.
     if (brain && AT_WORK.includes(brain.state)) return 'running'
+    if (!this.isOn) return 'off'
+    if (!scene.isReachable) return 'unreachable'
     if (this.misses >= limits.maxMisses) return 'stopped'
-    return this.#wakesInHour(now).length >= limits.maxPerHour ? 'limited' : 'idle'
+    return this.#wakesInHour(scene).length >= limits.maxPerHour ? 'limited' : 'idle'
   }
 
-  isPastGap({ gapSeconds }: WakeLimits, now: number): boolean {
-    return now >= (this.#wakes.at(-1) ?? Number.NEGATIVE_INFINITY) + gapSeconds * 1000 * 2 ** this.misses
+  /** Whether an idle chat may be woken at this moment. */
+  isReady(scene: Scene): boolean {
+    const latest = Math.max(...this.#inEachChannel(scene).flatMap(({ wakes }) => wakes))
+    return scene.now >= latest + scene.limits.gapSeconds * 1000 * 2 ** this.misses
   }
 
-  #hasBegun(): boolean {
-    return this.turn !== null && this.wokenAt !== null && this.turn.from >= this.wokenAt
+  view(scene: Scene): ChatView {
+    return { id: this.id, route: this.route, brain: this.brain, status: this.status(scene) }
   }
 
-  #wakesInHour(now: number): number[] {
-    return this.#wakes.filter((at) => at > now - HOUR_MS)
+  #inEachChannel({ chats }: Scene): Chat[] {
+    return chats.filter((chat) => chat === this || (chat.brain !== null && chat.brain === this.brain))
+  }
+
+  /** Wakes count against the chat, whichever channel sent them. Misses count against one, so that the other is tried. */
+  #wakesInHour(scene: Scene): number[] {
+    return this.#inEachChannel(scene).flatMap(({ wakes }) => wakes.filter((at) => at > scene.now - HOUR_MS))
   }
 }

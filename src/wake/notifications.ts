@@ -5,7 +5,7 @@ import { UNREACHABLE } from '../contract/access.ts'
 import type { RequestView, RouteView } from '../contract/overview.ts'
 import type { WaitReason } from '../contract/request.ts'
 import type { ChatView } from '../contract/wake.ts'
-import { askingChat, askingText, whyNotWoken } from '../contract/wake-text.ts'
+import { askingChat, askingText, comingWake } from '../contract/wake-text.ts'
 import type { Notice } from './desktop.ts'
 
 /** A need must be seen by two checks in a row, so that a moment between two polls bothers nobody. */
@@ -46,13 +46,11 @@ function noticeOf(
   const waiting = open.find((request) => request.waiting && TITLES[request.waiting.reason])?.waiting
   const title = waiting && TITLES[waiting.reason]
   if (!title) return undefined
-  const willHelp = ['idle', 'waking', ...(waiting.reason === 'stalled' ? [] : ['running'])]
-  if (waiting.reason === 'journal') return { title, body: waiting.message }
-  if (chats.some(({ status }) => willHelp.includes(status))) return undefined
-  return { title, body: whyNotWoken(chats) ?? waiting.message }
+  if (waiting.reason !== 'journal' && comingWake(chats, waiting.reason)) return undefined
+  return { title, body: waiting.message }
 }
 
-/** Tells the user when work waits for a chat that only they can move. Returns a function that stops it. */
+/** The last channel: tells the user when work waits for a chat that only they can move. Returns a function that stops it. */
 export function watchForNudges(parts: NudgeParts): () => void {
   const { brains, clock, isEnabled, chats, whyUnreachable, show, onError } = parts
   const told = new Map<string, { at: number; lastContact: number }>()

@@ -48,6 +48,7 @@ export function addWakeRoutes(app: FastifyInstance, { waker, passes, clock, onEr
         .list('extension')
         .map(({ id, createdAt }) => ({ id, pairedAt: createdAt, connected: waker.isConnected(id) })),
       chats: waker.state.chats,
+      cards: waker.state.cards,
     }),
     newPairing: ({ socket }) => ({
       code: `${socket.localPort}-${codes.issue()}`,
@@ -74,7 +75,7 @@ export function addWakeRoutes(app: FastifyInstance, { waker, passes, clock, onEr
   add('GET /wake/live', ({ request, reply }) => {
     const browser = browserOf(request)
     if (!reply.raw.destroyed) reply.raw.once('close', waker.connect(browser))
-    const read = (): WakeState | undefined => passOf(request) && waker.state
+    const read = (): WakeState | undefined => passOf(request) && waker.stateFor(browser)
     streamState(reply, { clock, read, sources: [changesOf(waker)], pauseMs: 0, beatMs: BEAT_MS, onError })
   })
   add('POST /wake/report', ({ input, request }) => waker.report(browserOf(request), input.chats))

@@ -54,7 +54,7 @@ test.for([
   ['notifications are off', { isEnabled: false }, 'resting', undefined],
   ['the Brains are only busy', {}, 'busy', undefined],
   ['the extension can wake a chat', { chats: [{ id: 'a', route: 'r', status: 'idle' }] }, 'resting', undefined],
-  ['the extension has stopped', { chats: [{ id: 'a', route: 'r', status: 'stopped' }] }, 'resting', 'brought no poll'],
+  ['the extension has stopped', { chats: [{ id: 'a', route: 'r', status: 'stopped' }] }, 'resting', 'Wake it.'],
   [
     'the tunnel is down',
     { chats: [{ id: 'a', route: 'r', status: 'idle' }], unreachable: 'Down.' },

@@ -11,7 +11,6 @@ export function editableOverview() {
     reads: 0,
     unreachable: undefined,
     whyUnreachable: () => core.unreachable,
-    isReachable: () => !core.unreachable,
     changed: () => changes.emit('change'),
     onError(error) {
       throw error

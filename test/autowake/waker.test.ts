@@ -21,14 +21,15 @@ function setUp(names, limits = {}) {
       ...core,
       brains: core.standIn,
       links,
-      limits: () => ({ gapSeconds: 10, maxPerHour: 20, maxMisses: 3, ...limits }),
+      cards: { isInUse: false, follow: () => [] },
+      limits: () => ({ gapSeconds: 10, firstCallSeconds: 60, maxPerHour: 20, maxMisses: 3, ...limits }),
     })
     const disconnect = waker.connect('browser')
     waker.report('browser', reports)
     return Object.assign(waker, { disconnect })
   }
   const waker = start()
-  const ordered = () => waker.state.orders.map(({ chat }) => chat)
+  const ordered = () => waker.stateFor('browser').orders.map(({ chat }) => chat)
 
   /** Plays the extension for `seconds`: each order starts a short turn, in which the Brain calls if `polls`. */
   async function play(seconds, polls) {
@@ -73,7 +74,7 @@ test('nothing is woken while a Brain polls, nor a chat whose Brain is at work or
   core.brains[0].state = 'thinking'
   const retired = core.brains.pop()
   await clock.advance(5000)
-  expect(waker.state).toMatchObject({ orders: [], chats: [{ status: 'running' }, { status: 'retired' }] })
+  expect(waker.stateFor('browser')).toMatchObject({ orders: [], chats: [{ status: 'running' }, { status: 'retired' }] })
 
   core.brains.push(retired)
   await clock.advance(1000)
@@ -104,9 +105,9 @@ test('misses double the gap and then stop the wakes, across a restart too', asyn
 
   const next = start()
   await clock.advance(5000)
-  expect(next.state).toMatchObject({ orders: [], chats: [{ status: 'stopped' }] })
+  expect(next.stateFor('browser')).toMatchObject({ orders: [], chats: [{ status: 'stopped' }] })
   next.resume('a')
-  expect(next.state.orders).toHaveLength(1)
+  expect(next.stateFor('browser').orders).toHaveLength(1)
 })
 
 test('a chat that polls but never takes the work is held to the hourly limit', async () => {

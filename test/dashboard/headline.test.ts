@@ -13,15 +13,15 @@ const chatsThatAre = (...statuses) => statuses.map((status) => ({ id: 'a', route
 
 function headlineWith({ chats = [], latest = null, ...status }) {
   const routes = [{ id: 'r', brains: [{ state: 'resting' }] }]
-  return headlineOf({ status: { open: [], routes, ...status }, autowake: { chats }, latest })
+  return headlineOf({ status: { open: [], routes, ...status }, autowake: { chats, cards: [] }, latest })
 }
 
 test.for([
   ['a tunnel that is down, not the resting chat', { tunnel, open }, 'tunnel is down'],
   ['a tunnel that is down, though a chat could be woken', { tunnel, chats: chatsThatAre('idle') }, 'tunnel is down'],
   ['a new public URL', { staleConnector: 'https://old.example.com', open }, 'connector must be made again'],
-  ['a closed tab', { chats: chatsThatAre('closed'), open }, 'Open its tab'],
-  ['a draft before a closed tab', { chats: chatsThatAre('closed', 'draft'), open }, 'draft'],
+  ['why the daemon says that it waits', { chats: chatsThatAre('closed', 'draft'), open }, 'Wake it.'],
+  ['a wake that is on its way', { chats: chatsThatAre('closed', 'waking'), open }, 'on its way'],
   ['a fresh failure', { latest: failed('expired', Date.now()) }, 'Why it failed.'],
   ['no old failure', { latest: failed('expired', 0) }, 'No Brain is polling'],
   ['no lack of a chat that has since come', { latest: failed('no_brain', Date.now()) }, 'No Brain is polling'],

@@ -5,6 +5,7 @@ import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/cli
 import { expect, test } from 'vitest'
 import { FAIL, SUBMIT, WAIT } from '../../src/brain/tools.ts'
 import { planUpload } from '../../src/contract/upload.ts'
+import { POLL_CARD, SHOW_CARD, SWITCH_CARD } from '../../src/contract/wake-card.ts'
 import { final, sessionOn, user } from '../support/asker.ts'
 import { chatWith, startBrain } from '../support/brain.ts'
 import { BINDING_KEY, cli, makeHome, STATIC_TOKEN, serve } from '../support/daemon.ts'
@@ -41,7 +42,7 @@ test('every 2025 protocol is served in plain JSON, with no session', async () =>
   expect((await post(daemon, '{"jsonrpc":')).status).toBe(400)
 })
 
-test('protocol 2026-07-28 lists exactly three tools, whose definitions do not change unseen', async () => {
+test('protocol 2026-07-28 lists a Brain’s three tools and the card’s, whose definitions do not change unseen', async () => {
   const daemon = await quick()
   await sessionOn(daemon).ask().queued
   const client = new Client({ name: 'c', version: '1' }, { versionNegotiation: { mode: { pin: '2026-07-28' } } })
@@ -51,7 +52,7 @@ test('protocol 2026-07-28 lists exactly three tools, whose definitions do not ch
     }),
   )
   const { tools } = await client.listTools()
-  expect(tools.map(({ name }) => name)).toEqual([WAIT, SUBMIT, FAIL])
+  expect(tools.map(({ name }) => name)).toEqual([WAIT, SUBMIT, FAIL, SHOW_CARD, POLL_CARD, SWITCH_CARD])
   await expect(`${JSON.stringify(tools, null, 2)}\n`).toMatchFileSnapshot('tools.snapshot.txt')
   const reply = await client.callTool({ name: WAIT, arguments: { bindingKey: BINDING_KEY, cursor: 'start' } })
   expect(reply.content).toEqual([{ type: 'text', text: expect.stringMatching(/^\{"status":"ready"/) }])

@@ -1,9 +1,5 @@
 import { randomBytes } from 'node:crypto'
-import type { onRequestAsyncHookHandler } from 'fastify'
 import { Brains } from '../../brain/brains.ts'
-import { Calls } from '../../brain/calls.ts'
-import { createEndpoint } from '../../brain/endpoint.ts'
-import { LIMITS } from '../../config/limits.ts'
 import { addRoute } from '../../contract/control-server.ts'
 import { Gateway } from '../../gateway/gateway.ts'
 import { addRequestRoutes } from '../../gateway/routes.ts'
@@ -11,8 +7,8 @@ import { TokenCounter } from '../../gateway/token-counter.ts'
 import { keepReserve, releaseReserve } from '../../journal/reserve.ts'
 import type { Daemon } from '../daemon.ts'
 
-/** The first job: requests from DSH on the control listener, and Brains on the public one. */
-export function wireGateway(daemon: Daemon, guard: onRequestAsyncHookHandler): { gateway: Gateway; brains: Brains } {
+/** The first job: requests from DSH, and the Brains that decide them. */
+export function wireGateway(daemon: Daemon): { gateway: Gateway; brains: Brains } {
   const { journal, clock, settings, log, controlApp } = daemon
   const onError = (error: unknown): void => log.error({ err: error }, 'the queue could not do its work')
   const secrets = (): string[] => daemon.secrets.flatMap((list) => list())
@@ -22,15 +18,6 @@ export function wireGateway(daemon: Daemon, guard: onRequestAsyncHookHandler): {
   addRequestRoutes(controlApp, gateway)
   addRoute(controlApp, 'GET /v1/overview', () => brains.overview())
   addRoute(controlApp, 'POST /v1/brains/:id/retire', ({ id }) => brains.retire(id))
-
-  const endpoint = createEndpoint(new Calls(gateway, brains), onError)
-  daemon.publicApp.route({
-    method: ['GET', 'POST', 'DELETE'],
-    url: '/brain-mcp',
-    onRequest: guard,
-    bodyLimit: 4 * LIMITS.decisionBytes,
-    handler: (request, reply) => endpoint(request.raw, reply.hijack().raw, request.body),
-  })
 
   const { queue, retention } = gateway
   queue.onTimeline((seq, { type, brain, detail }) => {

@@ -1,8 +1,8 @@
 import type { JSX } from 'preact'
 import { useEffect, useState } from 'preact/hooks'
 import { messageOf } from '../../base/errors.ts'
-import { type AutowakeView, type Pairing, WAKE_RISK } from '../../contract/wake.ts'
-import { CHAT_STATUS, chatName, UNPICKED } from '../../contract/wake-text.ts'
+import { type AutowakeView, type ChatView, type Pairing, WAKE_RISK } from '../../contract/wake.ts'
+import { chatName, chatUrl, fixOf, UNPICKED } from '../../contract/wake-text.ts'
 import { api } from './api.ts'
 import { Action, Ago, Card, CopyField, Empty, Failure, Modal } from './parts.tsx'
 import { ChatPill, Note, Pill, Prose } from './pill.tsx'
@@ -22,7 +22,34 @@ function PairingSteps({ pairing: { code, folder }, onClose }: { pairing: Pairing
   )
 }
 
-export function Autowake({ autowake: { browsers, chats } }: { autowake: AutowakeView }): JSX.Element {
+function ChatRow({ chat, resume }: { chat: ChatView; resume(): void }): JSX.Element {
+  const { id, route, status, brain, isCard, unpicked } = chat
+  return (
+    <li>
+      <div class="line">
+        {isCard ? (
+          <span class="strong">{chatName(id)}</span>
+        ) : (
+          <a class="strong" href={chatUrl(id)} target="_blank" rel="noreferrer">
+            {chatName(id)}
+          </a>
+        )}
+        <ChatPill status={status} />
+        <span class="grow" />
+        {status === 'stopped' && (
+          <button type="button" class="quiet" onClick={resume}>
+            Resume
+          </button>
+        )}
+      </div>
+      <p class="note">{[route, brain && `Brain ${brain}`, isCard && 'by its card'].filter(Boolean).join(' · ')}</p>
+      <Note text={fixOf(chat)} />
+      {unpicked && <Note text={UNPICKED} />}
+    </li>
+  )
+}
+
+export function Autowake({ autowake: { browsers, chats, cards } }: { autowake: AutowakeView }): JSX.Element {
   const [pairing, setPairing] = useState<Pairing>()
   const [error, setError] = useState<string>()
   const fail = (failure: unknown): void => setError(messageOf(failure))
@@ -37,28 +64,12 @@ export function Autowake({ autowake: { browsers, chats } }: { autowake: Autowake
   return (
     <Card title="Auto-wake" aside={pair}>
       <Failure text={error} />
-      {browsers.length === 0 && (
-        <Empty>Off. An optional extension can send resting chats the wake message for you.</Empty>
+      {browsers.length + cards.length === 0 && (
+        <Empty>Off. Turn on “Keep this chat awake” on the card in a chat, or pair the optional extension.</Empty>
       )}
       <ul class="rows">
-        {chats.map(({ id, route, status, brain, unpicked }) => (
-          <li key={id}>
-            <div class="line">
-              <a class="strong" href={`https://chatgpt.com/c/${id}`} target="_blank" rel="noreferrer">
-                {chatName(id)}
-              </a>
-              <ChatPill status={status} />
-              <span class="grow" />
-              {status === 'stopped' && (
-                <button type="button" class="quiet" onClick={() => resume(id)}>
-                  Resume
-                </button>
-              )}
-            </div>
-            <p class="note">{brain ? `${route} · Brain ${brain}` : route}</p>
-            <Note text={CHAT_STATUS[status].fix} />
-            {unpicked && <Note text={UNPICKED} />}
-          </li>
+        {[...cards, ...chats].map((chat) => (
+          <ChatRow key={chat.id} chat={chat} resume={() => resume(chat.id)} />
         ))}
         {browsers.map(({ id, pairedAt, connected }) => (
           <li key={id}>

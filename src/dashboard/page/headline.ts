@@ -2,7 +2,7 @@ import { UNREACHABLE, whyUnreachable } from '../../contract/access.ts'
 import type { DashboardState } from '../../contract/dashboard.ts'
 import type { RequestView } from '../../contract/overview.ts'
 import type { WaitReason } from '../../contract/request.ts'
-import { askingChat, askingText, chatName, whyNotWoken } from '../../contract/wake-text.ts'
+import { askingChat, askingText, comingWake } from '../../contract/wake-text.ts'
 import { plural } from './format.ts'
 import type { Tone } from './pill.tsx'
 
@@ -42,11 +42,10 @@ function whyWaiting({ route, waiting }: RequestView, { autowake, status: { route
     return { tone, title, text: 'If this lasts for minutes, look in its chat for an approval.' }
   }
   if (reason === 'busy') return { tone, title, text: message, offer: { route } }
-  const chats = autowake.chats.filter((chat) => chat.route === route)
-  const woken = chats.find(({ status }) => status === 'waking')
-  if (woken) return { tone: 'busy', title: 'Waking a chat', text: `${chatName(woken.id)} is getting the wake message.` }
-  const text = whyNotWoken(chats) ?? message
-  return { tone, title, text, offer: reason === 'no_brain' ? { route } : {} }
+  const chats = [...autowake.chats, ...autowake.cards].filter((chat) => chat.route === route)
+  const coming = reason !== 'journal' && comingWake(chats, reason)
+  if (coming) return { tone: 'busy', title: 'Waking a chat', text: coming }
+  return { tone, title, text: message, offer: reason === 'no_brain' ? { route } : {} }
 }
 
 /** The answer to "why is my request waiting?", or with nothing open, to "would one have to wait?". */
@@ -79,7 +78,7 @@ export function headlineOf(state: DashboardState): Headline {
       text: 'Follow the steps below. This page ticks them off as you go.',
     }
   }
-  if (state.autowake.chats.some(({ status }) => status === 'idle')) {
+  if ([...state.autowake.chats, ...state.autowake.cards].some(({ status }) => status === 'idle')) {
     return { tone: 'good', title: 'Ready', text: 'Nothing is waiting. A resting chat will be woken when work arrives.' }
   }
   const text = 'No Brain is polling, so the next request will wait until you send a chat the wake message.'

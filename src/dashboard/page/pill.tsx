@@ -30,6 +30,7 @@ const CHAT_TONES: Partial<Record<ChatStatus, Tone>> = {
   waking: 'busy',
   loading: 'plain',
   closed: 'plain',
+  off: 'plain',
   draft: 'warn',
   in_use: 'plain',
   dialog: 'warn',
