@@ -92,6 +92,8 @@ export const CONTROL_ROUTES = {
   'GET /v1/wake': { reply: typed<AutowakeView>() },
   'POST /v1/wake/code': { reply: typed<Pairing>() },
   'POST /v1/wake/unpair': { reply: typed<{ unpaired: number }>() },
+  /** Shows a desktop notification, unless they are turned off. `error` says why it could not. */
+  'POST /v1/notifications/test': { reply: typed<{ enabled: boolean; error?: string }>() },
   'POST /v1/dashboard/link': { reply: typed<{ url: string }>() },
 
   // All that an extension's token opens. A `live` route sends the whole state, and then the fields that change.

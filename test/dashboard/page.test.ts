@@ -35,6 +35,8 @@ test('the page follows a request from an empty daemon to its decision, and loads
   await headline(page, 'ChatGPT is thinking')
   await card(page, 'Brains').getByText('Thinking').waitFor()
   await card(page, 'Connection').getByText('4 of 4 done').waitFor()
+  await card(page, 'Connection').getByText('Approvals', { exact: true }).click()
+  await card(page, 'Connection').getByText('Allow all actions').waitFor()
   await copies('Copy wake message', wakeMessage())
 
   await card(page, 'Requests').locator('tbody button').click()

@@ -52,7 +52,9 @@ function tunnelToLoopback(user, origin) {
 }
 
 posixTest('a newcomer is led from nothing to a probed chat', async () => {
-  const user = newUser()
+  const user = newUser({ config: { notifications: true } })
+  user.program('notify-send', 'echo "no session bus" >&2; exit 1')
+  user.program('osascript', 'echo "no session bus" >&2; exit 1')
   const terminal = inTerminal(user, ['setup'])
   await terminal.answer('Start the daemon at each login', 'Enter')
   await terminal.answer('Also let Codex', 'Enter')
@@ -72,6 +74,14 @@ posixTest('a newcomer is led from nothing to a probed chat', async () => {
   await terminal.shows(new RegExp(`Authorized.*${BINDING_KEY}.*Waiting for the chat to poll`, 's'))
   const brain = startSubject(user.daemon())
   await terminal.shows(/First poll.*First decision/s)
+  await terminal.shows('No notification could be sent (no session bus)')
+  for (const name of ['notify-send', 'osascript']) user.program(name, 'echo "$*" >> "$(dirname "$0")/notice.calls"')
+  await terminal.answer('Send another', 'y')
+  await terminal.answer('Did a notification', 'n')
+  await terminal.shows('Your system hides them')
+  await terminal.answer('Send another', 'y')
+  await terminal.answer('Did a notification', 'y')
+  expect(user.calls('notice').filter((call) => call.includes('This is how'))).toHaveLength(2)
   await terminal.answer("Measure this chat's limits", 'Enter')
   await terminal.shows('for the next turn')
   brain.wake()

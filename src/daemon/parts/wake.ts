@@ -2,6 +2,7 @@ import { messageOf } from '../../base/errors.ts'
 import type { Extras } from '../../brain/endpoint.ts'
 import type { Route } from '../../config/routes.ts'
 import { whyUnreachable } from '../../contract/access.ts'
+import { addRoute } from '../../contract/control-server.ts'
 import { wakeProblems } from '../../contract/wake-text.ts'
 import type { Subjects } from '../../dashboard/routes.ts'
 import { CardCalls } from '../../wake/card/calls.ts'
@@ -38,11 +39,19 @@ export function wireWake(daemon: Daemon, { gateway, brains, access }: Subjects):
   daemon.problems.push(() => wakeProblems(waker.views))
   gateway.queue.consult(outlookOf(waker, links, unreachable))
 
+  const isEnabled = (): boolean => settings.config.notifications && process.env.DSH_FUSION_NOTIFICATIONS !== 'off'
+  addRoute(daemon.controlApp, 'POST /v1/notifications/test', async () => {
+    if (!isEnabled()) return { enabled: false }
+    return showNotice({ title: 'dsh-fusion', body: 'This is how you will hear that a chat needs you.' }).then(
+      () => ({ enabled: true }),
+      (error) => ({ enabled: true, error: String(error.stderr || messageOf(error)).trim() }),
+    )
+  })
   const stopNudges = watchForNudges({
     brains,
     clock,
     onError,
-    isEnabled: () => settings.config.notifications && process.env.DSH_FUSION_NOTIFICATIONS !== 'off',
+    isEnabled,
     chats: () => waker.views,
     whyUnreachable: unreachable,
     show: (notice) =>

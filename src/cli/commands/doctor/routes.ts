@@ -4,7 +4,7 @@ import { span } from '../../ui/format.ts'
 
 /** Why a chat may read requests and never answer: polling is a read tool, and submitting is a write tool. */
 export const NO_DECISION: string[] = [
-  'Look in the chat for an approval that is waiting, and let it be remembered.',
+  'Look in the chat for an approval that is waiting, and let it be remembered. A reload of the chat ends that.',
   'Some ChatGPT plans may not use write tools. The chat then says that it cannot submit.',
   "ChatGPT blocks more calls in a connector's first 20 minutes. Tell the chat to try again.",
 ]

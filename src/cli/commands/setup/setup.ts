@@ -10,6 +10,7 @@ import { probeRoute } from '../probe/probe.ts'
 import { type AddressFlags, addressFromFlags } from './choose-address.ts'
 import { connect } from './connect.ts'
 import { offerDefaultModel } from './default-model.ts'
+import { testNotification } from './notification.ts'
 import { hasAddress, setUpAddress } from './public-url.ts'
 
 interface SetupOptions extends AddressFlags {
@@ -57,6 +58,7 @@ async function setUpChatGpt(guide: Guide, home: string, options: SetupOptions): 
     (route || options.defaultModel) &&
     (await guide.tryStep('the default model', () => offerDefaultModel(guide, home, offer)))
   const connected = status && route && (await connect(guide, home, { status, route, wait: options.wait, local }))
+  if (connected) await guide.tryStep('the test notification', () => testNotification(guide, home))
   const question = "Measure this chat's limits now? It takes about ten short requests."
   if (connected && (await guide.confirm(question, { unasked: false }))) {
     await guide.tryStep('the probe', () => probeRoute(guide, home, { route: route.id, turns: true, wait: 300 }))
