@@ -83,7 +83,8 @@ export interface Session {
 /** A loaded plugin: the schema of its settings, and each of its instances. */
 export interface PluginRuntime {
   Config?: { dict?: Record<string, unknown> }
-  fibers: Iterable<{ config: unknown }>
+  /** Where there is an `effectiveConfig`, `config` still holds its expressions. */
+  fibers: Iterable<{ config: unknown; effectiveConfig?: unknown }>
 }
 
 export interface PluginContext {

@@ -25,7 +25,7 @@ function headroomIn(config: unknown, model: string): number {
 export function headroomOf({ registry }: PluginContext, model: string): number {
   const amounts = [...(registry?.values() ?? [])]
     .filter(({ Config }) => Config?.dict?.headroomTokens && Config.dict.thresholdRatio)
-    .flatMap(({ fibers }) => Array.from(fibers, ({ config }) => headroomIn(config, model)))
+    .flatMap(({ fibers }) => Array.from(fibers, (fiber) => headroomIn(fiber.effectiveConfig ?? fiber.config, model)))
   return amounts.length > 0 ? Math.min(...amounts) : 0
 }
 

@@ -11,7 +11,7 @@ import { adapterOn } from './later-dsh.ts'
 async function told(contextWindow, ...configs) {
   const compaction = {
     Config: { dict: { thresholdRatio: {}, headroomTokens: {} } },
-    fibers: configs.map((config) => ({ config })),
+    fibers: configs.map((effectiveConfig) => ({ config: { headroomTokens: { __jsExpr: '…' } }, effectiveConfig })),
   }
   const registry = new Map([
     ['other', { fibers: [{}] }],

@@ -1,5 +1,5 @@
 import { readLoads } from '../../../config/plugin-loads.ts'
-import { type Check, fail, ok, skip } from '../../ui/check.ts'
+import { type Check, ok, skip, warn } from '../../ui/check.ts'
 import { span } from '../../ui/format.ts'
 
 /** What the plugin has reported. For Desktop, which no command can run, it is the only proof. */
@@ -10,6 +10,7 @@ export function checkLoads(home: string): Check[] {
     const [id, when] = [`loaded:${profile}`, `${span(Date.now() - at)} ago`]
     if (accepted) return ok(id, `DSH ${dshVersion} loaded the plugin ${when}`)
     const fix = 'Update dsh-fusion, run `dsh-fusion setup`, and restart DSH.'
-    return fail(id, `DSH ${dshVersion} refused the plugin's adapter ${when}.`, fix)
+    // Only a warning, as that DSH may be long gone.
+    return warn(id, `DSH ${dshVersion} refused the plugin's adapter ${when}.`, fix)
   })
 }
