@@ -38,7 +38,7 @@ function needBubblewrap({ skip }) {
 
 test("`.git` and the agent tools' folders are read-only, also where they do not exist yet", async (context) => {
   needBubblewrap(context)
-  const { attempt, call, folder } = await obedientAgents({ config: { agents: { allowWrite: ['.cursor'] } } })
+  const { attempt, call, folder, model } = await obedientAgents({ config: { agents: { allowWrite: ['.cursor'] } } })
   const cwd = repository(folder())
   repository(join(cwd, 'libs', 'inner'))
   put(join(cwd, 'private', 'note'), 'not for Codex')
@@ -69,12 +69,15 @@ test("`.git` and the agent tools' folders are read-only, also where they do not 
   await expect(call('dsh_start', { task: '[]', cwd: join(cwd, '.git/hooks') })).rejects.toThrow(/lies in \.git/)
 
   // One run's end must not lift the protection of another in the same folder.
-  const plain = folder()
+  const plain = join(cwd, 'part')
+  mkdirSync(plain)
+  put(join(cwd, 'AGENTS.md'), 'A rule for the whole project.')
   const held = [bash('touch begun; until [ -e go ]; do sleep 0.05; done; mkdir -p .git/hooks')]
   const shared = { cwd: plain }
   const { agent_id } = await call('dsh_start', { task: JSON.stringify(held), ...shared })
   await expect.poll(() => existsSync(join(plain, 'begun')), { timeout: 60_000 }).toBe(true)
-  await attempt([bash('true')], shared)
+  expect(await attempt([bash('git log --format=%s')], shared)).toEqual(['first\n'])
+  expect(JSON.stringify(model.calls.at(-1).messages)).toContain('A rule for the whole project.')
   put(join(plain, 'go'), '')
   expect(await call('dsh_wait', { agent_id })).toMatchObject({ commands: [{ exit_code: 1 }] })
   expect(readdirSync(plain).sort()).toEqual(['begun', 'go'])

@@ -24,7 +24,9 @@ test('bad input gets an error that names the cause and the fix, and starts nothi
   for (const [args, message] of cases)
     await expect(call('dsh_start', { task: 'Go', cwd, ...args })).rejects.toThrow(message)
   expect(await call('dsh_list')).toEqual({ agents: [], matching: 0, total: 0 })
-  await expect(call('dsh_status', { agent_id: 'nobody' })).rejects.toThrow(/No agent has the id "nobody".*dsh_list/)
+  await expect(call('dsh_status', { agent_id: 'nobody' })).rejects.toThrow(
+    /No agent has the id or the name "nobody".*dsh_list/,
+  )
   expect(await daemon.control('POST', '/v1/agents/check', {})).toMatchObject({ dsh: '0.1.0-rc.8', credentials: true })
 
   const { agent_id } = await run('Go', { cwd })

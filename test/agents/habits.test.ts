@@ -7,9 +7,9 @@ test('every tool takes null and empty values as not given, and numbers in string
   const schemas = Object.fromEntries(tools.map(({ name, inputSchema }) => [name, inputSchema]))
   expect(schemas.dsh_wait).toMatchObject({
     properties: { seconds: { type: 'number', default: 240 } },
-    required: ['agent_id'],
     additionalProperties: false,
   })
+  expect(schemas.dsh_send.required).toEqual(['agent_id', 'task'])
 
   for (const blank of [null, '', ' ']) {
     const filled = (name, args) => {

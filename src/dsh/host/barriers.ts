@@ -1,6 +1,7 @@
 // Where our barriers attach to DSH. What they refuse is in tool-guard.ts and sandbox.ts.
 import { attempt } from '../../base/attempt.ts'
 import type { RunOrder } from '../../contract/agents-host.ts'
+import { isPlaceholder } from '../../contract/placeholders.ts'
 import { type Dsh, type Untyped, wrap } from './dsh.ts'
 import { inOwnTemp } from './private-tmp.ts'
 import { startReaper } from './reaper.ts'
@@ -73,6 +74,10 @@ export function raiseBarriers(dsh: Dsh, mark: number, orderOf: OrderOf): (order:
       return original()
     })
   }
+  // DSH takes the nearest `.git` for the top of the project, and would drop the AGENTS.md above a placeholder.
+  wrap(dsh.fs, 'stat', async (original, [target]) =>
+    isPlaceholder(dsh.fs.processPath(target)) ? undefined : original(),
+  )
   wrap(dsh.sandbox, 'confine', (original, [command, policy]) =>
     then(original(), (confined) => {
       const order = orderOf(policy.sessionId)

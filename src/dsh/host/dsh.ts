@@ -11,7 +11,7 @@ export type Untyped = any
 const NEEDED = {
   agents: ['create', 'resume', 'list'],
   agentPresets: ['resolve', 'mount'],
-  fs: ['processPath', 'readText', 'streamText', 'readBytes'],
+  fs: ['processPath', 'stat', 'readText', 'streamText', 'readBytes'],
   jobs: ['list', 'onJobsChanged'],
   llm: ['listProviders', 'listModels', 'resolveModelInfo'],
   permissionPresets: ['set'],

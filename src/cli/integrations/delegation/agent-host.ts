@@ -109,7 +109,7 @@ export async function prepareAgents(tx: Transaction): Promise<{ install: StableI
 
 function checkSandbox(): Check[] {
   if (process.platform !== 'linux' || which.sync('bwrap', { nothrow: true })) return []
-  const problem = "bubblewrap is missing, so agents' commands are not cut off from loopback."
+  const problem = "bubblewrap is missing, so agents' commands can write .git, and reach loopback and Docker."
   return [warn('agents.sandbox', problem, 'Install the package bubblewrap, then run `dsh-fusion restart`.')]
 }
 
