@@ -2,6 +2,7 @@
 import { codeOf } from '../base/codes.ts'
 import { LIMITS } from '../config/limits.ts'
 import { READONLY_ACTIONS } from '../contract/decision.ts'
+import { SHELLS } from '../contract/exit-code.ts'
 import { MASK_NOTE } from '../gateway/masks.ts'
 import { describeEntry } from '../gateway/views.ts'
 import { hashOf } from '../journal/block-keys.ts'
@@ -41,11 +42,13 @@ function key({ pageBytes }: PlanInputs): Part {
 
 /** What a decision may hold with this catalog, on this route. */
 function rules(snapshots: Snapshots, { catalog }: Request, { maxActions = 1 }: PlanInputs): Part {
-  const reads = snapshots.tools(catalog).flatMap(({ name }) => (READONLY_ACTIONS.includes(name) ? name : []))
+  const names = snapshots.tools(catalog).map(({ name }) => name)
+  const reads = names.filter((name) => READONLY_ACTIONS.includes(name))
+  const script = names.includes('run_code') ? ' Nothing runs after a run_code, so put all steps into one script.' : ''
   const proposal =
     maxActions === 1
       ? 'action_proposal takes one action.'
-      : `action_proposal takes up to ${maxActions} actions, which run in order until one fails.`
+      : `action_proposal takes up to ${maxActions} actions, which run in order until one fails.${script}`
   const batch =
     reads.length === 0
       ? 'This catalog has no action for readonly_batch.'
@@ -95,25 +98,44 @@ export function wholeEntry(snapshots: Snapshots, change: Change): Part[] {
 /** What it was, whether it failed, and its size. */
 function foldedEntry(change: Change): Part {
   const { label, tokens } = change.block
-  const exit = label.exit ? `, exit ${label.exit}` : ''
+  const isUnsure = label.exit === null && SHELLS.includes(label.name ?? '')
+  const exit = label.exit ? `, exit ${label.exit}` : isUnsure ? ', no exit code' : ''
   const line = `${headOf(change)}, folded ${tokens} tokens${exit}${label.images ? ' with images' : ''}`
   return label.short ? { line: `${line}:`, quote: { text: label.short.text, tokens: tokensOf(label.short) } } : { line }
 }
 
+/** The changes that are the Brain's own last decision, with their places in it. It may hold one action twice. */
+function ownAmong(changes: Change[], base: Base | null): Map<Change, number> {
+  const own = new Map<Change, number>()
+  let next = 0
+  for (const change of changes) {
+    const index = base?.decision.indexOf(hashOf(change.block.hash), next) ?? -1
+    if (index < 0) continue
+    own.set(change, index)
+    next = index + 1
+  }
+  return own
+}
+
 /** The Brain's last submit may be a reworded repeat, a summary or another session's, so a decision is named by its place. */
-function ownEntry(change: Change, { decision, numbers }: Base): Part | undefined {
-  const index = decision.indexOf(hashOf(change.block.hash))
-  if (index < 0) return undefined
+function ownEntry(change: Change, index: number, { numbers }: Base): Part {
   const place = `${index ? `action ${index}` : 'the text'} of your accepted decision after #${numbers.at(-1)?.[1]}`
   return { line: `${headOf(change)}: ${place}` }
 }
 
 /** Names the actions of the last decision that did not run. After a purge only the Brain's own base knows of them. */
-function skippedParts({ skipped, purpose }: Request, base: Base | null, { changes, withdrawn }: Delta): Part[] {
+function skippedParts(
+  { skipped, purpose }: Request,
+  base: Base | null,
+  delta: Delta,
+  own: Map<Change, number>,
+): Part[] {
   if (skipped) return [{ line: 'not run', name: 'not run', text: plainText(skipped) }]
   const planned = (base?.decision.length ?? 0) - 1
-  const done = changes.filter(({ block }) => block.label.role === 'action').length
-  if (purpose === 'one-off' || withdrawn.length > 0 || done === 0 || done >= planned) return []
+  const last = delta.changes.findLast(({ block }) => block.label.role === 'action' || block.label.role === 'assistant')
+  // Another Brain may have decided since.
+  const done = last && own.get(last)
+  if (purpose === 'one-off' || delta.withdrawn.length > 0 || !done || done >= planned) return []
   return [{ line: 'not run', text: plainText(`From action ${done + 1} on, the last decision did not run.`) }]
 }
 
@@ -125,11 +147,13 @@ export function withMaskNote(parts: Part[]): Part[] {
 export function partsOf(snapshots: Snapshots, request: Request, inputs: PlanInputs, delta: Delta): Part[] {
   const base = delta.full ? null : inputs.from
   const old = inputs.fold ? foldedAmong(delta.changes, request.done, inputs.fold) : []
-  const folded = new Set([...old].filter((change) => !base || !ownEntry(change, base)))
-  const entries = delta.changes.flatMap(
-    (change) =>
-      (base && ownEntry(change, base)) ?? (folded.has(change) ? foldedEntry(change) : wholeEntry(snapshots, change)),
-  )
+  const own = ownAmong(delta.changes, base)
+  const folded = new Set([...old].filter((change) => !own.has(change)))
+  const entries = delta.changes.flatMap((change) => {
+    const index = own.get(change)
+    if (base && index !== undefined) return ownEntry(change, index, base)
+    return folded.has(change) ? foldedEntry(change) : wholeEntry(snapshots, change)
+  })
   const needsRules = request.purpose === 'step' && (delta.full || inputs.send.includes(request.catalog))
   return withMaskNote([
     ...(inputs.send.length > 0 && delta.full && !inputs.like ? [key(inputs)] : []),
@@ -139,7 +163,7 @@ export function partsOf(snapshots: Snapshots, request: Request, inputs: PlanInpu
     ...(needsRules ? [rules(snapshots, request, inputs)] : []),
     ...delta.withdrawn.map(([from, to]) => ({ line: `#${from}${to > from ? ` to #${to}` : ''} withdrawn` })),
     ...entries,
-    ...skippedParts(request, base, delta),
+    ...skippedParts(request, base, delta, own),
     ...(folded.size > 0 ? [{ line: `note: ${FOLD_NOTE}` }] : []),
   ])
 }

@@ -21,16 +21,22 @@ export function oneLine(text: string, length: number): string {
   return line.length > length ? `${line.slice(0, length - 1).join('')}…` : line.join('')
 }
 
+/** A path is known by its end. */
+function pathLine(path: string, length: number): string {
+  return path.length > length ? `…${oneLine(path.slice(1 - length).toWellFormed(), length)}` : oneLine(path, length)
+}
+
 /** Such as `src/cart.ts` for an edit, or `npm test` for a command. `json` is the action's arguments. */
 export function gistOf(json: string): string {
   try {
     const values: Record<string, unknown> = Object(JSON.parse(json))
+    // The `command` of `str_replace_editor` is only a verb.
+    if (values.command && values.path) {
+      return `${oneLine(String(values.command), GIST_LENGTH)} ${pathLine(String(values.path), GIST_LENGTH)}`
+    }
     const key = TELLING.find((name) => values[name])
     const text = key ? String(values[key]) : String(values.input).match(PATCHED_FILES)?.join(', ') || json
-    // A path is known by its end.
-    return key === 'file_path' && text.length > GIST_LENGTH
-      ? `…${oneLine(text.slice(1 - GIST_LENGTH).toWellFormed(), GIST_LENGTH)}`
-      : oneLine(text, GIST_LENGTH)
+    return (key === 'file_path' ? pathLine : oneLine)(text, GIST_LENGTH)
   } catch {
     return oneLine(json, GIST_LENGTH)
   }

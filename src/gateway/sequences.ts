@@ -17,7 +17,7 @@ export const ASK_THE_USER: readonly string[] = ['ask_user_question', 'exit_plan_
 /** DSH's runtime context holds the mode and the folder, under these names. It is routine only if it says nothing new. */
 const RUNTIME_CONTEXT = ['runtime-context', 'dsh-system-prompt']
 const CLOCK = 'time-context'
-/** Where history was rewritten, the last action is looked for among this many of the newest entries. */
+/** An entry is first looked for among this many of the newest. */
 const RECENT = 50
 
 const NO_SEQUENCE: SequenceStep = { done: 0, skipped: null }
@@ -70,10 +70,10 @@ export class Sequences {
         answer: { origin: sequence.origin.seq, of: decision.actions.length, outcome },
       }
     }
-    const actions = (news ?? this.#snapshots.history(snapshot.head, snapshot.entries - RECENT).entries).filter(isAction)
-    const hasRun = actions.at(news ? 0 : -1)?.label.name === decision.actions[given - 1]?.name
-    const done = hasRun ? given : given - 1
-    return { done, skipped: done < decision.actions.length ? skippedText(decision, done, cause, masking) : null }
+    const hasRun = this.#hasRun(sequence, snapshot, news)
+    if (hasRun && !next) return { done: given, skipped: null }
+    const skipped = skippedText(sequence, hasRun, cause, masking)
+    return { done: hasRun === false ? given - 1 : given, skipped }
   }
 
   /** Ends the sequence that a request is a step of. Says whether any action was still to come. */
@@ -91,6 +91,14 @@ export class Sequences {
     const decision = origin?.outcome?.type === 'decided' ? origin.outcome.decision : undefined
     if (!origin || decision?.kind !== 'action_proposal' || decision.actions.length < 2) return undefined
     return { origin, last, decision, given: last.origin === null ? 1 : last.done + 1 }
+  }
+
+  /** Whether DSH took up the action that it was handed last. Undefined where a rewritten history does not show it. */
+  #hasRun({ decision, given }: Sequence, snapshot: Snapshot, news: BlockInfo[] | undefined): boolean | undefined {
+    const action = decision.actions[given - 1] as Action
+    if (news) return news.find(isAction)?.label.name === action.name
+    const { entries } = this.#snapshots.history(snapshot.head, snapshot.entries - RECENT)
+    return isEntryOf(entries.findLast(isAction), action) || undefined
   }
 
   #isCancelled({ last }: Sequence): boolean {
@@ -116,12 +124,10 @@ export class Sequences {
     if (!news) return 'DSH compacted or rewrote the history'
     if (news.some(({ label }) => label.role === 'user')) return 'the user wrote'
     const action = decision.actions[given - 1] as Action
-    const expected = entriesOf({ ...decision, text: given === 1 ? decision.text : undefined, actions: [action] })
     const handed = news.filter(({ label }) => label.role === 'action' || label.role === 'assistant')
     const results = news.filter(({ label }) => label.role === 'result')
     // The remark is journaled masked, so only the action is compared by its hash.
-    const isAsHanded =
-      handed.length === expected.length && hashOf(handed.at(-1)?.hash ?? '') === expected.map(hashBlock).at(-1)
+    const isAsHanded = handed.length === (given === 1 && decision.text ? 2 : 1) && isEntryOf(handed.at(-1), action)
     if (!isAsHanded || results.length === 0 || results.some(({ label }) => label.name !== action.name)) {
       return `the history does not show action ${given} and its result as they were expected`
     }
@@ -141,11 +147,20 @@ export class Sequences {
 
   #isRoutine({ hash, label: { name = '' } }: BlockInfo, last: Request): boolean {
     if (!RUNTIME_CONTEXT.includes(name)) return name === CLOCK
-    return this.#snapshots.history(last.head).entries.findLast(({ label }) => label.name === name)?.hash === hash
+    for (let reach = RECENT; ; reach *= 4) {
+      const { entries } = this.#snapshots.history(last.head, last.entries - reach)
+      const before = entries.findLast(({ label }) => label.name === name)
+      if (before || reach >= last.entries) return before?.hash === hash
+    }
   }
 }
 
 const isAction = ({ label }: BlockInfo): boolean => label.role === 'action'
+
+function isEntryOf(entry: BlockInfo | undefined, action: Action): boolean {
+  const hashes = entriesOf({ kind: 'action_proposal', actions: [action] }).map(hashBlock)
+  return hashes.includes(hashOf(entry?.hash ?? ''))
+}
 
 function failureOf({ label: { name = '', failed, exit } }: BlockInfo): string | undefined {
   if (failed) return 'failed'
@@ -154,12 +169,20 @@ function failureOf({ label: { name = '', failed, exit } }: BlockInfo): string | 
   return exit ? `exited with ${exit}` : undefined
 }
 
-function skippedText({ actions }: Decision, done: number, cause: string | undefined, masking: Masking): string {
-  const list = actions
-    .slice(done)
-    .map(
-      ({ name, arguments: values }, index) =>
-        `${done + index + 1}. ${name} ${gistOf(mask(JSON.stringify(values), masking))}`,
-    )
-  return [`The last decision ended early, because ${cause}. These of its actions did not run:`, ...list].join('\n')
+/** A Brain proposes again what did not run, so an action in doubt is named as that. */
+function skippedText(
+  { decision, given }: Sequence,
+  hasRun: boolean | undefined,
+  cause: string | undefined,
+  masking: Masking,
+): string {
+  const lines = decision.actions.map(
+    ({ name, arguments: values }, index) => `${index + 1}. ${name} ${gistOf(mask(JSON.stringify(values), masking))}`,
+  )
+  const inDoubt = hasRun === undefined ? lines.slice(given - 1, given) : []
+  const rest = lines.slice(hasRun === false ? given - 1 : given)
+  const doubt =
+    'The history no longer shows whether this action of the last decision ran, so check before you repeat it:'
+  const ending = `The last decision ended early, because ${cause}. These of its actions did not run:`
+  return [...(inDoubt.length > 0 ? [doubt, ...inDoubt] : []), ...(rest.length > 0 ? [ending, ...rest] : [])].join('\n')
 }

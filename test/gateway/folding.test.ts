@@ -58,6 +58,18 @@ test('85K tokens of file reads take three pages: all words, the newest results, 
   expect(request.view()).toMatchObject({ state: 'claimed', attempts: 1 })
 })
 
+test('a folded line keeps the path of an editor call, and does not pass a killed command off as a success', async () => {
+  const { pages } = await entered([
+    action('str_replace_editor', { command: 'create', path: `/${'deep/'.repeat(20)}cart.ts`, file_text: source('x') }),
+    result('Created.', 1, 'str_replace_editor'),
+    action('bash', { command: 'make' }),
+    result(`${source('log')}[timed out after 100ms]`, 1, 'bash'),
+    ...reads(8),
+  ])
+  expect(pages[0].text).toMatch(/#1 action str_replace_editor, folded \d+ tokens: create …\S+\/cart\.ts\n/)
+  expect(pages[0].text).toMatch(/#4 result of #3 bash, folded \d+ tokens, no exit code\n/)
+})
+
 test.for([{ fold: false }, { delivery: 'full' }])('%o sends everything', async (route) => {
   const { session, chat } = await entered(reads(12), { route })
   expect(texts(chat.held)).toEqual(texts(session))
@@ -196,6 +208,7 @@ test('the rules name only what the catalog has', async () => {
     { name: 'run_code', description: 'Runs code.', parameters: {} },
   ])
   expect(pages[0].text).toContain('This catalog has no action for readonly_batch.')
+  expect(pages[0].text).toContain('Nothing runs after a run_code')
 })
 
 test.for([

@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest'
+import { expect, test, vi } from 'vitest'
 import { final, read, result, user } from '../support/asker.ts'
 import { startCore } from '../support/core.ts'
 
@@ -99,6 +99,66 @@ test('an action that DSH never recorded is not handed out again, and counts as n
   await session.ask()
   await reply
   expect(chat.held.notRun).toMatch(/run:\n2\. bash two\n3\. bash three$/)
+})
+
+test('an action that a compaction has swallowed is not said to have not run', async () => {
+  const { session, chat, reply, next } = await begun()
+  await next(ran())
+  session.entries.splice(0, Infinity, context('compact', 'A summary.'))
+  await session.ask()
+  await reply
+  expect(chat.held.notRun).toMatch(/no longer shows whether .*\n2\. bash two\n.*did not run:\n3\. bash three$/)
+})
+
+test('after a compaction, an earlier call of the same tool is not taken for the last action', async () => {
+  const { session, chat, reply, next } = await begun()
+  await next(ran())
+  session.entries.pop()
+  session.entries.splice(0, 2, context('compact', 'A summary.'))
+  await session.ask()
+  await reply
+  expect(chat.held.notRun).toContain('2. bash two')
+})
+
+test('a command that a decision holds twice is named by its own place each time', async () => {
+  const world = startCore()
+  const [session, chat] = [world.session(), world.chat()]
+  await session.ask()
+  await chat.wait()
+  const reply = chat.submit(sequence('test', 'fix', 'test'))
+  for (const output of ['1', '2', '3']) {
+    session.entries.push(ran(output))
+    await session.ask()
+  }
+  expect((await reply).text.match(/action \d(?= of your)/g)).toEqual(['action 1', 'action 2', 'action 3'])
+})
+
+test("a Brain that comes back to its session is told nothing false of another Brain's decision", async () => {
+  const { world, session, chat, reply, next } = await begun()
+  await chat.hold(reply)
+  await world.pass(15)
+  await next(ran('[exit code: 1]'))
+  const other = world.chat()
+  await other.wait()
+  await other.hold(other.submit(sequence('four')))
+  await world.pass(15)
+  await next(ran())
+  await chat.wait()
+  expect(chat.held).toMatchObject({ full: false, notRun: undefined })
+  expect(chat.held.entries.map(({ text }) => text)).toEqual(session.entries.map(({ text }) => text))
+})
+
+test('a step reads no more of a long history than its end, though the runtime context is repeated', async () => {
+  const world = startCore()
+  const long = Array.from({ length: 500 }, (_, n) => user(`${n}`))
+  const [session, chat] = [world.session('session', [...long, MODE]), world.chat()]
+  await session.ask()
+  await chat.read()
+  void chat.submit(sequence('one', 'two'))
+  const history = vi.spyOn(world.core.gateway.snapshots, 'history')
+  session.entries.push(ran(), MODE)
+  expect((await session.ask()).view().state).toBe('decided')
+  expect(history.mock.results.flatMap(({ value }) => value.entries).length).toBeLessThan(100)
 })
 
 test('what did not run is still named after a cancel, to another Brain', async () => {
