@@ -10,6 +10,13 @@ import { plainText } from './texts.ts'
 /** `#5`, `5`, or a range such as `#5-#9`. */
 const ENTRIES = /^#?(\d+)(?:\s*(?:-|–|to)\s*#?(\d+))?$/
 
+const NAME = /#?\d{1,12}(?: ?(?:-|–|to) ?#?\d{1,12})?\b|[\p{L}\d_][^\s,;"'\]]{0,299}/gu
+
+/** The different entries, ranges and actions that a text names, however it lists them. */
+export function namesIn(text: string): string[] {
+  return [...new Set(text.match(NAME))]
+}
+
 /** The entries and actions that a Brain asked for by `names`, whole. `numbers` are those of the request's entries. */
 export function shownParts(
   snapshots: Snapshots,

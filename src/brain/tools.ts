@@ -6,6 +6,7 @@ import { lenient } from '../contract/lenient.ts'
 import type { Calls } from './calls.ts'
 import type { PendingReply } from './replies.ts'
 import { type Reply, refuse } from './reply.ts'
+import { namesIn } from './show.ts'
 
 /*
  * ChatGPT caches these definitions, and open chats keep the old ones, so only optional arguments can be added.
@@ -29,6 +30,9 @@ const waitSchema = z.object({
     .optional()
     .describe('Folded entries and actions of the ready request to get whole, such as ["#5", "#8-#9", "workflow"].'),
 })
+
+/** A model may also send the names in one string. */
+const looseWaitSchema = waitSchema.extend({ show: waitSchema.shape.show.or(z.string()) })
 
 const submitSchema = z.object({
   nonce,
@@ -111,12 +115,12 @@ const BAD_WAIT = `A wait needs two strings: bindingKey, and cursor from the late
 
 function begin(calls: Calls, name: string, input: Record<string, unknown>, chat: string | null): PendingReply {
   if (name === WAIT) {
-    const { data } = lenient(waitSchema).safeParse(input)
-    if (!data) return refuse('bad_arguments', BAD_WAIT)
+    const { data } = lenient(looseWaitSchema).safeParse(input)
     // A chat with an older list of tools has no `show`, and names what it wants after the cursor.
-    const [cursor = '', names = ''] = data.cursor.split(/\sshow\b/i, 2)
-    const show = data.show ?? names.match(/[\w#][\w#.:/@-]{0,300}/g)?.slice(0, LIMITS.shown)
-    return calls.wait(data.bindingKey, cursor, chat, show && [...new Set(show.filter(Boolean))])
+    const [cursor = '', afterCursor] = data?.cursor.split(/\sshow\b/i, 2) ?? []
+    const show = namesIn([data?.show, afterCursor].flat().join())
+    if (!data || show.length > LIMITS.shown) return refuse('bad_arguments', BAD_WAIT)
+    return calls.wait(data.bindingKey, cursor, chat, show)
   }
   if (name === FAIL) {
     const { data } = lenient(failSchema).safeParse(input)

@@ -143,6 +143,18 @@ test('show survives repeats, minutes of thought and a restart, and the next requ
   expect((await reply).text.length).toBeLessThan(500)
 })
 
+test.for([
+  ['', '#2, #4-#6'],
+  ['', '["#2", "#4-#6"]'],
+  ['', ['#2, #4 to #6']],
+  [' show #2 and #4 - #6.', undefined],
+  [' show #2 #4-#6', []],
+])('show is read as it was meant: %j, %j', async ([afterCursor, show]) => {
+  const { chat } = await entered(reads(12))
+  const { text } = await chat.wait(chat.cursor + afterCursor, show)
+  expect(text.match(/(?<=^@@\w+ )#\d+/gm)).toEqual(['#2', '#4', '#5', '#6'])
+})
+
 test('a show that comes too soon gets the next page, and a word on why', async () => {
   const world = startCore({ route: { pageBytes: 4000 } })
   const chat = world.chat()

@@ -87,7 +87,7 @@ function newChat(world, hint) {
     cursor: 'start',
     nonce: undefined,
     held: undefined,
-    wait: (cursor = chat.cursor) => call(WAIT, { bindingKey: BINDING_KEY, cursor }),
+    wait: (cursor = chat.cursor, show = undefined) => call(WAIT, { bindingKey: BINDING_KEY, cursor, show }),
     show: (...show) => chat.read(call(WAIT, { bindingKey: BINDING_KEY, cursor: chat.cursor, show })),
     submit(decision, nonce = chat.nonce) {
       if (nonce === chat.nonce) decoder.noteDecision(chat.held, decision)
