@@ -31,9 +31,6 @@ const waitSchema = z.object({
     .describe('Folded entries and actions of the ready request to get whole, such as ["#5", "#8-#9", "workflow"].'),
 })
 
-/** A model may also send the names in one string. */
-const looseWaitSchema = waitSchema.extend({ show: waitSchema.shape.show.or(z.string()) })
-
 const submitSchema = z.object({
   nonce,
   kind: z
@@ -115,7 +112,9 @@ const BAD_WAIT = `A wait needs two strings: bindingKey, and cursor from the late
 
 function begin(calls: Calls, name: string, input: Record<string, unknown>, chat: string | null): PendingReply {
   if (name === WAIT) {
-    const { data } = lenient(looseWaitSchema).safeParse(input)
+    const schema = lenient(waitSchema)
+    // The names may come as one value, with no list around it.
+    const data = schema.safeParse(input).data ?? schema.safeParse({ ...input, show: [input.show] }).data
     // A chat with an older list of tools has no `show`, and names what it wants after the cursor.
     const [cursor = '', afterCursor] = data?.cursor.split(/\sshow\b/i, 2) ?? []
     const show = namesIn([data?.show, afterCursor].flat().join())

@@ -155,6 +155,11 @@ test.for([
   expect(text.match(/(?<=^@@\w+ )#\d+/gm)).toEqual(['#2', '#4', '#5', '#6'])
 })
 
+test.for([null, '', 'null', '[]'])('a show of %j asks for nothing', async (show) => {
+  const { chat } = await entered([user('Hello.')])
+  expect((await chat.wait(chat.cursor, show)).text).toContain('You have all of the request')
+})
+
 test('a show that comes too soon gets the next page, and a word on why', async () => {
   const world = startCore({ route: { pageBytes: 4000 } })
   const chat = world.chat()
