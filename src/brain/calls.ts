@@ -178,24 +178,25 @@ export class Calls {
     return known.state === 'retired' && call === 'wake' ? RETIRED : this.#startOver(known, route, call, preface)
   }
 
-  /** A model repeats its calls, and each repeat gets the same first page. */
+  /** A model repeats its calls, and each repeat within a turn gets the same first page. */
   #startOver(brain: Brain, route: Route, call: CallKind, preface: Preface): PendingReply {
     const { delivery } = brain.reading
     const isRepeat = delivery?.acknowledged === 0 && !delivery.from && !delivery.like && delivery.send.length === 2
-    this.#noteCall(brain, call, route)
+    const isNewTurn = this.#noteCall(brain, call, route)
     forget(brain)
-    if (isRepeat) brain.reading.delivery = delivery
+    if (isRepeat && !isNewTurn) brain.reading.delivery = delivery
     return this.#replies.next(brain, route, preface)
   }
 
-  /** A newer call ends the Brain's older poll. A base outlives its turn only on a route with `recall`. */
-  #noteCall(brain: Brain, call: CallKind, route: Route): void {
+  /** Ends the Brain's older poll, and says whether a new turn begins. A base outlives one only with `recall`. */
+  #noteCall(brain: Brain, call: CallKind, route: Route): boolean {
     const { queue, settings, clock } = this.#gateway
     queue.endPoll(brain.id)
-    if (!noteCall(brain, call, settings.config.timeouts, clock.now())) return
+    if (!noteCall(brain, call, settings.config.timeouts, clock.now())) return false
     if (!route.recall) forget(brain)
     const claim = queue.liveClaimOf(brain.id)
     if (claim) queue.renew(claim)
+    return true
   }
 }
 

@@ -86,9 +86,13 @@ export function planFor(snapshots: Snapshots, { id, held }: Brain, route: Route,
     const ahead = compacted ? Math.max(0, route.contextWindow * COMPACTION_SHARE - request.tokens) : 0
     const oldest = plan.pages.reduce((sum, page) => sum + page.tokens, held.spent + ahead - route.chatBudget)
     const reliedOn = [...needed, ...pairs.map(([, alike]) => alike)]
-    if (from && !plan.delta.full && from.since < oldest) from = null
-    else if (!shared.some(([hash, since]) => reliedOn.includes(hash) && since < oldest))
+    const base = from && !plan.delta.full ? [from.since] : []
+    const ages = [...base, ...shared.flatMap(([hash, since]) => (reliedOn.includes(hash) ? since : []))]
+    if (base.some((since) => since < oldest)) from = null
+    else if (ages.some((since) => since < oldest)) shared = shared.filter(([, since]) => since >= oldest)
+    else {
+      if (ages.length > 0) plan.inputs.buildsOn = Math.min(...ages)
       return withoutThinPage(snapshots, request, plan)
-    else shared = shared.filter(([, since]) => since >= oldest)
+    }
   }
 }

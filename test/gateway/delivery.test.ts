@@ -166,6 +166,24 @@ test('past chatBudget everything is sent again, once', async () => {
   expect(fulls).toEqual([expect.stringContaining('## read')])
 })
 
+test('a delta whose repeats push its base past chatBudget gives way to a full send', async () => {
+  const context = await reading({ route: { contextWindow: 5000, chatBudget: 6000 } })
+  const { cursor } = context.chat
+  await step(context, lines(300))
+  const fulls = []
+  for (let repeats = 0; repeats < 4; repeats++) fulls.push((await context.chat.wait(cursor)).text.includes('in full'))
+  expect(fulls).toEqual([false, false, true, true])
+})
+
+test('a first page from the last turn is sent again, even if the reply to the wake was lost', async () => {
+  const world = startCore({ route: { pageBytes: 4000 } })
+  const chat = world.chat()
+  await world.session('session', [user(lines(1500))]).ask()
+  const { cursor } = await chat.wait()
+  await chat.wait('wake')
+  expect(await chat.wait(cursor)).toMatchObject({ page: '1/5' })
+})
+
 test('delivery "full" relies on nothing', async () => {
   const [page] = await step(await reading({ route: { delivery: 'full' } }))
   expect(page.text).toMatch(/You are a coding agent.*## read.*Fix the bug.*a\.ts/s)

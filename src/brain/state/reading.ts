@@ -10,6 +10,8 @@ const planInputsSchema = z.object({
   send: z.array(z.string()),
   /** For those of them that are sent as changes, the hash of what they change. */
   like: z.record(z.string(), z.string()).optional(),
+  /** `spent` when the oldest thing that it builds on was sent. */
+  buildsOn: z.number().optional(),
   pageBytes: z.number(),
   /** Set if it is folded: how many of the newest tokens stay whole. */
   fold: z.number().optional(),
