@@ -13,6 +13,7 @@ const PARTS: Record<string, () => Promise<Row[]>> = {
   step: async () => (await import('./step.ts')).benchStep(),
   daemon: async () => (await import('./daemon.ts')).benchDaemon(),
   agents: async () => (await import('./agents.ts')).benchAgents(),
+  workspace: async () => (await import('./workspace.ts')).benchWorkspace(),
   wake: async () => (await import('./wake.ts')).benchWake(),
   autowake: async () => (await import('./autowake.ts')).benchAutowake(),
   scale: async () => (await import('./scale.ts')).benchScale(),

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { randomCode } from '../base/codes.ts'
 import { FusionError } from '../base/errors.ts'
-import type { AgentsProbe, AgentView, Permission, RunResult } from '../contract/agents.ts'
+import type { AgentsProbe, AgentView, Permission, RunResult, WorkspaceMode } from '../contract/agents.ts'
 import type { AgentChoices } from '../contract/agents-host.ts'
 import { MARGIN, mask } from '../gateway/masking/masker.ts'
 import type { Journal } from '../journal/journal.ts'
@@ -17,6 +17,8 @@ import { removeResults } from './results.ts'
 import { Runs } from './runs.ts'
 import { type Agent, type AgentFilter, AgentStore } from './store.ts'
 import { clip, oneLine } from './text.ts'
+import { Review } from './workspace/review.ts'
+import { Workspaces } from './workspace/workspaces.ts'
 
 const NAME_LENGTH = 60
 /** How long `interrupt` and `close` wait for the run to end before they return. */
@@ -26,7 +28,7 @@ export interface AgentsOptions extends Omit<HostOptions, 'confinement'> {
   journal: Journal
 }
 
-export type StartOrder = Partial<AgentChoices> & { task: string; cwd: string; name?: string }
+export type StartOrder = Partial<AgentChoices> & { task: string; cwd: string; name?: string; workspace?: WorkspaceMode }
 
 const newId = (): string => randomCode(8).toLowerCase()
 
@@ -36,6 +38,8 @@ export class Agents implements AgentReader {
   readonly store: AgentStore
   readonly runs: Runs
   readonly host: Host
+  readonly review: Review
+  readonly #workspaces: Workspaces
   readonly #options: AgentsOptions
   readonly #ceiling: Ceiling
 
@@ -44,7 +48,9 @@ export class Agents implements AgentReader {
     this.#options = options
     this.#ceiling = new Ceiling(options)
     this.store = new AgentStore(journal, clock)
-    this.host = new Host({ ...options, confinement: ({ agent, caller }) => this.#ceiling.confinement(agent, caller) })
+    this.host = new Host({ ...options, confinement: (assignment) => this.#ceiling.confinement(assignment) })
+    this.#workspaces = new Workspaces(options)
+    this.review = new Review(this.#workspaces.folders, (text) => this.#mask(text))
     this.runs = new Runs({
       ...options,
       store: this.store,
@@ -52,20 +58,22 @@ export class Agents implements AgentReader {
       maxRunning: () => config().maxRunning,
       mask: (text, length) => this.#mask(text, length),
       admit: (agent, permission, caller) => this.#admit(agent, permission, caller),
+      report: (id, run) => this.#workspaces.report(id, run),
       execute: (assignment) => {
         const { webUrl, permission } = assignment.agent
-        if (webUrl) return new WebRun(assignment, webUrl)
+        if (webUrl) return this.#workspaces.execute(assignment, (placed) => new WebRun(placed, webUrl))
         // The folder and the config may have changed while the run was queued.
         assignment.admit(permission)
-        return this.host.run(assignment)
+        return this.#workspaces.execute(assignment, (placed) => this.host.run(placed))
       },
     })
   }
 
   /** Call once, after the extensions are added. Queued tasks then wait for `runs.dispatch`. */
-  recover(): void {
+  async recover(): Promise<void> {
     if (this.store.count() > 0) this.host.killLeftovers()
     for (const { agentId } of this.store.openRuns()) removeLeftPlaceholders(this.store.find(agentId).cwd)
+    await this.#workspaces.recover()
     this.runs.recover()
   }
 
@@ -89,10 +97,14 @@ export class Agents implements AgentReader {
     const provider = order.provider ?? config.provider
     const model = order.model ?? (provider === config.provider ? config.model : undefined) ?? null
     const { effort = null, preset = null } = order
-    const choices = await this.host.check({ provider, model, effort, preset, permission })
+    const [choices] = await Promise.all([
+      this.host.check({ provider, model, effort, preset, permission }),
+      permission !== 'read-only' && this.#workspaces.check(cwd),
+    ])
     const id = newId()
     const name = this.#name(order.name ?? order.task)
     const place = { cwd, workspace: workspaceOf(cwd, caller), webUrl: null, sessionId: `session-${randomUUID()}` }
+    this.#workspaces.choose({ id, cwd }, order.workspace ?? 'auto')
     this.#options.journal.transaction(() => {
       this.store.add({ id, name, ...choices, ...place })
       this.#addRun(this.store.find(id), order.task, 'queue', caller)
@@ -212,22 +224,30 @@ export class Agents implements AgentReader {
     this.store.set(agentId, 'status', 'closed')
     await this.#stop(agentId, 'leave')
     removeTempFolder(this.#options.home, agentId)
+    await this.#workspaces.release(agentId)
     return this.#changed(agentId)
   }
 
-  /** Removes closed agents, and those unused for `days`. DSH keeps their sessions. */
-  collect(days: number): string[] {
+  /** The whole id of an agent in whose folder this caller may change files. */
+  writable(id: string, caller: Caller): string {
+    const agent = this.store.find(id)
+    this.#ceiling.check(caller, 'workspace-write', agent.cwd)
+    return agent.id
+  }
+
+  /** Removes closed agents, and those unused for `days` that have no work to apply. DSH keeps their sessions. */
+  async collect(days: number): Promise<string[]> {
     const { clock, home } = this.#options
-    const removed = this.store.remove(clock.now() - days * 86_400_000)
+    const removed = this.store.remove(clock.now() - days * 86_400_000, this.#workspaces.holders())
     for (const id of removed) removeResults(home, id)
     for (const id of removed) removeTempFolder(home, id)
     this.runs.emit('change', '')
+    await this.#workspaces.collect((id) => this.store.has(id))
     return removed
   }
 
   async shutDown(): Promise<void> {
-    this.runs.close()
-    await this.host.close()
+    await this.runs.close(() => this.#workspaces.shutDown(() => this.host.close()))
   }
 
   async #stop(id: string, how: 'interrupt' | 'leave'): Promise<void> {

@@ -11,9 +11,9 @@ import { isPlaceholder } from '../contract/placeholders.ts'
 import { clientOf, type Sandbox, sandboxOf } from './confinement/caller.ts'
 import { confinementOf, hiddenPaths, protectedNames, type Surroundings } from './confinement/confinement.ts'
 import { protectedBetween } from './confinement/protected.ts'
+import type { Assignment } from './execution.ts'
 import type { Caller } from './extension.ts'
 import type { HostOptions } from './hosts/host.ts'
-import type { Agent } from './store.ts'
 
 /** The innermost folder around `cwd` that Codex names, if Codex may write there. */
 function writableAround({ entries }: Sandbox, cwd: string): string[] {
@@ -101,8 +101,8 @@ export class Ceiling {
     if (permission !== 'read-only') this.#checkWriting(caller, cwd)
   }
 
-  confinement(agent: Agent, caller: Caller): Confinement {
-    return confinementOf(agent, caller, this.#surroundings())
+  confinement(assignment: Assignment): Confinement {
+    return confinementOf(assignment, this.#surroundings())
   }
 
   #checkWriting(caller: Caller, cwd: string): void {

@@ -1,4 +1,5 @@
 import type { AgentEvent, Permission } from '../contract/agents.ts'
+import type { LogEvent } from '../contract/agents-log.ts'
 import type { Caller } from './extension.ts'
 import type { Ending } from './hosts/dsh-log.ts'
 import type { Agent } from './store.ts'
@@ -14,7 +15,13 @@ export interface Assignment {
   caller: Caller
   /** Throws if the caller who sent the task may not use an agent with this permission. */
   admit(permission: Permission): void
+  /** Set when it works in a copy of the user's folder `root`. `note` is what the model must know of that. */
+  copy?: { root: string; path: string; note: string }
+  /** It is about to reach its host. Until then, a restart leaves it queued. */
+  begun(): void
   record(events: AgentEvent[]): void
+  /** Hears each event of DSH's log that belongs to the run. */
+  observe(event: LogEvent, child?: string): void
   /** The task is in DSH's session. */
   saved(): void
 }

@@ -3,15 +3,25 @@ import { join, relative, resolve } from 'node:path'
 import { isWithin } from '../base/paths.ts'
 import { replaceFile } from '../base/write-file.ts'
 import type { AgentEvent, RunResult } from '../contract/agents.ts'
+import type { WorkReport } from '../contract/agents-run.ts'
 import { resultAsText } from '../contract/agents-text.ts'
 import type { Ending } from './hosts/dsh-log.ts'
 import type { Agent } from './store.ts'
-import { clip, clipMiddle, fitting, jsonBytes, REPLY_BYTES } from './text.ts'
+import { clip, clipMiddle, fitting, jsonBytes, lastLines, REPLY_BYTES } from './text.ts'
 
 const UNLISTED_CHANGES = 'Files that the commands changed are not listed. Check the folder, such as with `git status`.'
 
-function nextStep({ status, code, crashed }: Ending, agent: Agent, run: number): string {
-  if (status === 'completed') return 'Check the work. Send fixes with dsh_followup, or end the agent with dsh_close.'
+function nextStep(ending: Ending, agent: Agent, run: number, { merged, conflicts = [] }: WorkReport): string {
+  if (merged !== false) return nextForStatus(ending, agent, run)
+  if (ending.status !== 'completed') {
+    return `${nextForStatus(ending, agent, run)} Its work so far waits in its copy: see dsh_diff and dsh_apply.`
+  }
+  if (conflicts.length === 0) return 'Its work is not in the folder yet. Check it with dsh_diff, then call dsh_apply.'
+  return 'Its work conflicts with the folder, so none of it was merged. Ask it to settle that with dsh_followup, or use dsh_apply.'
+}
+
+function nextForStatus({ status, code, crashed }: Ending, agent: Agent, run: number): string {
+  if (status === 'completed') return 'Check the work with dsh_diff. Then dsh_followup, dsh_undo or dsh_close.'
   if (status === 'context_exhausted') {
     return 'The conversation no longer fits the model. Start a new agent on what is left, with a smaller task.'
   }
@@ -29,34 +39,54 @@ function nextStep({ status, code, crashed }: Ending, agent: Agent, run: number):
 function commandsOf(events: AgentEvent[]): RunResult['commands'] {
   const commands: RunResult['commands'] = []
   const unfinished = new Map<string, RunResult['commands']>()
-  for (const { text: command, exit_code } of events.filter((event) => event.kind === 'command')) {
+  for (const { text: command, kind: _, ...end } of events.filter((event) => event.kind === 'command')) {
     const same = unfinished.get(command) ?? []
     unfinished.set(command, same)
-    if (exit_code === undefined) {
+    if (end.exit_code === undefined) {
       const begun = { command, exit_code: null }
       commands.push(begun)
       same.push(begun)
-    } else Object.assign(same.pop() ?? {}, { exit_code })
+    } else Object.assign(same.pop() ?? {}, end)
   }
   return commands
 }
 
-export function wholeResult(agent: Agent, run: number, ending: Ending, events: AgentEvent[]): RunResult {
-  const { code: _, ...ended } = ending
+/** For a run with no checkpoints: a read-only one, or one that began before the upgrade that brought them. */
+function reportFromLog(agent: Agent, events: AgentEvent[]): WorkReport {
   const files = events
     .filter((event) => event.kind === 'file')
     .map((event) => resolve(agent.cwd, event.text))
     .map((path) => (isWithin(agent.cwd, path) ? relative(agent.cwd, path) : path))
-  const commands = commandsOf(events)
+  const unlisted = agent.permission !== 'read-only' && events.some(({ kind }) => kind === 'command')
+  return { files_changed: [...new Set(files)], conflicts: [], ...(unlisted && { note: UNLISTED_CHANGES }) }
+}
+
+export function maskedReport(report: WorkReport, mask: (text: string) => string): WorkReport {
+  // No path holds a NUL, and one search is far quicker than thousands.
+  const each = (paths: string[]): string[] => (paths.length > 0 ? mask(paths.join('\0')).split('\0') : [])
+  const masked = Object.entries(report).map(([key, value]) => [
+    key,
+    Array.isArray(value) ? each(value) : typeof value === 'string' ? mask(value) : value,
+  ])
+  return Object.fromEntries(masked)
+}
+
+export function wholeResult(
+  agent: Agent,
+  run: number,
+  ending: Ending,
+  events: AgentEvent[],
+  report = reportFromLog(agent, events),
+): RunResult {
+  const { code: _, ...ended } = ending
   return {
     agent_id: agent.id,
     name: agent.name,
     run,
     ...ended,
-    files_changed: [...new Set(files)],
-    commands,
-    ...(commands.length > 0 && agent.permission !== 'read-only' && { note: UNLISTED_CHANGES }),
-    next: nextStep(ending, agent, run),
+    ...report,
+    commands: commandsOf(events),
+    next: nextStep(ending, agent, run, report),
   }
 }
 
@@ -71,21 +101,32 @@ export function shortResult(whole: RunResult, home: string): RunResult {
   const file = join(folder, `${whole.run}.md`)
   mkdirSync(folder, { recursive: true, mode: 0o700 })
   replaceFile(file, resultAsText(whole))
-  const commands = whole.commands.map((one) => ({ ...one, command: clip(one.command, 160) }))
+  const commands = whole.commands.map((one) => ({
+    ...one,
+    command: clip(one.command, 160),
+    output: one.output && lastLines(one.output, 4, 160),
+  }))
+  const some = (paths: string[], bytes: number): string[] =>
+    fitting(
+      paths.map((path) => clip(path, 200)),
+      bytes,
+    )
+  const paths = (result: RunResult): number =>
+    result.files_changed.length + (result.conflicts?.length ?? 0) + (result.changed_by_others?.length ?? 0)
   const short: RunResult = {
     ...whole,
     answer: undefined,
     error: whole.error && clipMiddle(whole.error, 2000),
-    files_changed: fitting(
-      whole.files_changed.map((path) => clip(path, 200)),
-      1200,
-    ),
+    files_changed: some(whole.files_changed, 1200),
+    conflicts: whole.conflicts && some(whole.conflicts, 600),
+    changed_by_others: whole.changed_by_others && some(whole.changed_by_others, 300),
+    note: whole.note && clipMiddle(whole.note, 600),
     // The last commands are the ones that checked the work.
     commands: fitting(commands.toReversed(), 1500).reverse(),
     full_result: file,
   }
   const omitted = {
-    files: whole.files_changed.length - short.files_changed.length,
+    files: paths(whole) - paths(short),
     commands: commands.length - short.commands.length,
   }
   const answer = whole.answer && clipMiddle(whole.answer, Math.max(bytes - jsonBytes(short) - 80, 500))

@@ -45,7 +45,7 @@ export function addAgentRoutes(app: FastifyInstance, agents: Agents, token: stri
     throw new FusionError('not_found', `Agent ${view.id} has no result for run ${run ?? view.run}.`, fix)
   })
   addRoute(app, 'POST /v1/agents/check', () => agents.probe())
-  addRoute(app, 'POST /v1/agents/gc', ({ input }) => ({ removed: agents.collect(input.days) }))
+  addRoute(app, 'POST /v1/agents/gc', async ({ input }) => ({ removed: await agents.collect(input.days) }))
 }
 
 /** Refuses every call from an agent's command, whatever token it shows. Checked once for each connection. */

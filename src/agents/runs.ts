@@ -1,17 +1,21 @@
 import { EventEmitter } from 'node:events'
 import { FusionError, messageOf } from '../base/errors.ts'
 import type { AgentEvent, Permission, RunResult } from '../contract/agents.ts'
+import type { WorkReport } from '../contract/agents-run.ts'
+import { MARGIN } from '../gateway/masking/masker.ts'
 import type { Journal } from '../journal/journal.ts'
 import type { Assignment, Execution } from './execution.ts'
 import type { AgentsExtension, Caller } from './extension.ts'
 import type { Ending } from './hosts/dsh-log.ts'
 import type { HostOptions } from './hosts/host.ts'
-import { shortResult, wholeResult } from './results.ts'
+import { maskedReport, shortResult, wholeResult } from './results.ts'
 import type { Agent, AgentStore, QueuedTask } from './store.ts'
-import { clip, oneLine } from './text.ts'
+import { clip, lastLines, oneLine } from './text.ts'
 
 const MAX_OPEN_RUNS = 1000
 const RETRY_MS = 3000
+/** How much is kept of a failed command's output. */
+const OUTPUT = { lines: 12, length: 800 }
 const CRASH: Ending = { status: 'interrupted', crashed: true }
 
 interface OpenRun extends Pick<Assignment, 'run' | 'task' | 'mode' | 'caller'> {
@@ -20,6 +24,8 @@ interface OpenRun extends Pick<Assignment, 'run' | 'task' | 'mode' | 'caller'> {
   execution?: Execution
   /** A session in DSH Web takes no place in our host. */
   hosted: boolean
+  /** A run first waits for its folder and its checkpoint. */
+  reachedHost?: boolean
   activity?: string
 }
 
@@ -32,7 +38,8 @@ export interface RunsOptions extends Pick<HostOptions, 'home' | 'clock' | 'log'>
   mask(text: string, length?: number): string
   /** Throws if this caller may not use the agent with this permission. */
   admit(agent: Agent, permission: Permission, caller: Caller): void
-  execute(assignment: Assignment): Execution
+  execute(assignment: Omit<Assignment, 'observe'>): Execution
+  report(agentId: string, run: number): WorkReport | undefined
 }
 
 /**
@@ -130,10 +137,11 @@ export class Runs extends EventEmitter<{ change: [agentId: string] }> {
     await open[0]?.execution?.[how]()
   }
 
-  /** Runs that have not begun stay in the journal for the next daemon. */
-  close(): void {
+  /** Ends the runs that are left after `windDown`. Those that have not begun stay in the journal for the next daemon. */
+  async close(windDown: () => Promise<void>): Promise<void> {
     this.#closed = true
-    for (const open of [...this.#open].filter((one) => one.execution)) {
+    await windDown()
+    for (const open of [...this.#open].filter((one) => one.reachedHost)) {
       this.#end(open, CRASH)
       if (!open.hosted) open.execution?.leave()
     }
@@ -150,11 +158,14 @@ export class Runs extends EventEmitter<{ change: [agentId: string] }> {
     try {
       const agent = store.find(agentId)
       if (agent.status !== 'running') store.set(agentId, 'status', 'running')
-      store.setQueued(agentId, run, null)
       open.execution = execute({
         ...open,
         agent,
         admit: (permission) => admit(agent, permission, open.caller),
+        begun() {
+          store.setQueued(agentId, run, null)
+          open.reachedHost = true
+        },
         record: (events) => this.record(open, events),
         saved: () => this.#tryToJournal(() => store.set(agentId, 'saved_run', run)),
       })
@@ -184,11 +195,12 @@ export class Runs extends EventEmitter<{ change: [agentId: string] }> {
 
   /** `status` is the agent's while it has other runs open. */
   #commit(agentId: string, run: number, ending: Ending, status?: 'running' | 'queued'): void {
-    const { journal, store, home, extensions, mask } = this.#options
+    const { journal, store, home, extensions, mask, report } = this.#options
     const agent = store.find(agentId)
     const masked = { ...ending }
     for (const key of ['answer', 'error'] as const) if (ending[key]) masked[key] = mask(ending[key])
-    const whole = wholeResult(agent, run, masked, store.eventsOfRun(agentId, run))
+    const work = report(agentId, run)
+    const whole = wholeResult(agent, run, masked, store.eventsOfRun(agentId, run), work && maskedReport(work, mask))
     const result: RunResult = shortResult(whole, home)
     journal.transaction(() => {
       store.addEvent(agentId, run, { kind: 'end', text: result.status })
@@ -202,7 +214,9 @@ export class Runs extends EventEmitter<{ change: [agentId: string] }> {
   #addEvent(agentId: string, run: number, event: AgentEvent): void {
     const length = event.kind === 'command' || event.kind === 'file' ? 20_000 : 1000
     const text = clip(this.#options.mask(event.text, length), length)
-    this.#options.store.addEvent(agentId, run, { ...event, text })
+    const printed = event.output && this.#options.mask(event.output.slice(-OUTPUT.length - MARGIN))
+    const output = printed && lastLines(printed, OUTPUT.lines, OUTPUT.length)
+    this.#options.store.addEvent(agentId, run, { ...event, text, output })
   }
 
   #tryToJournal(write: () => void): boolean {

@@ -112,6 +112,10 @@ export class AgentStore {
     throw new FusionError('bad_request', `Several ids start with "${prefix}", such as ${ids}.`, 'Give more of the id.')
   }
 
+  has(id: string): boolean {
+    return this.#journal.value('SELECT 1 FROM agents WHERE id = ?', id) === 1
+  }
+
   attachedTo(sessionId: string): Agent | undefined {
     return this.#journal.get(`SELECT ${COLUMNS} FROM agents WHERE session_id = ? AND status != 'closed'`, sessionId)
   }
@@ -190,11 +194,11 @@ export class AgentStore {
     return this.#journal.all<{ event: string }>(sql, id, run).map(({ event }) => readEvent(event))
   }
 
-  /** Removes closed agents, and others that have had no run since `idleBefore`. Returns their ids. */
-  remove(idleBefore: number): string[] {
-    const sql = `DELETE FROM agents WHERE (status = 'closed' OR updated_at < ?)
+  /** Removes closed agents, and others that have had no run since `idleBefore` and are not `kept`. Returns their ids. */
+  remove(idleBefore: number, kept: string[]): string[] {
+    const sql = `DELETE FROM agents WHERE (status = 'closed' OR (updated_at < ? AND id NOT IN (SELECT value FROM json_each(?))))
       AND id NOT IN (SELECT agent_id FROM agent_runs WHERE result IS NULL) RETURNING id`
-    return this.#journal.all<{ id: string }>(sql, idleBefore).map(({ id }) => id)
+    return this.#journal.all<{ id: string }>(sql, idleBefore, JSON.stringify(kept)).map(({ id }) => id)
   }
 
   /** A name is free again once its agent is closed. */

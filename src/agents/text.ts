@@ -10,6 +10,12 @@ export function clip(text: string, length: number): string {
   return text.length <= length ? text : `${text.slice(0, length - 1).toWellFormed()}…`
 }
 
+/** The last `lines` lines, and at most `length` characters. */
+export function lastLines(text: string, lines: number, length: number): string {
+  const end = text.length <= length ? text : `…${text.slice(1 - length).toWellFormed()}`
+  return end.split('\n').slice(-lines).join('\n')
+}
+
 /** Fit for a list or a terminal: one short line with no control characters. */
 export function oneLine(text: string, length: number): string {
   return clip(

@@ -3,12 +3,13 @@ import { z } from 'zod'
 import { FusionError } from '../base/errors.ts'
 import { realPath } from '../base/paths.ts'
 import { webUrlSchema } from '../config/agents.ts'
-import { type AgentView, DEFAULT_WAIT_SECONDS, PERMISSIONS } from '../contract/agents.ts'
+import { type AgentView, DEFAULT_WAIT_SECONDS, PERMISSIONS, WORKSPACE_MODES } from '../contract/agents.ts'
 import { AGENT_STATUSES } from '../contract/agents-run.ts'
 import type { Agents } from './agents.ts'
 import { type AgentTool, defineTool } from './extension.ts'
 import { clip, fitting, REPLY_BYTES } from './text.ts'
 import { brief, MOST_AWAITED, take, waitForOne, waitForSeveral } from './wait.ts'
+import { workspaceTools } from './workspace/tools.ts'
 
 const word = z.string().trim().min(1).max(200)
 /** Not trimmed, since a folder's name may end in a space. */
@@ -35,7 +36,7 @@ function workTools(agents: Agents): AgentTool[] {
       name: 'dsh_start',
       ...SETS_TO_WORK,
       description:
-        'Start a DSH agent on a task and return its id at once. Agents work in parallel, so give each its own files.',
+        'Start a DSH agent on a task and return its id at once. Agents work in parallel, and their work can be undone.',
       input: z.strictObject({
         task: task.describe('The agent sees nothing else: give the goal, the scope and how to check the work.'),
         cwd: path.describe('The absolute path of its folder, where it may write.'),
@@ -45,6 +46,12 @@ function workTools(agents: Agents): AgentTool[] {
         effort: word.optional().describe("Reasoning effort. Default: the model's."),
         preset: word.optional().describe("A DSH agent preset. Default: DSH's."),
         permission: z.enum(PERMISSIONS).optional().describe('Default: `workspace-write`, or less if you have less.'),
+        workspace: z
+          .enum(WORKSPACE_MODES)
+          .optional()
+          .describe(
+            'Default: `auto`, which beside another writer works in a copy and merges it. `isolated` works in a copy until dsh_apply. `shared` never does.',
+          ),
       }),
       handle: async (order, { caller }) => detailed(await agents.start(order, caller)),
     }),
@@ -217,5 +224,5 @@ function upkeepTools(agents: Agents): AgentTool[] {
 }
 
 export function agentTools(agents: Agents): AgentTool[] {
-  return [...workTools(agents), ...lookingTools(agents), ...upkeepTools(agents)]
+  return [...workTools(agents), ...lookingTools(agents), ...workspaceTools(agents, agent_id), ...upkeepTools(agents)]
 }

@@ -45,6 +45,8 @@ const runOrder = choices.extend({
   /** Whether an earlier run may have saved the session, and whether one is known to have. */
   saved: z.enum(['no', 'maybe', 'yes']),
   task: z.string(),
+  /** What the model must know of its folder. */
+  note: z.string().optional(),
   remindSeconds: z.number(),
   maxSteps: z.number(),
   confinement,

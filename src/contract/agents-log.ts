@@ -11,6 +11,13 @@ const nestedResult = z.object({ content: z.tuple([resultMessage], z.unknown()) }
 const failure = z.object({ code: z.string().optional(), message: z.string() })
 /** A run must end with its turn, even for a reason that cannot be read. */
 const turnEnd = z.object({ kind: z.string(), error: failure.optional() }).catch({ kind: 'unknown' })
+const tokens = z.number().optional()
+const usage = z
+  .object({ inputTokens: tokens, cacheReadTokens: tokens, cacheWriteTokens: tokens, outputTokens: tokens })
+  .optional()
+  .catch(undefined)
+/** When DSH logged the event, in milliseconds. */
+const time = z.number().optional().catch(undefined)
 const inboxChange = z.object({
   inserted: z.array(z.object({ id: z.string(), source })),
   outcome: z.string().optional(),
@@ -20,9 +27,9 @@ export const logEventSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('turn/start') }),
   z.object({ type: z.literal('turn/end'), data: z.object({ reason: turnEnd }) }),
   z.object({ type: z.literal('user/message'), data: z.object({ content, source }) }),
-  z.object({ type: z.literal('assistant/message'), data: z.object({ message: z.object({ content }) }) }),
-  z.object({ type: z.literal('tool/call'), data: call.extend({ callId: z.string() }) }),
-  z.object({ type: z.literal('tool/result'), data: z.object({ message: resultMessage.or(nestedResult) }) }),
+  z.object({ type: z.literal('assistant/message'), data: z.object({ message: z.object({ content }), usage }) }),
+  z.object({ type: z.literal('tool/call'), time, data: call.extend({ callId: z.string() }) }),
+  z.object({ type: z.literal('tool/result'), time, data: z.object({ message: resultMessage.or(nestedResult) }) }),
   z.object({ type: z.literal('tool/code-dispatch-start'), data: call.extend({ subCallId: z.string() }) }),
   z.object({ type: z.literal('tool/code-dispatch'), data: result.extend({ subCallId: z.string() }) }),
   z.object({ type: z.literal('agent/inbox/spliced'), data: inboxChange }),

@@ -7,6 +7,30 @@ const END_STATUSES = ['completed', 'interrupted', 'error', 'context_exhausted', 
 export const AGENT_STATUSES = ['queued', 'running', 'idle', ...END_STATUSES, 'closed'] as const
 export type AgentStatus = (typeof AGENT_STATUSES)[number]
 
+/** What the checkpoints say of a run. Paths start from the agent's folder. */
+export const workReportSchema = z.object({
+  files_changed: z.array(z.string()),
+  /** Files in which its work and somebody else's collide. */
+  conflicts: z.array(z.string()).optional(),
+  /** Files that changed in the folder while none of its tools was at work. */
+  changed_by_others: z.array(z.string()).optional(),
+  /** For a run in a copy: whether its work is in the folder. */
+  merged: z.boolean().optional(),
+  /** That copy, while it has something that the folder has not. */
+  copy: z.string().optional(),
+  /** What the lists cannot say. */
+  note: z.string().optional(),
+})
+export type WorkReport = z.infer<typeof workReportSchema>
+
+/** What is added to a command that failed. */
+const failure = {
+  /** Its last lines. */
+  output: z.string().optional(),
+  /** The sandbox refused it something. */
+  denied: z.literal(true).optional(),
+}
+
 /** How one run ended, short enough for a parent's context: its JSON stays under 8,000 bytes. */
 export const runResultSchema = z.object({
   agent_id: z.string(),
@@ -18,11 +42,12 @@ export const runResultSchema = z.object({
   /** The final message. Only a completed run has one. */
   answer: z.string().optional(),
   error: z.string().optional(),
-  /** By DSH's file tools. Its log does not say what a command changed. */
-  files_changed: z.array(z.string()),
-  commands: z.array(z.object({ command: z.string(), exit_code: z.number().nullable() })),
-  /** Set when `files_changed` may be incomplete. */
-  note: z.string().optional(),
+  ...workReportSchema.shape,
+  commands: z.array(z.object({ command: z.string(), exit_code: z.number().nullable(), ...failure })),
+  /** A step is one reply of the model, a subagent's too. Unknown for a run that the daemon's end cut short. */
+  usage: z
+    .object({ steps: z.int(), input_tokens: z.number(), output_tokens: z.number(), seconds: z.number() })
+    .optional(),
   /** Set when something above was shortened: the file that holds all of it. */
   full_result: z.string().optional(),
   /** How many files and commands the shortened lists leave out. */
@@ -39,5 +64,6 @@ export const agentEventSchema = z.object({
   text: z.string(),
   /** How a `command` ended. Without it, the command has only begun. Null when DSH's log has no code. */
   exit_code: z.number().nullable().optional(),
+  ...failure,
 })
 export type AgentEvent = z.infer<typeof agentEventSchema>

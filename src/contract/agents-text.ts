@@ -1,13 +1,27 @@
 import type { RunResult } from './agents.ts'
 
 /** What a run did, as Markdown. */
-function evidenceAsText({ files_changed, commands, note }: RunResult): string {
-  const section = (title: string, lines: string[]): string =>
+function evidenceAsText(result: RunResult): string {
+  const { files_changed, conflicts, changed_by_others, commands, copy, note, usage } = result
+  const section = (title: string, lines: string[] = []): string =>
     lines.length > 0 ? `## ${title}\n${lines.map((line) => `- ${line.replaceAll('\n', '\n  ')}\n`).join('')}\n` : ''
-  const ran = commands.map(
-    ({ command, exit_code: code }) => `[${code === null ? 'no exit code' : `exit ${code}`}] ${command}`,
-  )
-  return section('Files changed', files_changed) + section('Commands', ran) + (note ? `${note}\n\n` : '')
+  const ran = commands.map(({ command, exit_code: code, denied, output }) => {
+    const end = `${code === null ? 'no exit code' : `exit ${code}`}${denied ? ', denied by the sandbox' : ''}`
+    return `[${end}] ${command}${output ? `\n${output.replaceAll(/^/gm, '> ')}` : ''}`
+  })
+  const remarks = [
+    copy && `Its copy is ${copy}`,
+    note,
+    usage &&
+      `Steps: ${usage.steps}. Tokens: ${usage.input_tokens} in, ${usage.output_tokens} out. Time: ${usage.seconds} s.`,
+  ]
+  return [
+    section('Files changed', files_changed),
+    section('Conflicts', conflicts),
+    section('Changed by others meanwhile', changed_by_others),
+    section('Commands', ran),
+    ...remarks.map((remark) => (remark ? `${remark}\n\n` : '')),
+  ].join('')
 }
 
 export function resultAsText(result: RunResult): string {

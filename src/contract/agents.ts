@@ -13,6 +13,45 @@ export type { AgentEvent, AgentStatus, RunResult } from './agents-run.ts'
 export const PERMISSIONS = ['read-only', 'workspace-write', 'danger-full-access'] as const
 export type Permission = (typeof PERMISSIONS)[number]
 
+/** `auto` works in the folder unless another writer is at work there. `isolated` always works in a copy. */
+export const WORKSPACE_MODES = ['auto', 'shared', 'isolated'] as const
+export type WorkspaceMode = (typeof WORKSPACE_MODES)[number]
+
+/** Where agents' copies of the user's folders are. It is beside the state folder, since that is hidden from agents. */
+export const copiesFolder = (home: string): string => `${realPath(home)}-copies`
+
+export interface DiffFile {
+  path: string
+  change: 'added' | 'modified' | 'deleted'
+  /** In lines. A `binary` file has neither. */
+  added?: number
+  removed?: number
+  binary?: true
+  mode?: string
+}
+
+/** A page of `dsh_diff`: `files` and their `total`, or a `patch`. */
+export interface DiffPage {
+  agent_id: string
+  run: number
+  files?: DiffFile[]
+  total?: number
+  patch?: string
+  next_offset?: number
+}
+
+/** What `dsh_undo` or `dsh_apply` did to the folder. */
+export interface Landed {
+  agent_id: string
+  run: number
+  status: 'undone' | 'redone' | 'applied' | 'unchanged' | 'conflict'
+  files_changed: string[]
+  conflicts: string[]
+  /** How many files the shortened lists leave out. */
+  omitted?: number
+  next?: string
+}
+
 /** The MCP endpoint on the control listener. */
 export const AGENTS_MCP_PATH = '/agents-mcp'
 

@@ -2,7 +2,7 @@
 import type { Readable } from 'node:stream'
 import { z } from 'zod'
 import type { GrantView } from './access.ts'
-import type { AgentEvent, AgentStatus, AgentsProbe, AgentView, RunResult } from './agents.ts'
+import type { AgentEvent, AgentStatus, AgentsProbe, AgentView, DiffPage, Landed, RunResult } from './agents.ts'
 import { type DashboardState, viewQuerySchema } from './dashboard.ts'
 import type { Overview, RequestDetail, RequestView, SnapshotView } from './overview.ts'
 import { requestEventSchema, type Upload } from './request.ts'
@@ -82,6 +82,9 @@ export const CONTROL_ROUTES = {
   'POST /v1/agents/close': agentTool,
   'POST /v1/agents/list': { input: toolArguments, reply: typed<AgentPage>() },
   'POST /v1/agents/events': { input: toolArguments, reply: typed<EventPage>() },
+  'POST /v1/agents/diff': { input: toolArguments, reply: typed<DiffPage>() },
+  'POST /v1/agents/undo': { input: toolArguments, reply: typed<Landed>() },
+  'POST /v1/agents/apply': { input: toolArguments, reply: typed<Landed>() },
   'POST /v1/agents/result': {
     input: z.object({ agent_id: z.string(), run: z.int().optional() }),
     reply: typed<RunResult>(),

@@ -48,14 +48,14 @@ async function listen({ home, settings }: Daemon, app: FastifyInstance, key: 'po
 }
 
 /** Builds every part, and returns what reads the status from them. */
-function wire(daemon: Daemon, address: DaemonAddress): () => Status {
+async function wire(daemon: Daemon, address: DaemonAddress): Promise<() => Status> {
   const { journal, controlApp, problems, clock } = daemon
   const startedAt = clock.now()
   wireSettings(daemon)
   problems.push(() => [journal.damage, installationFault()])
   const access = wireAccess(daemon)
   const { gateway, brains } = wireGateway(daemon)
-  const agents = wireAgents(daemon)
+  const agents = await wireAgents(daemon)
   const status = (): Status => ({
     version: VERSION,
     pid: process.pid,
@@ -133,7 +133,7 @@ export async function startDaemon(home: string, log: Logger, clock: Clock = syst
       version: VERSION,
       protocol: CONTROL_PROTOCOL,
     }
-    const status = wire(daemon, address)
+    const status = await wire(daemon, address)
     address.port = await listen(daemon, daemon.publicApp, 'port')
     address.controlPort = await listen(daemon, daemon.controlApp, 'controlPort')
     for (const step of daemon.onListening) await step(address)

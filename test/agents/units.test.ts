@@ -29,7 +29,7 @@ test('a tool result is read in the shape that later versions of DSH give it', ()
   reader.read({ type: 'tool/call', data: { callId: 'c', name: 'pwsh', arguments: '{"command":"build"}' } })
   const message = { role: 'tool', toolCallId: 'c', content: [{ type: 'text', text: 'no\n[exit code: 2]' }] }
   expect(reader.read(logEventSchema.parse({ type: 'tool/result', data: { message } }))).toEqual([
-    { kind: 'command', text: 'build', exit_code: 2 },
+    { kind: 'command', text: 'build', exit_code: 2, output: 'no' },
   ])
 })
 

@@ -31,7 +31,7 @@ test('20 agents work at once in their own folders; one is interrupted, and one g
 
   const results = await Promise.all(others.map((agent) => call('dsh_wait', agent)))
   results.forEach((result, before) => {
-    expect(result).toMatchObject({ status: 'completed', answer: `done ${before + 1}`, files_changed: [] })
+    expect(result).toMatchObject({ status: 'completed', answer: `done ${before + 1}`, files_changed: ['own.txt'] })
     expect(result.commands).toMatchObject([{ exit_code: 1 }])
     expect(readFileSync(join(folders[before + 1], 'own.txt'), 'utf8')).toBe(`${before + 1}\n`)
   })
@@ -83,7 +83,6 @@ test('a result holds the final answer and the evidence, and nothing earlier ends
     status: 'completed',
     answer: 'The final answer.',
     files_changed: ['a.txt'],
-    note: expect.stringContaining('Files that the commands changed are not listed'),
     commands: [
       { command: 'cat a.txt', exit_code: 0 },
       { command: 'exit 3', exit_code: 3 },

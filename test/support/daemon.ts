@@ -13,7 +13,10 @@ export const BINDING_KEY = 'binding-key-of-the-tests'
 /** A folder that is removed when the test ends. */
 export function tempFolder(parent = tmpdir()) {
   const folder = realpathSync(mkdtempSync(join(parent, 'dsh-fusion-')))
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }))
+  onTestFinished(() => {
+    // As a state folder, it has its agents' copies beside it.
+    for (const path of [folder, `${folder}-copies`]) rmSync(path, { recursive: true, force: true, maxRetries: 5 })
+  })
   return folder
 }
 

@@ -1,13 +1,12 @@
 // What one run is kept from and what it is given, as plain data. src/dsh/host enforces it.
 import { homedir } from 'node:os'
-import { basename, join } from 'node:path'
+import { basename, join, relative } from 'node:path'
 import { expandPath, isWithin, realPath } from '../../base/paths.ts'
 import { type AgentsConfig, PROTECTED_FOLDERS } from '../../config/agents.ts'
 import { AGENT_MARKER } from '../../contract/agents.ts'
 import type { Confinement } from '../../contract/agents-host.ts'
 import { socketPath } from '../codex/app-server.ts'
-import type { Caller } from '../extension.ts'
-import type { Agent } from '../store.ts'
+import type { Assignment } from '../execution.ts'
 import { clientOf, sandboxOf } from './caller.ts'
 import { credentialsAndSockets } from './hidden.ts'
 import { protectedPaths } from './protected.ts'
@@ -40,9 +39,15 @@ export function hiddenPaths({ config, home, dshHome, codexHomes }: Surroundings)
   return [...new Set([...ours.map(realPath), ...theirs.filter((path) => !opened.includes(path))])]
 }
 
-export function confinementOf({ id, cwd, permission }: Agent, caller: Caller, around: Surroundings): Confinement {
+export function confinementOf({ agent, caller, copy }: Assignment, around: Surroundings): Confinement {
   const { config, home } = around
-  const entries = sandboxOf(caller)?.entries ?? []
+  const { id, cwd, permission } = agent
+  // What the caller may not read or write in its project is closed in a copy of it too, which is merged back.
+  const entries = (sandboxOf(caller)?.entries ?? []).flatMap((entry) =>
+    copy && isWithin(copy.root, entry.path)
+      ? [entry, { ...entry, path: join(copy.path, relative(copy.root, entry.path)) }]
+      : [entry],
+  )
   const denied = entries.filter(({ path, access }) => !/^(read|write)$/.test(access) && !isWithin(path, cwd))
   const hidden = [...hiddenPaths(around), ...denied.map(({ path }) => path)]
   const onlyRead = entries

@@ -5,7 +5,7 @@ import type { AgentEvent, RunResult } from '../../contract/agents-run.ts'
 import { backgroundJobOf, exitCodeOf, SHELLS, tailOf } from '../../contract/exit-code.ts'
 
 /** How a run ended, before its evidence is added. */
-export interface Ending extends Pick<RunResult, 'status' | 'answer' | 'error' | 'crashed'> {
+export interface Ending extends Pick<RunResult, 'status' | 'answer' | 'error' | 'crashed' | 'usage'> {
   /** DSH's code for the error. */
   code?: string
 }
@@ -19,6 +19,20 @@ interface Call {
 
 function textOf(blocks: ToolResult['content']): string {
   return blocks.map((block) => (block.type === 'text' ? block.text : '')).join('')
+}
+
+/** How a command ended. The output of one that failed is whole, and is cut once it has been masked. */
+function commandEnded(text: string, exit_code: number | null, output: string): AgentEvent {
+  const denied = /^\[sandbox: file access denied/m.test(tailOf(output))
+  // DSH's own lines say nothing that the other fields do not, and suggest what a delegated agent cannot do.
+  const printed = output.replaceAll(/^\[(exit code: -?\d+|sandbox: (file access|escalation).*)\]$\n?/gm, '').trim()
+  return {
+    kind: 'command',
+    text,
+    exit_code,
+    ...(exit_code !== 0 && printed && { output: printed }),
+    ...(denied && { denied }),
+  }
 }
 
 /** Follows one run. */
@@ -86,21 +100,22 @@ export class LogReader {
     const output = textOf(content)
     if (SHELLS.includes(name) && typeof args.command === 'string') {
       const job = backgroundJobOf(output)
-      if (!job) return [{ kind: 'command', text: args.command, exit_code: isError ? null : exitCodeOf(output) }]
+      if (!job) return [commandEnded(args.command, isError ? null : exitCodeOf(output), output)]
       this.#jobs.set(job, args.command)
       return []
     }
     if (isError) return [{ kind: 'tool', text: `${name} failed: ${output}` }]
-    if (name.startsWith('job_')) return this.#jobEnded(String(args.job_id), output)
+    if (name.startsWith('job_')) return this.#jobEnded(String(args.job_id), output, output)
     const writes = name === 'write' || name === 'edit' || (name === 'str_replace_editor' && args.command !== 'view')
     return writes ? [{ kind: 'file', text: String(args.file_path ?? args.path) }] : []
   }
 
-  #jobEnded(job = '', report: string): AgentEvent[] {
+  /** DSH's notice of a job's end has none of what it printed. */
+  #jobEnded(job = '', report: string, printed = ''): AgentEvent[] {
     const command = this.#jobs.get(job)
     const status = /\[status: (?:completed|killed|failed)(?:, exit code: (-?\d+))?[^\]]*\][^[]*$/.exec(tailOf(report))
     if (command === undefined || !status) return []
     this.#jobs.delete(job)
-    return [{ kind: 'command', text: command, exit_code: status[1] ? Number(status[1]) : null }]
+    return [commandEnded(command, status[1] ? Number(status[1]) : null, printed)]
   }
 }

@@ -66,12 +66,13 @@ export class Host {
   }
 
   run(assignment: Assignment): Execution {
-    const { agent, run, task, record, saved } = assignment
+    const { agent, run, task, copy, record, observe, saved } = assignment
     const { remindSeconds, maxSteps, maxSeconds } = this.#options.config()
     const { sessionId, workspace } = agent
     const order: RunOrder = {
       ...agent,
       task,
+      note: copy?.note,
       parent: { sessionId: `session-agents-${hash('sha256', workspace).slice(0, 24)}`, cwd: workspace },
       saved: agent.savedRun > 0 ? 'yes' : run > 1 ? 'maybe' : 'no',
       remindSeconds,
@@ -86,8 +87,10 @@ export class Host {
     })
     const reader = new LogReader()
     this.#listeners.set(sessionId, (notice) => {
-      if (notice.type === 'log') record(reader.read(notice.event, notice.child))
-      else if (notice.type === 'waiting') record([{ kind: 'waiting', text: notice.reason }])
+      if (notice.type === 'log') {
+        observe(notice.event, notice.child)
+        record(reader.read(notice.event, notice.child))
+      } else if (notice.type === 'waiting') record([{ kind: 'waiting', text: notice.reason }])
       else {
         saved()
         this.#showInWeb(order.parent)

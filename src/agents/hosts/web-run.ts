@@ -123,7 +123,7 @@ export class WebRun implements Execution {
   }
 
   #log(event: LogEvent): void {
-    const { record, saved } = this.#assignment
+    const { record, observe, saved } = this.#assignment
     if (event.type === 'agent/inbox/spliced') this.#inboxChanged(event.data)
     if (event.type === 'user/message' && this.#unread.delete(event.data.source?.rpcId ?? '')) {
       if (!this.#begun) saved()
@@ -134,6 +134,7 @@ export class WebRun implements Execution {
     if (event.type === 'turn/end') setTimeout(() => this.#inTurn || this.#forgetDropped(), SETTLE_MS)
     // What comes before our own message belongs to the user's turn.
     if (!this.#begun) return
+    observe(event)
     record(this.#reader.read(event))
     if (event.type !== 'turn/end') return
     const ending = this.#reader.ending()

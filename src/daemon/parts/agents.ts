@@ -8,7 +8,7 @@ import type { Daemon } from '../daemon.ts'
 import { dshHome } from '../dsh-home.ts'
 import { requireCodex } from '../find-codex.ts'
 
-export function wireAgents(daemon: Daemon): Agents {
+export async function wireAgents(daemon: Daemon): Promise<Agents> {
   const { home, settings, journal, clock, log } = daemon
   const token = agentsToken(home)
   daemon.secrets.push(() => [token])
@@ -31,7 +31,7 @@ export function wireAgents(daemon: Daemon): Agents {
   daemon.onListening.push(completions.resume)
   daemon.onClose.push(completions.close)
 
-  agents.recover()
+  await agents.recover()
   addAgentRoutes(daemon.controlApp, agents, token, log)
   for (const app of [daemon.controlApp, daemon.publicApp]) keepAgentsOut(app, agents)
   daemon.onListening.push(() => agents.runs.dispatch())

@@ -45,7 +45,11 @@ function Result({ agent }: { agent: AgentView }): JSX.Element {
       <Failure text={error ?? result?.error} />
       <Block title="Answer" text={result?.answer} />
       <Block title="Files changed" text={result?.files_changed.join('\n')} />
+      <Block title="Conflicts" text={result?.conflicts?.join('\n')} />
       <Block title="Commands" text={commands?.join('\n')} />
+      {result?.merged === false && (
+        <p class="note">The run left this work in its copy, for `dsh-fusion agents apply`.</p>
+      )}
       {result?.note && <p class="note">{result.note}</p>}
       {result?.full_result && <p class="note">This is shortened. All of it is in {result.full_result}</p>}
     </>

@@ -12,7 +12,7 @@ const REMINDER =
   'server, with job_kill, and wait for the others. Then give your whole report.'
 const LONGEST_REMINDER_MS = 86_400_000
 
-function noteFor({ permission, confinement: { network, temp, readOnly } }: RunOrder): string {
+function noteFor({ permission, note, confinement: { network, temp, readOnly } }: RunOrder): string {
   const folders = [...new Set(readOnly.map((path) => basename(path)))].join(', ')
   return [
     'Another agent delegated this task to you. Nobody can answer questions or approve wider access, so if something blocks you, say so and stop.',
@@ -20,6 +20,7 @@ function noteFor({ permission, confinement: { network, temp, readOnly } }: RunOr
     folders && `In your folder, these are read-only: ${folders}.`,
     folders.includes('.git') && 'So read with git, but leave staging and committing to whoever started you.',
     temp && permission !== 'read-only' && `Keep scratch files in ${temp}, which is $TMPDIR and lasts between tasks.`,
+    note,
     'Stop every background job that you no longer need: the task is not over while one runs.',
     'Your last message is your report. Keep it short: what you did, how you checked it, and what is left.',
   ]

@@ -8,6 +8,7 @@ import type { ReplyOf } from '../../../contract/control-routes.ts'
 import { count, table } from '../../ui/format.ts'
 import { refuseInsideAgent } from './outside.ts'
 import { acrossRestarts } from './restarts.ts'
+import { diff, land, type Output } from './work.ts'
 
 /** A command's flags, which are named as the tools' arguments are. */
 interface Flags {
@@ -22,8 +23,6 @@ interface Flags {
 }
 
 type Brief = ReplyOf<'POST /v1/agents/status'>
-/** What to print with `--json`, and without. */
-type Output = [json: object, text: string]
 
 const EXIT_CODES: Record<string, number> = {
   completed: 0,
@@ -103,6 +102,8 @@ async function wait(flags: Flags): Promise<Output> {
   }
   const result = await acrossRestarts(() => wholeResult(reply))
   if (!result.answer) console.error(plain([`${result.status}:`, result.error, result.next].filter(Boolean).join(' ')))
+  else if (result.merged === false)
+    console.error(`Its work is not in the folder. See \`dsh-fusion agents apply ${result.agent_id}\`.`)
   return [withId(result), result.answer ?? '']
 }
 
@@ -167,6 +168,9 @@ const actions = {
   followup: simple('followup', (reply) => reply.agent_id),
   send: simple('send', (reply) => reply.agent_id),
   wait,
+  diff,
+  undo: land('undo'),
+  apply: land('apply'),
   interrupt: simple('interrupt'),
   close: simple('close'),
   release: simple('release'),

@@ -54,6 +54,7 @@ export function addAgentCommands(program: Command): void {
     .option('--effort <name>', 'reasoning effort')
     .option('--preset <name>', 'a DSH agent preset')
     .option('--permission <level>', 'read-only, workspace-write (the default) or danger-full-access')
+    .option('--workspace <mode>', 'auto (the default), shared or isolated')
   add('followup <id>', 'give a finished agent another task')
     .addOption(task())
     .option('--permission <level>', 'its permission from now on')
@@ -68,8 +69,25 @@ export function addAgentCommands(program: Command): void {
       'after',
       '\nExit codes: 0 completed, 2 error, 3 interrupted, 4 context exhausted, 5 not finished, 6 limit reached.',
     )
+  const onWork = (usage: string, description: string): Command =>
+    add(usage, description).option('--run <number>', 'default: the latest that changed a file', number)
+  const paths = (): Option => new Option('--paths <path...>', "only these files or folders, from the agent's folder")
+  const writing = (command: Command): Command =>
+    command
+      .option('--on-conflict <choice>', "stop (the default), keep the folder's file, replace it, or write markers")
+      .addHelpText('after', '\nExit codes: 0 done, 2 a conflict, and nothing was changed.')
+  onWork('diff <id>', 'print what a run changed, as a patch')
+    .option('--summary', 'only list the files')
+    .addOption(paths())
+  writing(onWork('undo <id>', "take back a run's changes; again to take back the undo").addOption(paths()))
+  writing(onWork('apply <id>', "merge the work in an agent's copy into the folder"))
   add('interrupt <id>', "stop an agent's work")
   add('close <id>', 'end an agent for good')
   add('release <id>', "free a finished agent's memory")
-  add('gc', 'forget closed agents and long unused ones').option('--days <number>', 'how long unused', number, 30)
+  add('gc', 'forget closed agents and long unused ones, and free their checkpoints').option(
+    '--days <number>',
+    'how long unused',
+    number,
+    30,
+  )
 }

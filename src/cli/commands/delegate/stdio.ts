@@ -36,7 +36,7 @@ const PARSE_ERROR = -32_700
 const INTERNAL_ERROR = -32_603
 const DAEMON_LOST = 'The dsh-fusion daemon stopped during the call. Check with dsh_list.'
 /** Sending one of these twice does no harm. */
-const REPEATABLE = /^dsh_(wait|status|list|events)$/
+const REPEATABLE = /^dsh_(wait|status|list|events|diff)$/
 const session = randomUUID()
 const roots = new ClientRoots()
 

@@ -1,6 +1,7 @@
 import { existsSync, lstatSync, readdirSync, rmdirSync } from 'node:fs'
 import { basename, join } from 'node:path'
 import { removeTree } from '../../../base/write-file.ts'
+import { copiesFolder } from '../../../contract/agents.ts'
 
 const OUR_FILES = [
   /^(config|model-bindings|daemon|supervisor|clients|default-model)\.json$/,
@@ -41,11 +42,13 @@ export function removeCopies(home: string): void {
 /** DSH_FUSION_HOME may name a folder that holds other things too, so only what we know goes. Returns the rest. */
 export function purgeHome(home: string): string[] {
   if (!existsSync(home)) return []
+  const agents = join(home, 'agents', 'work')
+  clear(copiesFolder(home), existsSync(agents) ? readdirSync(agents).map((name) => basename(name, '.json')) : [])
   if (basename(home) === '.dsh-fusion') return clear(home, readdirSync(home))
   if (!isStateFolder(home)) return readdirSync(home)
   // The profile is signed in to ChatGPT. The extension beside it shows that it is ours.
   const browser = join(home, 'browser')
   if (existsSync(join(browser, 'dsh-fusion-autowake'))) clear(browser, ['profile', 'dsh-fusion-autowake'])
-  clear(join(home, 'agents'), ['host', 'host.patch.yml', 'results'])
+  clear(join(home, 'agents'), ['host', 'host.patch.yml', 'results', 'checkpoints', 'work'])
   return clear(home, readdirSync(home).filter(isOurFile))
 }

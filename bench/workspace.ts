@@ -1,0 +1,81 @@
+// Checkpoints and isolated copies beside the git commands that do the nearest job, on one generated repository.
+import { hash } from 'node:crypto'
+import { appendFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { setTimeout as delay } from 'node:timers/promises'
+import { Folders } from '../src/agents/workspace/folders.ts'
+import { beginInPlace, endInPlace } from '../src/agents/workspace/in-place.ts'
+import { beginInCopy } from '../src/agents/workspace/isolated.ts'
+import type { WorkRecord } from '../src/agents/workspace/records.ts'
+import { commitAll, git, writeFiles } from '../test/kit/files.ts'
+import { inScratchFolder } from '../test/kit/scratch.ts'
+import { figure, median, type Row, timed, under } from './row.ts'
+
+const PACKAGES = 500
+/** Git reads a file again as long as it is no older than the index, to the second. */
+const SETTLE_MS = 2100
+
+const pathOf = (n: number): string => `src/${n % 40}/${n % 1000}/file-${n}.ts`
+const contentOf = (n: number): string =>
+  Array.from({ length: 30 }, (_, line) => `export const v${line} = '${hash('md5', `${n} ${line}`)}'\n`).join('')
+
+function within(measure: string, ours: number[], baseline: number[], factor: number): Row {
+  const cost = median(ours) / median(baseline)
+  return {
+    measure,
+    ours: figure(median(ours), 'ms'),
+    baseline: figure(median(baseline), 'ms'),
+    ratio: `costs ${cost.toFixed(1)}x`,
+    goal: `at most ${factor}x`,
+    met: cost <= factor,
+  }
+}
+
+export function benchWorkspace({ files = 20_000, rounds = 5 } = {}): Promise<Row[]> {
+  return inScratchFolder(async (scratch) => {
+    const root = writeFiles(join(scratch, 'project'), { '.gitignore': 'node_modules/\n.env\n', '.env': 'KEY=1' })
+    for (let n = 0; n < files; n++) writeFiles(root, { [pathOf(n)]: contentOf(n) })
+    for (let n = 0; n < PACKAGES; n++) writeFiles(root, { [`node_modules/package-${n}/index.js`]: '' })
+    await delay(SETTLE_MS)
+    // Packed, as a clone is.
+    git(commitAll(root), 'repack', '-adq')
+    const folders = new Folders(join(scratch, 'state'))
+    const record = (id: string): WorkRecord => ({ id, mode: 'auto', cwd: root, root, held: [], unmerged: [], runs: [] })
+    const first = await timed(() => folders.checkpoints.take(root))
+    const [status, before, after, worktree, copy] = [[], [], [], [], []] as [
+      number[],
+      number[],
+      number[],
+      number[],
+      number[],
+    ]
+    // In turns, so that both meet the same machine.
+    for (let round = 0; round < 3 * rounds; round++) {
+      const id = `in-place-${round}`
+      before.push(await timed(() => beginInPlace(folders, record(id), 1)))
+      for (let n = 0; n < 10; n++) appendFileSync(join(root, pathOf((round * 10 + n) % files)), '// edited\n')
+      status.push(await timed(async () => git(root, 'status', '--porcelain')))
+      after.push(await timed(() => endInPlace(folders, folders.records.get(id) as WorkRecord)))
+      folders.inPlace.clear()
+    }
+    for (let round = 0; round < rounds; round++) {
+      const id = `copy-${round}`
+      worktree.push(await timed(async () => git(root, 'worktree', 'add', '--detach', join(scratch, id))))
+      copy.push(
+        await timed(() => beginInCopy(folders, { ...record(id), copy: join(folders.copies, id, 'project') }, 1, true)),
+      )
+    }
+    const size = `${figure(files)} files`
+    return [
+      under(`First checkpoint, ${size}`, 'ms', first),
+      within('Checkpoint with nothing changed, beside `git status`', before, status, 3),
+      within('Checkpoint and comparison after 10 edits, beside `git status`', after, status, 3),
+      within(
+        `Isolated copy with its checkpoint and ${PACKAGES} packages, beside \`git worktree add\``,
+        copy,
+        worktree,
+        1.5,
+      ),
+    ]
+  })
+}

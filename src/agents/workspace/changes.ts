@@ -1,0 +1,56 @@
+import type { Stats } from 'node:fs'
+import { mkdirSync } from 'node:fs'
+import { join } from 'node:path'
+import { z } from 'zod'
+import type { GitStore } from './git.ts'
+
+/** One state of a file: its whole mode in octal and its blob, such as `100600 9daeaf…`. Null where there is no file. */
+const versionSchema = z
+  .string()
+  .regex(/^1[02][0-7]{4} [0-9a-f]{40}$/)
+  .nullable()
+export type Version = z.infer<typeof versionSchema>
+
+export const changeSchema = z.object({ path: z.string(), from: versionSchema, to: versionSchema })
+export type Change = z.infer<typeof changeSchema>
+
+const LINK = '120000'
+
+export const modeOf = (version: string): string => version.slice(0, 6)
+export const blobOf = (version: string): string => version.slice(7)
+export const isLink = (version: Version): boolean => version?.startsWith(LINK) ?? false
+export const isPlain = (version: Version): version is string => version !== null && !isLink(version)
+export const reversed = ({ path, from, to }: Change): Change => ({ path, from: to, to: from })
+
+export function modeOnDisk(stats: Stats): string {
+  if (stats.isSymbolicLink()) return LINK
+  return process.platform === 'win32' ? '100644' : (stats.mode & 0o100777).toString(8)
+}
+
+/** All that git keeps of a mode. */
+export function gitMode(mode: string): string {
+  if (mode === LINK) return mode
+  return Number.parseInt(mode, 8) & 0o100 ? '100755' : '100644'
+}
+
+/** A tree of just these files. */
+export function treeOf(git: GitStore, files: [path: string, version: Version][]): Promise<string> {
+  const input = files.flatMap(([path, one]) => (one ? [`${gitMode(modeOf(one))} ${blobOf(one)}\t${path}`] : []))
+  return git.inScratch(async (scratch) => {
+    const index = join(scratch, 'index')
+    await git.run(['update-index', '-z', '--index-info'], { index, input })
+    return git.line(['write-tree'], { index })
+  })
+}
+
+/** Writes each version into `scratch`, as a file named by its blob, and returns that folder. A link is its target. */
+export async function unpack(git: GitStore, versions: Version[], scratch: string): Promise<string> {
+  const blobs = new Set(versions.flatMap((version) => (version ? [blobOf(version)] : [])))
+  const call = { index: join(scratch, 'index'), tree: join(scratch, 'blobs') }
+  mkdirSync(call.tree)
+  if (blobs.size === 0) return call.tree
+  const input = [...blobs].map((blob) => `100644 ${blob}\t${blob}`)
+  await git.run(['update-index', '-z', '--index-info'], { ...call, input })
+  await git.run(['checkout-index', '--all'], call)
+  return call.tree
+}

@@ -1,0 +1,203 @@
+import { hash } from 'node:crypto'
+import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, type Stats } from 'node:fs'
+import { join } from 'node:path'
+import { z } from 'zod'
+import { FusionError } from '../../base/errors.ts'
+import { realPath } from '../../base/paths.ts'
+import { removeTree, replaceFile } from '../../base/write-file.ts'
+import { type Change, gitMode, modeOnDisk, treeOf, type Version } from './changes.ts'
+import type { GitStore } from './git.ts'
+import { coveredBy, isBehindLink, onDisk, statOf } from './paths.ts'
+import { projectOf } from './repository.ts'
+import { FOLDER_LIMIT, isFileOrLink, isReadable, requireWithin, type Size, survey } from './survey.ts'
+
+const notesSchema = z.object({
+  /** The files whose mode is not the one that git gives them, such as a `.env` that only its owner may read. */
+  modes: z.array(z.tuple([z.string(), z.string()])),
+  repositories: z.array(z.string()),
+})
+type Notes = z.infer<typeof notesSchema>
+
+/** A folder at one moment. */
+export const checkpointSchema = notesSchema.extend({
+  tree: z.string(),
+  leftOut: z.array(z.string()),
+  emptyFolders: z.array(z.string()),
+})
+export type Checkpoint = z.infer<typeof checkpointSchema>
+
+/** From this version on, git can put many files into one pack, which is far quicker than a file for each. */
+const PACKS_IN_BULK = 2.037
+const BULK_FILES = 200
+/** Git compares whole seconds, so it misses a `chmod` that follows a change this closely. */
+const RECENT_MS = 2000
+const TRIES = 3
+
+/** Takes and compares checkpoints. Each folder has an index here, so that only what changed is read again. */
+export class Checkpoints {
+  readonly #git: GitStore
+  readonly #limit: Size
+  readonly #latest = new Map<string, { tree: string; recent: string[] }>()
+
+  constructor(git: GitStore, limit = FOLDER_LIMIT) {
+    this.#git = git
+    this.#limit = limit
+  }
+
+  knows(root: string): boolean {
+    return existsSync(this.#filesOf(root).index)
+  }
+
+  /** What `earlier` left out stays out. One folder must not be taken twice at once. */
+  async take(root: string, earlier?: Checkpoint): Promise<Checkpoint> {
+    await this.#git.open()
+    if (realPath(root) !== root) throw new FusionError('refused', `${root} has become a link to another folder.`)
+    if (!existsSync(root)) {
+      return { tree: await treeOf(this.#git, []), modes: [], repositories: [], leftOut: [], emptyFolders: [] }
+    }
+    for (let tries = 1; ; tries++) {
+      try {
+        return await this.#take(root, earlier)
+      } catch (error) {
+        // Git gives up on a file that changes while it is read. The last try also does without a damaged index.
+        if (tries === TRIES || (error as FusionError).code === 'too_large') throw error
+        if (tries === TRIES - 1) this.forget(root)
+      }
+    }
+  }
+
+  /** Fills the empty folder `root` with a checkpoint's files. */
+  async checkOut({ tree, modes, repositories, emptyFolders }: Checkpoint, root: string): Promise<void> {
+    this.forget(root)
+    const { folder, index, notes } = this.#filesOf(root)
+    mkdirSync(folder, { recursive: true })
+    replaceFile(notes, JSON.stringify({ modes, repositories }))
+    await this.#git.run(['read-tree', '--reset', '-u', tree], { tree: root, index })
+    for (const [path, mode] of modes) {
+      if (statOf(root, path)?.isFile()) chmodSync(onDisk(root, path), Number.parseInt(mode, 8) & 0o777)
+    }
+    for (const path of emptyFolders) mkdirSync(onDisk(root, path), { recursive: true })
+    this.#latest.set(root, { tree, recent: [] })
+  }
+
+  async between(before: Checkpoint, after: Checkpoint): Promise<Change[]> {
+    const [was, is] = [new Map(before.modes), new Map(after.modes)]
+    const version = (path: string, modes: Map<string, string>, mode = '', blob = ''): Version =>
+      Number(mode) === 0 ? null : `${modes.get(path) ?? mode} ${blob}`
+    const changes = new Map<string, Change>()
+    const diff = ['diff-tree', '-r', '-z', '--no-renames', before.tree, after.tree]
+    const rows = before.tree === after.tree ? [] : await this.#git.list(diff)
+    for (let at = 0; at < rows.length; at += 2) {
+      const [row = '', path = ''] = rows.slice(at, at + 2)
+      const [fromMode, toMode, from, to] = row.slice(1).split(' ')
+      changes.set(path, { path, from: version(path, was, fromMode, from), to: version(path, is, toMode, to) })
+    }
+    const chmodded = new Set(
+      [...was.keys(), ...is.keys()].filter((path) => was.get(path) !== is.get(path) && !changes.has(path)),
+    )
+    for (const row of chmodded.size > 0 ? await this.#git.list(['ls-tree', '-r', '-z', after.tree]) : []) {
+      const path = row.slice(row.indexOf('\t') + 1)
+      const [mode, , blob] = row.split(/[ \t]/)
+      if (!chmodded.has(path)) continue
+      changes.set(path, { path, from: version(path, was, mode, blob), to: version(path, is, mode, blob) })
+    }
+    // A file that only one of the two has looked at would seem new or deleted, and an undo would act on that.
+    const unseen = coveredBy([...before.leftOut, ...after.leftOut])
+    return [...changes.values()].filter(({ path }) => !unseen(path)).sort((a, b) => (a.path < b.path ? -1 : 1))
+  }
+
+  forget(root: string): void {
+    this.#latest.delete(root)
+    removeTree(this.#filesOf(root).folder)
+  }
+
+  /** Frees all but these blobs and trees, and the latest state of `roots`. Nothing else may use the store meanwhile. */
+  async keepOnly(blobs: string[], trees: string[], roots: string[]): Promise<void> {
+    const git = this.#git
+    for (const root of this.#latest.keys()) if (!roots.includes(root)) this.#latest.delete(root)
+    if (blobs.length + trees.length + roots.length === 0) return removeTree(git.folder)
+    await git.open()
+    const used = roots.map((root) => this.#filesOf(root))
+    for (const name of readdirSync(join(git.folder, 'folders'))) {
+      const folder = join(git.folder, 'folders', name)
+      if (!used.some((files) => files.folder === folder)) removeTree(folder)
+    }
+    const kept = new Set(trees)
+    for (const { index } of used.filter((files) => existsSync(files.index))) {
+      rmSync(`${index}.lock`, { force: true })
+      kept.add(await git.line(['write-tree'], { index }))
+    }
+    const input = [
+      ...[...new Set(blobs)].map((blob) => `100644 blob ${blob}\t${blob}`),
+      ...[...kept].map((tree) => `040000 tree ${tree}\t${tree}`),
+    ]
+    replaceFile(join(git.folder, 'refs', 'kept'), `${await git.line(['mktree', '-z'], { input })}\n`)
+    await git.run(['repack', '-a', '-d', '-q', '-n', '--no-write-bitmap-index'])
+    await git.run(['prune', '--expire=now'])
+    removeTree(join(git.folder, 'scratch'))
+  }
+
+  #filesOf(root: string): { folder: string; index: string; notes: string } {
+    const folder = join(this.#git.folder, 'folders', hash('sha256', root).slice(0, 32))
+    return { folder, index: join(folder, 'index'), notes: join(folder, 'notes.json') }
+  }
+
+  async #take(root: string, earlier?: Checkpoint): Promise<Checkpoint> {
+    const git = this.#git
+    const { folder, index, notes: notesFile } = this.#filesOf(root)
+    mkdirSync(folder, { recursive: true })
+    // Left by a crash.
+    rmSync(`${index}.lock`, { force: true })
+    const written = existsSync(index) ? readFileSync(notesFile, 'utf8') : ''
+    const known: Notes = written ? notesSchema.parse(JSON.parse(written)) : { modes: [], repositories: [] }
+    const latest = this.#latest.get(root)
+    const began = Date.now()
+    const call = { tree: root, index }
+    const [project, others, stale] = await Promise.all([
+      projectOf(git, root),
+      git.list(['ls-files', '-z', '--others', '--directory'], call),
+      git.list(['diff-files', '-z', '--name-status'], call),
+    ])
+    const fresh = new Set(others.map((path) => path.replace(/\/$/, '')))
+    const changed = new Map<string, Stats>()
+    const gone = new Set<string>()
+    for (let at = 0; at < stale.length; at += 2) {
+      const path = stale[at + 1] as string
+      const stats = statOf(root, path)
+      if (stale[at] !== 'D' && isFileOrLink(stats) && isReadable(root, path, stats)) changed.set(path, stats)
+      else gone.add(path)
+      // A folder now has the file's name, or the file cannot be read. Git lists neither as new.
+      if (gone.has(path) && stats && !isBehindLink(root, path)) fresh.add(path)
+    }
+    const place = { ...known, root, project, limit: this.#limit, skips: coveredBy(earlier?.leftOut ?? []) }
+    const { files, repositories, leftOut, emptyFolders } = await survey(git, place, [...fresh])
+    for (const [path, stats] of files) changed.set(path, stats)
+    const bytes = [...changed.values()].reduce((sum, { size }) => sum + size, 0)
+    requireWithin(this.#limit, root, { files: files.size, bytes })
+
+    const modes = new Map(known.modes)
+    const recent: string[] = []
+    for (const path of gone) modes.delete(path)
+    for (const path of new Set([...changed.keys(), ...(latest?.recent ?? []).filter((one) => !gone.has(one))])) {
+      const stats = changed.get(path) ?? statOf(root, path)
+      if (!isFileOrLink(stats)) continue
+      const mode = modeOnDisk(stats)
+      if (mode === gitMode(mode)) modes.delete(path)
+      else modes.set(path, mode)
+      if (stats.ctimeMs > began - RECENT_MS) recent.push(path)
+    }
+    const notes: Notes = { modes: [...modes], repositories }
+    // Before the index: after a crash between the two, the same files are looked at again.
+    if (JSON.stringify(notes) !== written) replaceFile(notesFile, JSON.stringify(notes))
+    this.#latest.delete(root)
+    if (gone.size > 0) await git.run(['update-index', '-z', '--force-remove', '--stdin'], { ...call, input: [...gone] })
+    if (changed.size > 0) {
+      const bulk = changed.size > BULK_FILES && git.version >= PACKS_IN_BULK ? ['-c', 'core.bigFileThreshold=1'] : []
+      const args = [...bulk, 'update-index', '-z', '--add', '--remove', '--replace', '--stdin']
+      await git.run(args, { ...call, input: [...changed.keys()].sort() })
+    }
+    const tree = latest && gone.size + changed.size === 0 ? latest.tree : await git.line(['write-tree'], call)
+    this.#latest.set(root, { tree, recent })
+    return { ...notes, tree, leftOut, emptyFolders }
+  }
+}

@@ -1,0 +1,77 @@
+import { join, sep } from 'node:path'
+import { isWithin } from '../../base/paths.ts'
+import { copiesFolder } from '../../contract/agents.ts'
+import type { Change } from './changes.ts'
+import { Checkpoints } from './checkpoints.ts'
+import { GitStore } from './git.ts'
+import { type Plan, rollBack, write } from './landing.ts'
+import { asBytes, coveredBy } from './paths.ts'
+import { Records, type WorkRecord } from './records.ts'
+import type { Size } from './survey.ts'
+
+export const overlap = (a: string, b: string): boolean => isWithin(a, b) || isWithin(b, a)
+
+/** The same changes as seen from another folder, without those that lie outside it. */
+function seenFrom(other: string, root: string, changes: Change[]): Change[] {
+  const [theirs, ours] = [other, root].map((path) => asBytes(join(path, sep).replaceAll(sep, '/'))) as [string, string]
+  return changes
+    .filter(({ path }) => (ours + path).startsWith(theirs))
+    .map((change) => ({ ...change, path: (ours + change.path).slice(theirs.length) }))
+}
+
+/** The stores, and the one way in which the user's folders are written. */
+export class Folders {
+  readonly git: GitStore
+  readonly checkpoints: Checkpoints
+  readonly records: Records
+  /** The agents that have a run open in the user's own folder, with that folder. */
+  readonly inPlace = new Map<string, string>()
+  readonly copies: string
+  readonly #turns = new Set<{ root?: string; done: Promise<unknown> }>()
+
+  constructor(home: string, limit?: Size) {
+    this.git = new GitStore(join(home, 'agents', 'checkpoints'))
+    this.checkpoints = new Checkpoints(this.git, limit)
+    this.records = new Records(join(home, 'agents', 'work'))
+    this.copies = copiesFolder(home)
+  }
+
+  /** Runs `work` once all earlier work on an overlapping folder has ended. With no `root`, that is all of it. */
+  inTurn<Value>(root: string | undefined, work: () => Promise<Value>): Promise<Value> {
+    const earlier = [...this.#turns].filter((turn) => !root || !turn.root || overlap(root, turn.root))
+    const done = Promise.allSettled(earlier.map((turn) => turn.done)).then(work)
+    const turn = { root, done }
+    this.#turns.add(turn)
+    return done.finally(() => this.#turns.delete(turn))
+  }
+
+  /** Writes all of a plan or none, and saves the record as `commit` changes it, in the step that makes it count. */
+  async land(record: WorkRecord, plan: Plan, commit: () => void): Promise<void> {
+    await this.recover(record)
+    this.records.save({ ...record, writing: plan.steps })
+    try {
+      await write(this.git, record.root, plan)
+    } catch (error) {
+      await this.recover({ ...record, writing: plan.steps })
+      throw error
+    }
+    commit()
+    this.records.save(record)
+    for (const [id, root] of this.inPlace) {
+      const other = overlap(root, record.root) ? this.records.get(id) : undefined
+      if (!other?.open) continue
+      const unseen = coveredBy(other.open.before.leftOut)
+      const landed = seenFrom(root, record.root, plan.steps).filter(({ path }) => !unseen(path))
+      other.open.landed = other.open.landed.concat(landed)
+      this.records.save(other)
+    }
+  }
+
+  /** Rolls back a landing that did not get to its end. */
+  async recover(record: WorkRecord): Promise<void> {
+    if (!record.writing) return
+    await rollBack(this.git, record.root, record.writing)
+    record.writing = undefined
+    this.records.save(record)
+  }
+}

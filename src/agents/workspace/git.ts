@@ -1,0 +1,141 @@
+import { spawn } from 'node:child_process'
+import { randomUUID } from 'node:crypto'
+import { existsSync, mkdirSync } from 'node:fs'
+import { rm } from 'node:fs/promises'
+import { join } from 'node:path'
+import { FusionError } from '../../base/errors.ts'
+import { createFile } from '../../base/write-file.ts'
+
+/** These outrank every `.gitattributes`, so that no byte is converted and no filter is named. */
+const ATTRIBUTES = '* -text -eol -filter -ident -working-tree-encoding !diff\n'
+const POSIX = process.platform !== 'win32'
+const CONFIG = `[core]
+  repositoryFormatVersion = 0
+  bare = true
+  fileMode = ${POSIX}
+  symlinks = true
+  protectNTFS = ${!POSIX}
+  longPaths = true
+  quotePath = false
+  compression = 1
+  fsync = objects
+  fsyncMethod = batch
+[index]
+  version = 4
+[checkout]
+  workers = 0
+`
+const MAX_OUTPUT_BYTES = 256 * 1024 * 1024
+
+interface GitCall {
+  /** The working tree. */
+  tree?: string
+  cwd?: string
+  index?: string
+  /** Another repository than ours, for a command that only reads it. */
+  gitDir?: string
+  /** Sent with a NUL after each. */
+  input?: string[]
+  /** Whether an exit code is an answer, and no failure. */
+  accepts?(code: number): boolean
+  maxBytes?: number
+}
+
+/** Our own git repository. Git runs with none of the user's config, hooks or variables. */
+export class GitStore {
+  readonly folder: string
+  #program: { path: string; version: number } | undefined
+
+  constructor(folder: string) {
+    this.folder = folder
+  }
+
+  /** Such as 2.039 for git 2.39. */
+  get version(): number {
+    return this.#program?.version ?? 0
+  }
+
+  /** Finds git, and makes the repository if there is none. */
+  async open(): Promise<void> {
+    if (!existsSync(join(this.folder, 'HEAD'))) {
+      for (const name of ['objects', 'refs', 'info', 'folders', 'scratch']) {
+        mkdirSync(join(this.folder, name), { recursive: true, mode: 0o700 })
+      }
+      createFile(join(this.folder, 'info', 'attributes'), ATTRIBUTES)
+      createFile(join(this.folder, 'config'), CONFIG)
+      createFile(join(this.folder, 'HEAD'), 'ref: refs/heads/unused\n')
+    }
+    if (this.#program) return
+    const { default: which } = await import('which')
+    const path = await which('git', { nothrow: true })
+    // macOS has a `git` that only offers to install the real one.
+    const said = path && (await this.#spawn(path, ['version'], {}).catch(() => undefined))
+    const [, major, minor] = /(\d+)\.(\d+)/.exec(said ? said.output : '') ?? []
+    if (!path || !major) {
+      const fix = 'Install git and run `dsh-fusion restart`, or use a read-only agent.'
+      throw new FusionError('not_found', 'An agent that writes needs git for its checkpoints, and none was found.', fix)
+    }
+    this.#program = { path, version: Number(major) + Number(minor) / 1000 }
+  }
+
+  /** The output has one character for each byte. */
+  async run(args: string[], call: GitCall = {}): Promise<{ output: string; code: number }> {
+    await this.open()
+    return this.#spawn(this.#program?.path as string, args, call)
+  }
+
+  /** For a command that prints one line. */
+  async line(args: string[], call?: GitCall): Promise<string> {
+    return (await this.run(args, call)).output.trim()
+  }
+
+  /** For a command with `-z`. */
+  async list(args: string[], call?: GitCall): Promise<string[]> {
+    return (await this.run(args, call)).output.split('\0').slice(0, -1)
+  }
+
+  async inScratch<Value>(work: (folder: string) => Promise<Value>): Promise<Value> {
+    await this.open()
+    const folder = join(this.folder, 'scratch', randomUUID())
+    mkdirSync(folder, { recursive: true })
+    return work(folder).finally(() => rm(folder, { recursive: true, force: true }))
+  }
+
+  #spawn(program: string, args: string[], call: GitCall): Promise<{ output: string; code: number }> {
+    const { tree, cwd = tree ?? this.folder, index, gitDir = this.folder, maxBytes = MAX_OUTPUT_BYTES } = call
+    const env = {
+      PATH: process.env.PATH,
+      HOME: this.folder,
+      LC_ALL: 'C',
+      GIT_CONFIG_NOSYSTEM: '1',
+      GIT_ATTR_NOSYSTEM: '1',
+      GIT_NO_LAZY_FETCH: '1',
+      GIT_DIR: gitDir,
+      GIT_WORK_TREE: tree,
+      GIT_INDEX_FILE: index,
+    }
+    // Git gives the files that it writes the modes that the umask leaves, and a checkpoint counts on 644 and 755.
+    const [command = program, ...before] =
+      POSIX && args[0] === 'read-tree' ? ['/bin/sh', '-c', 'umask 022; exec "$0" "$@"', program] : []
+    const child = spawn(command, [...before, '-c', 'core.fsmonitor=', ...args], { cwd, env, windowsHide: true })
+    return new Promise((resolve, reject) => {
+      let output = ''
+      let errors = ''
+      child.stdout.setEncoding('latin1').on('data', (chunk) => {
+        output += chunk
+        if (output.length <= maxBytes) return
+        child.kill()
+        reject(new FusionError('too_large', `Git's answer is over ${maxBytes >> 20} MB.`, 'Name fewer files.'))
+      })
+      child.stderr.setEncoding('utf8').on('data', (chunk) => {
+        errors = (errors + chunk).slice(-500)
+      })
+      // Its exit code says why it stopped reading.
+      child.stdin.on('error', () => {}).end(call.input?.map((item) => `${item}\0`).join(''), 'latin1')
+      child.on('error', reject).on('close', (code) => {
+        if (code === 0 || (code !== null && call.accepts?.(code))) resolve({ output, code })
+        else reject(new FusionError('internal', `Git failed on the checkpoints of ${cwd}: ${errors.trim()}`))
+      })
+    })
+  }
+}

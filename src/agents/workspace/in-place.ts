@@ -1,0 +1,56 @@
+// A run in the user's own folder. Both steps are called in the folder's turn.
+import type { WorkReport } from '../../contract/agents-run.ts'
+import { isByOthers, type Witness, withoutLanded } from './attribution.ts'
+import { type Folders, overlap } from './folders.ts'
+import { childOf, coveredBy, statOf } from './paths.ts'
+import type { WorkRecord } from './records.ts'
+import { listed, shown } from './report.ts'
+
+const SHARED = 'Another agent worked in this folder at the same time, so a change may be listed for both.'
+const UNWITNESSED = 'The files are all that changed in the folder until the daemon was back, whoever changed them.'
+
+export async function beginInPlace(folders: Folders, record: WorkRecord, run: number): Promise<void> {
+  const { records, inPlace, checkpoints } = folders
+  const before = await checkpoints.take(record.root)
+  const neighbours = [...inPlace].filter(([, root]) => overlap(root, record.root))
+  for (const [id] of neighbours) {
+    const other = records.get(id)
+    if (other?.open) records.save({ ...other, open: { ...other.open, shared: true } })
+  }
+  records.save({ ...record, open: { run, before, landed: [], shared: neighbours.length > 0 } })
+  inPlace.set(record.id, record.root)
+}
+
+export async function endInPlace(folders: Folders, record: WorkRecord, witness?: Witness): Promise<void> {
+  const { git, checkpoints } = folders
+  const { root, open } = record
+  if (!open) return
+  const { run, before, landed, shared } = open
+  const after = await checkpoints.take(root, before)
+  const { own, overwritten } = await withoutLanded(git, await checkpoints.between(before, after), landed)
+  // Our own writing has replaced the time that would tell whose change it was.
+  const merged = new Set(landed.map(({ path }) => path))
+  const { changes = [], others = [] } = Object.groupBy(own, (change) =>
+    witness && !merged.has(change.path) && isByOthers(root, change, witness) ? 'others' : 'changes',
+  )
+  const isOwn = coveredBy(changes.map(({ path }) => path))
+  const conflicts = shown(record, overwritten.filter(isOwn))
+  const unprotected = [...before.leftOut, ...before.repositories.map((path) => childOf(path, '.git'))]
+  const lost = unprotected.filter((path) => !statOf(root, path))
+  const unseen = [...(witness?.named ?? [])].filter(coveredBy(['..', ...after.leftOut]))
+  const notes = [
+    conflicts.length > 0 && "It changed lines that another agent's merge had just written. dsh_undo brings them back.",
+    lost.length > 0 && `Removed, and in no checkpoint: ${listed(shown(record, lost))}.`,
+    unseen.length > 0 && `Written outside the checkpoints, and so past undoing: ${listed(shown(record, unseen))}.`,
+    own.length > 0 && shared && SHARED,
+    own.length > 0 && !witness && UNWITNESSED,
+  ].filter(Boolean)
+  const report: WorkReport = {
+    files_changed: shown(record, [...changes, ...unseen]),
+    conflicts,
+    ...(others.length > 0 && { changed_by_others: shown(record, others) }),
+    ...(notes.length > 0 && { note: notes.join(' ') }),
+  }
+  record.runs.push({ run, changes, others, undone: [], report })
+  folders.records.save({ ...record, open: undefined })
+}

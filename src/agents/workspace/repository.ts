@@ -1,0 +1,92 @@
+// The user's repositories. They are only ever read.
+import { existsSync, lstatSync, readFileSync, statSync } from 'node:fs'
+import { cp, mkdir, readdir, writeFile } from 'node:fs/promises'
+import { homedir } from 'node:os'
+import { dirname, join, resolve } from 'node:path'
+import { LRUCache } from 'lru-cache'
+import { attempt } from '../../base/attempt.ts'
+import { isWithin, realPath } from '../../base/paths.ts'
+import type { GitStore } from './git.ts'
+import { parentsOf, pathIn } from './paths.ts'
+
+/** A worktree or a submodule has a `.git` file that leads to its `own` folder. A worktree shares the `common` one. */
+function gitFoldersOf(checkout: string): { own: string; common: string } | undefined {
+  const read = (file: string): string | undefined =>
+    attempt(() => (statSync(file).isFile() ? readFileSync(file, 'utf8').trim() : undefined))
+  const own = resolve(checkout, read(join(checkout, '.git'))?.replace(/^gitdir: /, '') ?? '.git')
+  const common = resolve(own, read(join(own, 'commondir')) ?? '.')
+  return existsSync(join(own, 'HEAD')) && existsSync(join(common, 'objects')) ? { own, common } : undefined
+}
+
+/** Those of `paths`, in `folder`, that the ignore rules of `project` match. */
+export async function ignoredAmong(
+  git: GitStore,
+  project: string,
+  folder: string,
+  paths: string[],
+): Promise<Set<string>> {
+  if (paths.length === 0) return new Set()
+  const excludes = join(gitFoldersOf(project)?.common ?? git.folder, 'info', 'exclude')
+  const args = ['-c', `core.excludesFile=${excludes}`, 'check-ignore', '--no-index', '-z', '--stdin']
+  // Without the `./`, a name that starts with a colon would be read as a pattern.
+  const input = paths.map((path) => `./${path}`)
+  const ignored = await git.list(args, { tree: project, cwd: folder, input, accepts: (code) => code === 1 })
+  return new Set(ignored.map((path) => path.slice(2)))
+}
+
+/** The checkout that `folder` is part of, or else `folder`. One that ignores it, or holds the home folder, is none. */
+export async function projectOf(git: GitStore, folder: string): Promise<string> {
+  const holdsHome = (path: string): boolean => [homedir(), git.folder].some((home) => isWithin(path, realPath(home)))
+  for (let top = folder; top !== dirname(top) && !holdsHome(top); top = dirname(top)) {
+    if (!gitFoldersOf(top)) continue
+    return top === folder || (await ignoredAmong(git, top, top, [pathIn(top, folder)])).size > 0 ? folder : top
+  }
+  return folder
+}
+
+const trackedLists = new LRUCache<string, Set<string>>({ max: 8 })
+
+/** The files that a checkout tracks, and the folders that hold them. */
+export async function trackedIn(git: GitStore, checkout: string): Promise<Set<string>> {
+  const gitDir = gitFoldersOf(checkout)?.own
+  const index = gitDir && statSync(join(gitDir, 'index'), { throwIfNoEntry: false })
+  if (!index) return new Set()
+  const key = `${checkout} ${index.ino} ${index.ctimeMs}`
+  const known = trackedLists.get(key)
+  if (known) return known
+  // A damaged repository is a reason to call an agent, so it must not keep one out.
+  const files = await git.list(['-c', 'protocol.allow=never', 'ls-files', '-z'], {
+    gitDir,
+    tree: checkout,
+    accepts: () => true,
+  })
+  const tracked = new Set(files.flatMap((path) => [...parentsOf(path), path]))
+  trackedLists.set(key, tracked)
+  return tracked
+}
+
+/** Gives `copy` a repository of its own, with the branches and the index of `checkout`. It borrows the objects. */
+export async function copyRepository(git: GitStore, checkout: string, copy: string): Promise<void> {
+  const folders = gitFoldersOf(checkout)
+  if (!folders) return
+  const { own, common } = folders
+  const target = join(copy, '.git')
+  for (const name of ['objects/info', 'refs']) await mkdir(join(target, name), { recursive: true })
+  await writeFile(join(target, 'objects/info/alternates'), `${join(common, 'objects')}\n`)
+  const sharedIndexes = (await readdir(own)).filter((name) => name.startsWith('sharedindex.'))
+  const parts = [
+    ...['config', 'packed-refs', 'refs', 'reftable', 'shallow', 'info'].map((name) => [common, name] as const),
+    ...['HEAD', 'index', ...sharedIndexes].map((name) => [own, name] as const),
+  ]
+  const filter = (path: string): boolean => {
+    const stats = lstatSync(path, { throwIfNoEntry: false })
+    return !path.endsWith('.lock') && Boolean(stats?.isFile() || stats?.isDirectory())
+  }
+  for (const [folder, name] of parts) {
+    await cp(join(folder, name), join(target, name), { recursive: true, preserveTimestamps: true, filter })
+  }
+  // A submodule's config names its working tree, and a worktree's may be that of a bare repository.
+  for (const key of ['core.worktree', 'core.bare']) {
+    await git.run(['config', '--file', join(target, 'config'), '--unset-all', key], { accepts: (code) => code === 5 })
+  }
+}

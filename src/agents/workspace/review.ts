@@ -1,0 +1,188 @@
+// What a caller can do with a run's work afterwards: see it, take it back, or put it into the folder.
+import { resolve } from 'node:path'
+import { FusionError } from '../../base/errors.ts'
+import type { DiffFile, Landed } from '../../contract/agents.ts'
+import { type Change, modeOf, reversed, treeOf } from './changes.ts'
+import type { Folders } from './folders.ts'
+import { applyHeld, hasCopy } from './isolated.ts'
+import { type OnConflict, type Plan, plan } from './landing.ts'
+import { asBytes, asText, coveredBy, pathIn } from './paths.ts'
+import type { RunRecord, WorkRecord } from './records.ts'
+import { listed, shown } from './report.ts'
+
+const MAX_PATCH_BYTES = 16 * 1024 * 1024
+
+export interface Selection {
+  run?: number
+  /** Files or folders, as the caller names them. */
+  paths?: string[]
+}
+
+function among({ root, cwd }: WorkRecord, changes: Change[], paths?: string[]): Change[] {
+  const isNamed = coveredBy(paths?.map((path) => pathIn(root, resolve(cwd, path))) ?? [''])
+  // A name that is not UTF-8 is asked for as it was shown.
+  return changes.filter(({ path }) => isNamed(asBytes(asText(path))))
+}
+
+/** With no number, the latest run that changed something. */
+function runOf({ id, runs }: WorkRecord, run?: number): RunRecord {
+  const worked = runs.findLast(({ changes, merged }) => changes.length > 0 || merged?.length)
+  const found = run === undefined ? (worked ?? runs.at(-1)) : runs.find((one) => one.run === run)
+  if (found) return found
+  throw noCheckpoints(id, run)
+}
+
+function noCheckpoints(id: string, run?: number): FusionError {
+  const why = 'A run has none before its end, if it was read-only, or if it ran before dsh-fusion took checkpoints.'
+  return new FusionError('not_found', `Agent ${id} has no checkpoints${run ? ` of run ${run}` : ''}.`, why)
+}
+
+function outcome(record: WorkRecord, run: number, status: Landed['status'], planned: Plan): Landed {
+  const { steps, conflicts, settled } = planned
+  const head = { agent_id: record.id, run }
+  if (conflicts.length > 0) {
+    const next = 'Nothing was changed. Edit those files and call again, or call with on_conflict.'
+    return { ...head, status: 'conflict', files_changed: [], conflicts: shown(record, conflicts), next }
+  }
+  const next = settled.length > 0 && `Check the files that were in conflict: ${listed(shown(record, settled))}.`
+  return { ...head, status, files_changed: shown(record, steps), conflicts: [], ...(next && { next }) }
+}
+
+export class Review {
+  readonly #folders: Folders
+  readonly #mask: (text: string) => string
+  /** The patch that is being read in pages. */
+  #latest: { key: string; patch: string } | undefined
+
+  constructor(folders: Folders, mask: (text: string) => string) {
+    this.#folders = folders
+    this.#mask = mask
+  }
+
+  summary(id: string, selection: Selection): Promise<{ run: number; files: DiffFile[] }> {
+    return this.#compare(id, selection, async (record, changes, trees) => {
+      const rows = await this.#folders.git.list(['diff-tree', '-r', '-z', '--numstat', ...trees])
+      const counts = new Map(rows.map((row) => [row.replace(/^\S+\t\S+\t/, ''), row.split('\t', 2).map(Number)]))
+      const names = shown(record, changes)
+      const files = changes.map(({ path, from, to }, index): DiffFile => {
+        const [added = 0, removed = 0] = counts.get(path) ?? []
+        const mode = from && to && modeOf(from) !== modeOf(to) && `${modeOf(from)} to ${modeOf(to)}`
+        return {
+          path: this.#mask(names[index] as string),
+          change: from && to ? 'modified' : to ? 'added' : 'deleted',
+          ...(Number.isNaN(added) ? { binary: true } : { added, removed }),
+          ...(mode && { mode }),
+        }
+      })
+      return { files }
+    })
+  }
+
+  /** Masked whole, so that no page cuts a secret past recognition. */
+  patch(id: string, selection: Selection): Promise<{ run: number; patch: string }> {
+    return this.#compare(id, selection, async (_record, _changes, trees) => {
+      const key = trees.join()
+      if (this.#latest?.key === key) return { patch: this.#latest.patch }
+      const { output } = await this.#folders.git.run(['diff-tree', '-p', ...trees], { maxBytes: MAX_PATCH_BYTES })
+      this.#latest = { key, patch: this.#mask(asText(output)) }
+      return { patch: this.#latest.patch }
+    })
+  }
+
+  /** Takes a run back. Where that has been done already, takes back the undo. */
+  undo(id: string, { run: number, paths }: Selection, choice: OnConflict): Promise<Landed> {
+    return this.#change(id, async (record) => {
+      const run = runOf(record, number)
+      requireInFolder(record, run)
+      const undone = new Set(run.undone.map(({ path }) => path))
+      // What others changed during the run is taken back only by name.
+      const wanted = among(record, [...(run.merged ?? run.changes), ...(paths ? run.others : [])], paths)
+      const left = wanted.filter(({ path }) => !undone.has(path))
+      if (left.length === 0) return this.#redo(record, run, paths, choice)
+      const planned = await plan(this.#folders.git, record.root, left.map(reversed), choice)
+      if (planned.conflicts.length === 0) {
+        const steps = new Map(planned.steps.map((step) => [step.path, step]))
+        await this.#folders.land(record, planned, () => {
+          // A file that needed no step counts as undone too.
+          run.undone = run.undone.concat(left.map(({ path }) => steps.get(path) ?? { path, from: null, to: null }))
+        })
+      }
+      return outcome(record, run.run, 'undone', planned)
+    })
+  }
+
+  /** Merges the work that waits in the agent's copy, or else puts back a run that was undone. */
+  apply(id: string, number: number | undefined, choice: OnConflict): Promise<Landed> {
+    return this.#change(id, async (record) => {
+      const last = runOf(record, record.runs.at(-1)?.run)
+      if (hasCopy(record) && (number ? runOf(record, number) : last).mergedBy === undefined) {
+        return outcome(record, last.run, 'applied', await applyHeld(this.#folders, record, choice))
+      }
+      const undone = number ? undefined : record.runs.findLast((run) => run.undone.length > 0)
+      return this.#redo(record, undone ?? runOf(record, number), undefined, choice)
+    })
+  }
+
+  async #redo(record: WorkRecord, run: RunRecord, paths: string[] | undefined, choice: OnConflict): Promise<Landed> {
+    const undone = new Set(among(record, run.undone, paths))
+    if (undone.size === 0 && paths) {
+      const fix = `dsh_diff lists the files, which are named from ${record.cwd}.`
+      throw new FusionError('not_found', `Run ${run.run} changed none of ${listed(paths)}.`, fix)
+    }
+    const planned = await plan(this.#folders.git, record.root, [...undone].map(reversed), choice)
+    if (undone.size > 0 && planned.conflicts.length === 0) {
+      await this.#folders.land(record, planned, () => {
+        run.undone = run.undone.filter((step) => !undone.has(step))
+      })
+    }
+    return outcome(record, run.run, undone.size > 0 ? 'redone' : 'unchanged', planned)
+  }
+
+  #change(id: string, work: (record: WorkRecord) => Promise<Landed>): Promise<Landed> {
+    return this.#inTurn(id, async (record) => {
+      if (record.open) {
+        throw new FusionError('conflict', `Agent ${id} is busy.`, 'Wait for it, or stop it with dsh_interrupt.')
+      }
+      await this.#folders.recover(record)
+      return work(record)
+    })
+  }
+
+  #compare<Value>(
+    id: string,
+    { run: number, paths }: Selection,
+    work: (record: WorkRecord, changes: Change[], trees: string[]) => Promise<Value>,
+  ): Promise<Value & { run: number }> {
+    return this.#inTurn(id, async (record) => {
+      const waiting = number === undefined && record.held.length > 0
+      const run = runOf(record, waiting ? record.runs.at(-1)?.run : number)
+      const own = number === undefined ? (run.merged ?? run.changes) : run.changes
+      const changes = among(record, waiting ? record.held : [...own, ...(paths ? run.others : [])], paths)
+      const side = (which: 'from' | 'to'): Promise<string> =>
+        treeOf(
+          this.#folders.git,
+          changes.map((change) => [change.path, change[which]]),
+        )
+      return { run: run.run, ...(await work(record, changes, await Promise.all([side('from'), side('to')]))) }
+    })
+  }
+
+  async #inTurn<Value>(id: string, work: (record: WorkRecord) => Promise<Value>): Promise<Value> {
+    const read = (): WorkRecord => {
+      const record = this.#folders.records.get(id)
+      if (record) return record
+      throw noCheckpoints(id)
+    }
+    return this.#folders.inTurn(read().root, () => work(read()))
+  }
+}
+
+function requireInFolder(record: WorkRecord, { run, mergedBy }: RunRecord): void {
+  if (!hasCopy(record) || mergedBy === run) return
+  if (mergedBy) {
+    const fix = `Undo run ${mergedBy}, which takes back both.`
+    throw new FusionError('conflict', `Run ${run} came into the folder together with run ${mergedBy}.`, fix)
+  }
+  const fix = 'To drop it, close the agent.'
+  throw new FusionError('conflict', `The work of run ${run} is only in the agent's copy, and not in the folder.`, fix)
+}

@@ -1,0 +1,80 @@
+import { z } from 'zod'
+import type { DiffPage, Landed } from '../../contract/agents.ts'
+import type { Agents } from '../agents.ts'
+import { type AgentTool, defineTool } from '../extension.ts'
+import { fitting, jsonBytes, REPLY_BYTES } from '../text.ts'
+import { ON_CONFLICT } from './landing.ts'
+
+const PAGE_BYTES = REPLY_BYTES - 300
+
+const run = z.int().min(1).optional().describe('Which of its tasks. Default: the latest that changed a file.')
+const paths = z.array(z.string().min(1).max(4096)).min(1).max(1000).optional().describe('Only these files or folders.')
+const on_conflict = z
+  .enum(ON_CONFLICT)
+  .default('stop')
+  .describe(
+    "`stop` changes nothing. Or for each file in conflict: `keep` the folder's, `replace` it, or write `markers`.",
+  )
+
+/** Ends with a line where it can. */
+function pageOf(patch: string, from: number): string {
+  let page = patch.slice(from, from + PAGE_BYTES)
+  while (jsonBytes(page) > PAGE_BYTES) page = page.slice(0, page.length * 0.9)
+  if (from + page.length === patch.length) return page
+  return page.slice(0, page.lastIndexOf('\n') + 1) || page.replace(/[\ud800-\udbff]$/, '')
+}
+
+function short(landed: Landed): Landed {
+  const files_changed = fitting(landed.files_changed, PAGE_BYTES / 2)
+  const conflicts = fitting(landed.conflicts, PAGE_BYTES / 2)
+  const omitted = landed.files_changed.length + landed.conflicts.length - files_changed.length - conflicts.length
+  return { ...landed, files_changed, conflicts, ...(omitted > 0 && { omitted }) }
+}
+
+export function workspaceTools(agents: Agents, agent_id: z.ZodString): AgentTool[] {
+  return [
+    defineTool({
+      name: 'dsh_diff',
+      description: 'What a run changed, by any means: a list of files, or a patch. Work that waits for dsh_apply too.',
+      readOnly: true,
+      input: z.strictObject({
+        agent_id,
+        run,
+        format: z.enum(['summary', 'patch']).default('summary').describe('`summary` counts the lines of each file.'),
+        paths,
+        offset: z.int().min(0).default(0).describe('The `next_offset` of the page before.'),
+      }),
+      async handle({ agent_id, format, offset, ...selection }): Promise<DiffPage> {
+        const { id } = agents.view(agent_id)
+        const more = (length: number, total: number): object =>
+          offset + length < total ? { next_offset: offset + length } : {}
+        if (format === 'patch') {
+          const { run, patch } = await agents.review.patch(id, selection)
+          const page = pageOf(patch, offset)
+          return { agent_id: id, run, patch: page, ...more(page.length, patch.length) }
+        }
+        const { run, files } = await agents.review.summary(id, selection)
+        const page = fitting(files.slice(offset), PAGE_BYTES)
+        return { agent_id: id, run, files: page, total: files.length, ...more(page.length, files.length) }
+      },
+    }),
+    defineTool({
+      name: 'dsh_undo',
+      destructive: true,
+      description:
+        "Take back a run's changes to files, and keep what others changed. A second call takes back the undo.",
+      input: z.strictObject({ agent_id, run, paths, on_conflict }),
+      handle: async ({ agent_id, on_conflict, ...selection }, { caller }) =>
+        short(await agents.review.undo(agents.writable(agent_id, caller), selection, on_conflict)),
+    }),
+    defineTool({
+      name: 'dsh_apply',
+      destructive: true,
+      description:
+        "Merge the work that waits in an agent's copy into the folder, all or nothing. Or redo an undone run.",
+      input: z.strictObject({ agent_id, run, on_conflict }),
+      handle: async ({ agent_id, run, on_conflict }, { caller }) =>
+        short(await agents.review.apply(agents.writable(agent_id, caller), run, on_conflict)),
+    }),
+  ]
+}
