@@ -1,11 +1,12 @@
 import { execFile } from 'node:child_process'
-import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
-import { basename, join } from 'node:path'
+import { cpSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
+import { basename, dirname, join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { promisify } from 'node:util'
 import { expect, onTestFinished, test } from 'vitest'
 import { PACKAGE_ROOT } from '../../src/base/package-info.ts'
 import { findDaemon } from '../../src/contract/control-client.ts'
+import { newUser, posixTest } from '../setup/user.ts'
 import { startBrain } from '../support/brain.ts'
 import { BINDING_KEY, makeHome, tempFolder } from '../support/daemon.ts'
 import { headless } from '../support/dsh.ts'
@@ -38,7 +39,7 @@ test('the tarball holds what runs, and no tests or sources', async () => {
     expect.soft(paths).toContainEqual(needed)
   }
   const unwanted = /^(src|scripts|test)\/|node_modules|(^|\/)\.|\.(ts|tgz)$/
-  const own = paths.filter((path) => !path.startsWith('node_modules/commander/'))
+  const own = paths.filter((path) => !path.startsWith('node_modules/@types/which/'))
   expect(own.filter((path) => unwanted.test(path))).toEqual([])
   expect(unpackedSize).toBeLessThan(5 * 1024 * 1024)
 })
@@ -90,4 +91,33 @@ test.each([
   expect(await done).toMatchObject({ code: 0, stdout: expect.stringContaining('Copied.') })
   expect(readFileSync(join(project, 'out.txt'), 'utf8')).toBe('marmalade')
   await brain.stop()
+})
+
+posixTest.each([
+  ['the tarball', async (folder) => `file:${(await tarball(folder))[0]}`],
+  ['a git URL', async (folder) => (await gitUrl(folder)).at(-1)],
+])('`npx <%s> setup` is all that a newcomer needs, and outlives the cache', async (_name, makeSource) => {
+  const [user, source] = [newUser(), tempFolder()]
+  // Only npx's own folder is the user's. The registry and what npm has downloaded are this machine's.
+  const setting = async (name) => (await npm(['config', 'get', name], PACKAGE_ROOT)).trim()
+  const [cache, downloads] = [join(user.folder, '.npm'), join(await setting('cache'), '_cacache')]
+  for (const folder of [cache, downloads]) mkdirSync(folder, { recursive: true })
+  symlinkSync(downloads, join(cache, '_cacache'))
+  const env = {
+    ...process.env,
+    ...user.env,
+    DSH_FUSION_HOME: user.home,
+    npm_config_cache: cache,
+    npm_config_userconfig: await setting('userconfig'),
+  }
+  const npx = join(dirname(process.env.npm_execpath), 'npx-cli.js')
+  const args = [npx, '--yes', '--prefer-offline', await makeSource(source), 'setup', '--yes']
+  expect(await run(process.execPath, args, { cwd: user.folder, env })).toContain('is the default model')
+  for (const folder of [cache, source]) rmSync(folder, { recursive: true })
+
+  const bin = join(user.home, 'app/node_modules/dsh-fusion/bin/dsh-fusion.mjs')
+  for (const verb of ['restart', 'doctor']) expect(await user.node([bin, verb])).toMatchObject({ code: 0 })
+  startBrain(user.daemon(), () => ({ kind: 'final', text: 'Hi from ChatGPT.' }))
+  expect((await user.dsh(['--profile', 'headless', 'say hi'])).output).toContain('Hi from ChatGPT.')
+  expect(await user.node([bin, 'uninstall'])).toMatchObject({ code: 0 })
 })
