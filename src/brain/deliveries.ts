@@ -41,7 +41,7 @@ export class Deliveries {
   next(brain: Brain, route: Route, claim: Claim, preface: Preface): Reply {
     const { queue, snapshots } = this.#gateway
     const request = queue.requests.bySeq(claim.request)
-    const [delivery, plan] = this.#resume(brain, route, request) ?? this.#begin(brain, route, request, claim)
+    const [delivery, plan] = this.#resume(brain, request) ?? this.#begin(brain, route, request, claim)
     if (plan.pages.length > 1) this.#plans.set(delivery.seed, plan)
     const { progress, parts, pages, seed } = this.#sending(request, delivery, plan)
     const index = progress.acknowledged
@@ -53,6 +53,11 @@ export class Deliveries {
         header,
         `You have all of the request for session ${delivery.name}. It awaits one decision.`,
       )
+    }
+    // Each page that a Brain asks for again, or asks to be shown, pushes what the delivery builds on out of its chat.
+    if (delivery.buildsOn !== undefined && brain.held.spent + page.tokens - delivery.buildsOn > route.chatBudget) {
+      forget(brain)
+      return this.next(brain, route, claim, preface)
     }
     const news = index >= progress.sent
     progress.sent = Math.max(progress.sent, index + 1)
@@ -85,15 +90,11 @@ export class Deliveries {
     return { progress: show, parts, pages, seed: `${seed} ${show.first}` }
   }
 
-  #resume(brain: Brain, route: Route, request: Request): [Delivery, Plan] | undefined {
+  #resume(brain: Brain, request: Request): [Delivery, Plan] | undefined {
     const { delivery } = brain.reading
     if (!delivery) return undefined
     const plan = this.#plans.get(delivery.seed) ?? planFrom(this.#gateway.snapshots, request, delivery)
-    // Each page that a Brain asks for again pushes what the delivery builds on further out of its chat.
-    const page = plan.pages[delivery.acknowledged]
-    const isInBudget =
-      !page || brain.held.spent + page.tokens - (delivery.buildsOn ?? Number.POSITIVE_INFINITY) <= route.chatBudget
-    return isInBudget && plan.fingerprint === delivery.fingerprint ? [delivery, plan] : void forget(brain)
+    return plan.fingerprint === delivery.fingerprint ? [delivery, plan] : void forget(brain)
   }
 
   #begin(brain: Brain, route: Route, request: Request, { nonce }: Claim): [Delivery, Plan] {
