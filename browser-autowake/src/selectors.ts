@@ -38,7 +38,7 @@ export const SELECTORS = {
 
 /** The attributes by which an element starts or stops matching. */
 export const ATTRIBUTES = [
-  ...['aria-label', 'aria-disabled', 'data-testid', 'disabled', 'hidden', 'open', 'type', 'd'],
+  ...['aria-label', 'aria-disabled', 'data-testid', 'disabled', 'hidden', 'open', 'role', 'type', 'd'],
   ...['data-app-shell-active-page', 'data-codex-approval-surface'],
 ]
 

@@ -18,6 +18,8 @@ export class TabState {
   turn: Turn | null = null
   /** The page changes its address first and its view later, so a view belongs to the address that it appeared under. */
   #view: { mark: Element | undefined; chat: string | null } = { mark: undefined, chat: null }
+  /** A turn may end while the user is in another chat. The daemon hears of that when they come back. */
+  readonly #leftTurns = new Map<string | null, Turn>()
   #changedAt: number
   #hadComposer = false
   #touchedAt = Number.NEGATIVE_INFINITY
@@ -66,7 +68,12 @@ export class TabState {
     if (isNewView || chat !== this.chat || Boolean(composer) !== this.#hadComposer) this.#changedAt = now
     // A new chat gets its address during its first turn.
     const isNamed = this.chat === null && this.#view.chat === null && this.turn?.to === null
-    if (chat !== this.chat && !isNamed) this.turn = null
+    if (chat !== this.chat && !isNamed) {
+      if (this.chat && this.turn) this.#leftTurns.set(this.chat, this.turn)
+      this.turn = this.#leftTurns.get(chat) ?? null
+      this.#stoppedAt = null
+      this.#liveSince = null
+    }
     if (isNewView || isNamed) this.#view = { mark: mark ?? this.#view.mark, chat }
     this.chat = chat
     this.#hadComposer = Boolean(composer)

@@ -2,8 +2,8 @@ import { expect, test } from 'vitest'
 import { wakeMessage } from '../../src/contract/prompts.ts'
 import { chatName } from '../../src/contract/wake-text.ts'
 import { card, openDashboard, restart } from '../dashboard/support.ts'
-import { sessionOn } from '../support/asker.ts'
-import { pairedBrowser, restingChat, serveRestful } from './support.ts'
+import { final, sessionOn } from '../support/asker.ts'
+import { openChat, pairedBrowser, restingChat, serveRestful } from './support.ts'
 
 const LAYOUTS = ['newer', 'older']
 const decided = (outcome) => expect(outcome).resolves.toMatchObject({ type: 'decided' })
@@ -154,6 +154,32 @@ test('a message that the page ignores is taken back, and sent again', async () =
   await chat.page.evaluate("fates.push('ignored')")
   await decided(ask())
   expect(chat.messages.slice(1)).toEqual([wakeMessage()])
+})
+
+test('a turn that ends while the user is in another chat is resumed, even by a daemon that never saw it', async () => {
+  const claimed = Promise.withResolvers()
+  const answers = [() => new Promise(() => claimed.resolve())]
+  const { chat, ask, daemon } = await setUp({ decide: () => (answers.shift() ?? final)() })
+  const outcome = ask()
+  await claimed.promise
+  await goTo(chat, 'unbound')
+  await restart(daemon, chat.endTurn)
+  await goTo(chat, chat.id)
+  await decided(outcome)
+})
+
+test('a chat that two browsers have gets one wake', async () => {
+  const { chat, ask, daemon } = await setUp()
+  const twin = await openChat(await pairedBrowser(daemon), { id: chat.id })
+  await twin.bind()
+  // The daemon says `in_use` for the second browser's sake, and `idle` only once both would obey an order.
+  await boxOf(twin).click()
+  await expect.poll(() => boxOf(twin).click().then(chat.view)).toMatchObject({ status: 'in_use' })
+  await chat.is('idle')
+
+  await decided(ask())
+  await chat.is('idle')
+  expect([...chat.messages.slice(1), ...twin.messages]).toEqual([wakeMessage()])
 })
 
 test('the popup names a chat as the dashboard does, and calls none ready while the daemon is down', async () => {
