@@ -1,6 +1,7 @@
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, onTestFinished, test, vi } from 'vitest'
+import { parseDocument } from 'yaml'
 import {
   defaultModel,
   restoreDefaultModel,
@@ -120,6 +121,25 @@ test('the old choice comes back after 0.2 has imported the settings and written 
   restoreDefaultModel(home)
   expect(defaultModel('web')).toMatchObject({ model: 'deepseek-v4-pro', reasoningEffort: 'max' })
   expect(read(patch)).toContain('# Mine\n- id: ui-settings')
+})
+
+test('a patch file in another encoding is read, and never saved', () => {
+  const bytes = Buffer.from(`# Zoë\n${THEIR_ROW}`, 'latin1')
+  const { home, patch } = profileWith(bytes)
+  expect(defaultModel('web').model).toBe('pro')
+  expect(() => setDefaultModel(home, 'web', ROUTE)).toThrow('is not UTF-8')
+  expect(readFileSync(patch)).toEqual(bytes)
+})
+
+test.for(['[]\n', THEIR_ROW])("the row is taken back after 0.2's picker has added an effort to it: %#", (text) => {
+  const { home, patch } = profileWith(text)
+  setDefaultModel(home, 'web', ROUTE)
+  const document = parseDocument(read(patch))
+  const config = { provider: 'fusion', model: 'chatgpt', reasoningEffort: 'high' }
+  document.setIn([document.toJS().length - 1, 'config'], document.createNode(config))
+  writeFileSync(patch, String(document))
+  restoreDefaultModel(home)
+  expect(read(patch)).toBe(text)
 })
 
 test('a broken patch file is named and left alone', () => {

@@ -2,9 +2,9 @@
 import { existsSync, mkdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { parseEnv } from 'node:util'
-import { parseDocument } from 'yaml'
 import { FusionError } from '../../base/errors.ts'
 import { replaceFile } from '../../base/write-file.ts'
+import { YamlFile } from '../../config/yaml-file.ts'
 
 const PROVIDER = 'llm-deepseek'
 const CONFIG_FILES = ['settings.yaml', 'cordis.patch.yml', join('profiles', 'web', 'cordis.patch.yml')]
@@ -12,13 +12,7 @@ const CONFIG_FILES = ['settings.yaml', 'cordis.patch.yml', join('profiles', 'web
 const readText = (file: string): string => (existsSync(file) ? new TextDecoder().decode(readFileSync(file)) : '')
 
 // biome-ignore lint/suspicious/noExplicitAny: the layout is that of a DSH version that we do not know
-function readYaml(file: string): any {
-  const document = parseDocument(readText(file))
-  if (document.errors.length === 0) return document.toJS() ?? {}
-  // The parser's message quotes the line, which may be a key.
-  const line = document.errors[0]?.linePos?.[0].line
-  throw new FusionError('bad_config', `${file} is not valid YAML at line ${line}.`, 'Correct it, then try again.')
-}
+const readYaml = (file: string): any => new YamlFile(file).value ?? {}
 
 function fileWithBaseUrl(dshHome: string): string | undefined {
   return CONFIG_FILES.map((name) => join(dshHome, name)).find((file) => {

@@ -1,10 +1,10 @@
-import { existsSync, readFileSync } from 'node:fs'
+import { existsSync } from 'node:fs'
 import { join } from 'node:path'
-import { parseDocument } from 'yaml'
 import { z } from 'zod'
 import { attempt } from '../../../base/attempt.ts'
 import { rewriteFile } from '../../../base/write-file.ts'
 import { parseJsonFile, parseJsonText, readTextFile } from '../../../config/json-file.ts'
+import { YamlFile } from '../../../config/yaml-file.ts'
 import { COMMAND_PROFILES, DESKTOP_PROFILE, desktopHome, dshHome } from '../../../daemon/dsh-home.ts'
 
 export const PLUGIN = 'dsh-fusion'
@@ -48,10 +48,8 @@ export function editManifest(profile: string, edit: (manifest: Manifest) => void
   rewriteFile(file, old.includes('\r\n') ? text.replaceAll('\n', '\r\n') : text)
 }
 
-/** DSH's files may hold its own `!!js` tag, or be broken. Reporting that is left to DSH. */
-function readYaml(file: string): unknown {
-  return attempt(() => parseDocument(readFileSync(file, 'utf8'), { logLevel: 'silent' }).toJS())
-}
+/** Reporting a broken file is left to DSH. */
+const rowsOf = (file: string): unknown[] => attempt(() => new YamlFile(file).rows) ?? []
 
 const patchRow = z.object({ insert: z.array(z.unknown()) })
 const ourRow = z.object({ id: z.literal(PLUGIN) })
@@ -62,8 +60,7 @@ const insertsOurs = (row: unknown): boolean | undefined =>
 export function patchThatLoadsPlugin(profile: string): string | undefined {
   return [profileFolder(profile), homeOf(profile)]
     .map((folder) => join(folder, 'cordis.patch.yml'))
-    .filter(existsSync)
-    .find((file) => [readYaml(file)].flat().some(insertsOurs))
+    .find((file) => rowsOf(file).some(insertsOurs))
 }
 
 /** Whether the user has put rows or plugins of their own into a profile that we made. */
@@ -78,6 +75,6 @@ const switchRow = z.object({ id: z.literal(PLUGIN), disabled: z.boolean() })
 
 /** The Plugins page switches a single row off in the profile's patch. */
 export function rowIsOff(profile: string): boolean {
-  const rows = [readYaml(join(profileFolder(profile), 'cordis.patch.yml'))].flat()
+  const rows = rowsOf(join(profileFolder(profile), 'cordis.patch.yml'))
   return rows.map((row) => switchRow.safeParse(row).data).findLast(Boolean)?.disabled === true
 }

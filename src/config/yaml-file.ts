@@ -1,22 +1,34 @@
-// Edits DSH's YAML files in place, so that every other byte stays as the user wrote it.
+// Reads DSH's YAML files, and edits them in place, so that every other byte stays as the user wrote it.
+import { isUtf8 } from 'node:buffer'
 import { existsSync, readFileSync } from 'node:fs'
 import { isDeepStrictEqual } from 'node:util'
 import { type Document, isScalar, isSeq, type Node, parseDocument, type Range, type YAMLSeq } from 'yaml'
-import { FusionError } from '../../../base/errors.ts'
-import { replaceFile, rewriteFile } from '../../../base/write-file.ts'
+import { FusionError } from '../base/errors.ts'
+import { replaceFile, rewriteFile } from '../base/write-file.ts'
 
 /** The files may hold DSH's own `!!js` tag, of which the parser would warn. */
 const parse = (text: string): Document => parseDocument(text, { logLevel: 'silent' })
 const rangeOf = (node: unknown): Range => (node as Node).range as Range
 
+function readBytes(path: string): Buffer {
+  try {
+    return readFileSync(path)
+  } catch (cause) {
+    throw new FusionError('bad_config', `${path} cannot be read.`, 'Let your user read it.', { cause })
+  }
+}
+
 export class YamlFile {
   readonly #path: string
+  readonly #isUtf8: boolean
   #text: string
   #document: Document
 
   constructor(path: string) {
     this.#path = path
-    this.#text = existsSync(path) ? this.#read() : '[]\n'
+    const bytes = existsSync(path) ? readBytes(path) : Buffer.from('[]\n')
+    this.#isUtf8 = isUtf8(bytes)
+    this.#text = bytes.toString()
     this.#document = parse(this.#text)
     const [error] = this.#document.errors
     if (!error) return
@@ -75,15 +87,6 @@ export class YamlFile {
     return old
   }
 
-  #read(): string {
-    try {
-      return new TextDecoder('utf-8', { fatal: true, ignoreBOM: true }).decode(readFileSync(this.#path))
-    } catch (cause) {
-      const fix = 'Save it as UTF-8 that your user may read.'
-      throw new FusionError('bad_config', `${this.#path} cannot be read.`, fix, { cause })
-    }
-  }
-
   #list(): YAMLSeq {
     const { contents } = this.#document
     if (isSeq(contents)) return contents
@@ -96,6 +99,8 @@ export class YamlFile {
 
   /** Saves only if the file then means `wanted`. */
   #save(start: number, end: number, insert: string, wanted: unknown): void {
+    // DSH reads past such bytes, and so do we, but saving would lose them.
+    if (!this.#isUtf8) throw new FusionError('bad_config', `${this.#path} is not UTF-8.`, 'Save it as UTF-8.')
     const text = this.#text.slice(0, start) + insert + this.#text.slice(end)
     const document = parse(text)
     if (document.errors.length > 0 || !isDeepStrictEqual(document.toJS(), wanted)) throw this.#unsafe()
