@@ -1,6 +1,6 @@
 import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync, statSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
-import { rcompare, valid } from 'semver'
+import { gt, rcompare, valid } from 'semver'
 import which from 'which'
 import { attempt } from '../base/attempt.ts'
 import { FusionError } from '../base/errors.ts'
@@ -91,7 +91,11 @@ export function findDesktopCommand(env: NodeJS.ProcessEnv = process.env): DshCom
   return command ? [resolve(command)] : undefined
 }
 
+const hasCommandProfile = (folder: string): boolean => COMMAND_PROFILES.some((profile) => hasProfile(folder, profile))
+
+/** Only for a home that has been used: npx may have been run with another. */
 function inNpxCache(env: NodeJS.ProcessEnv): Dsh[] {
+  if (!hasCommandProfile(dshHome(env))) return []
   const usual = process.platform === 'win32' ? join(env.LOCALAPPDATA ?? '~', 'npm-cache') : '~/.npm'
   const cache = join(expandPath(env.npm_config_cache || usual), '_npx')
   return (existsSync(cache) ? readdirSync(cache) : []).flatMap((name): Dsh[] => {
@@ -107,10 +111,12 @@ const linksIn = (folder: string): string => join(folder, 'profiles', 'node_modul
 /** Whether a DSH other than the private copy has run in the user's DSH home. */
 export function usedByTheirDsh(home: string, env: NodeJS.ProcessEnv = process.env): boolean {
   const folder = dshHome(env)
-  if (usedByLaterDsh(folder)) return true
+  const isLater = ({ version }: Dsh): boolean => gt(version, TESTED_DSH) && !CAN_HOST.test(version)
+  // A later DSH leaves the links as the private copy made them, and without a key it may leave no other trace.
+  if (usedByLaterDsh(folder) || inNpxCache(env).some(isLater)) return true
   const link = join(linksIn(folder), DSH_PACKAGE)
   const stat = lstatSync(link, { throwIfNoEntry: false })
-  if (!stat) return COMMAND_PROFILES.some((profile) => hasProfile(folder, profile))
+  if (!stat) return hasCommandProfile(folder)
   // The link dangles once `uninstall` has removed the copy.
   const target = stat.isSymbolicLink() ? resolve(dirname(link), readlinkSync(link)) : link
   return !isWithin(realPath(join(privateDshFolder(home), 'node_modules')), realPath(target))
@@ -120,7 +126,7 @@ export function usedByTheirDsh(home: string, env: NodeJS.ProcessEnv = process.en
 function leftBehind(env: NodeJS.ProcessEnv): Dsh | undefined {
   const folder = dshHome(env)
   const linked = dshIn(linksIn(folder))
-  const candidates = COMMAND_PROFILES.some((profile) => hasProfile(folder, profile)) ? inNpxCache(env) : []
+  const candidates = inNpxCache(env)
   if (linked) candidates.push({ ...linked, source: 'profiles' })
   const [newest] = candidates.sort((a, b) => rcompare(a.version, b.version))
   return newest && CAN_HOST.test(newest.version) && usedByLaterDsh(folder) ? undefined : newest

@@ -66,13 +66,21 @@ posixTest.each(INSTALLS)('the private copy keeps out of the home of %s', (_name,
   expect(findAgentDsh(user.home, env).ownHome).toBe(privateDshHome(user.home))
 })
 
-posixTest('profiles that the private copy made are no sign of another DSH, even once it is gone', () => {
+posixTest('profiles that the private copy made are no sign of another DSH, until npx has run a later one', () => {
   const user = newUser({ dsh: 'profiles' })
   expect(usedByTheirDsh(user.home, user.env)).toBe(true)
   const link = user.profile('node_modules', '@deepseek-ai/dsh')
   mkdirSync(dirname(link), { recursive: true })
   symlinkSync(join(privateDshFolder(user.home), 'node_modules/.pnpm/dsh'), link)
-  expect(usedByTheirDsh(user.home, user.env)).toBe(false)
+  const env = { ...user.env, npm_config_cache: join(user.folder, '.npm') }
+  expect(usedByTheirDsh(user.home, env)).toBe(false)
+
+  mkdirSync(privateDshFolder(user.home), { recursive: true })
+  symlinkSync(DSH_MODULES, join(privateDshFolder(user.home), 'node_modules'))
+  expect(findDsh(user.home, env).source).toBe('private')
+  runThroughNpx(user)
+  expect(findDsh(user.home, env)).toMatchObject({ source: 'npx', version: '0.2.2' })
+  expect(findAgentDsh(user.home, env).ownHome).toBe(privateDshHome(user.home))
 })
 
 posixTest('of the versions that npx has kept the newest is run, and an old one never in a later home', () => {
