@@ -1,8 +1,10 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { expect, test } from 'vitest'
+import { expect, test, vi } from 'vitest'
 import { Script } from '../../src/cli/commands/doctor/self-test/script.ts'
 import { faultOf, publicLines } from '../../src/cli/commands/doctor/self-test/verdict.ts'
+import { isRunning } from '../daemon/support.ts'
+import { installGlobally } from '../kit/dsh/installs.ts'
 import { adapterOn } from '../plugin/later-dsh.ts'
 import { tempFolder } from '../support/daemon.ts'
 import { PLUGIN } from '../support/dsh.ts'
@@ -49,6 +51,47 @@ posixTest(
   },
 )
 
+/** A user whose headless profile has the plugin, and whose DSH is `script`. */
+async function userRunning(script) {
+  const user = newUser({ dsh: false })
+  installGlobally(user)
+  expect((await user.cli(['setup', '--yes'])).code).toBe(0)
+  writeFileSync(join(user.bin, 'dsh'), `#!/usr/bin/env node\n${script}`)
+  return user
+}
+
+posixTest('a self-test that is interrupted leaves no folder and no DSH', async () => {
+  const pidFile = join(tempFolder(), 'pid')
+  // Like DSH, it takes its time over a signal, and makes its folders as it needs them.
+  const user = await userRunning(`const fs = require('node:fs')
+    process.on('SIGINT', () => {})
+    fs.writeFileSync(${JSON.stringify(pidFile)}, String(process.pid))
+    setInterval(() => fs.mkdirSync(process.env.DSH_HOME, { recursive: true }), 200)
+    setTimeout(() => process.exit(), 120_000)`)
+  for (const [signal, code] of Object.entries({ SIGINT: 130, SIGTERM: 143 })) {
+    const TMPDIR = tempFolder()
+    writeFileSync(pidFile, '')
+    const doctor = user.cli(['doctor', '--dsh'], { TMPDIR })
+    const pid = await vi.waitUntil(() => Number(readFileSync(pidFile, 'utf8')), 60_000)
+    doctor.child.kill(signal)
+    const ended = await doctor
+    expect(readdirSync(TMPDIR).filter((name) => name.startsWith('dsh-fusion'))).toEqual([])
+    expect(ended.code).toBe(code)
+    await vi.waitUntil(() => !isRunning(pid), 30_000)
+  }
+})
+
+posixTest('a profile that cannot boot fails, though its copy would, and the report does not name it', async () => {
+  const user = await userRunning('')
+  const twice = '[{ insert: [{ id: dsh-fusion, name: dsh-fusion }] }]'
+  for (const [file, text] of Object.entries({ 'cordis.patch.yml': twice, 'package.json': '{' })) {
+    writeFileSync(user.profile('headless', file), text)
+    const { code, stdout } = await user.cli(['doctor', '--dsh'])
+    expect([code, stdout]).toEqual([1, expect.stringContaining('wrongly listed')])
+    expect(stdout).not.toMatch(/Zo|山田|\/tmp/)
+  }
+})
+
 test.for([
   ['bundle', { ok: true, output: 'dsh: skipping profile bundle "dsh-fusion": Error: it is unreadable' }],
   ['bundle', { ok: true, output: '' }],
@@ -76,6 +119,7 @@ test('a sequence that goes on after a failure fails the test', () => {
 
 test.for([
   ["Error: no 'C:\\Users\\Ann Lee\\app\\index.js' here", "Error: no '…/index.js' here"],
+  ['Error in load (/Volumes/Acme (client)/dsh/x.js:3)', 'Error in load (…/x.js:3)'],
   ['Error in file:///srv/Ann%20Lee/x.js:3', 'Error in …/x.js:3'],
   ['Error: @deepseek-ai/dsh-llm cannot read /data/Ann (work)/a.yml', 'Error: @deepseek-ai/dsh-llm cannot read …/a.yml'],
 ])('a report keeps only the last name of a path: %s', ([line, shown]) => {

@@ -7,6 +7,8 @@ interface ExecuteOptions {
   env?: NodeJS.ProcessEnv
   cwd?: string
   timeoutSeconds?: number
+  /** Kills the program at once, so that an `exit` listener can use it. */
+  kill?: AbortSignal
   /** Gets all that it has printed so far, each time it prints. */
   onOutput?(output: string): void
 }
@@ -19,9 +21,15 @@ export interface Execution {
 
 /** Runs a program with no shell, no input and a deadline, so that it cannot hang a script. Never throws. */
 export async function execute(command: string, args: string[], options: ExecuteOptions = {}): Promise<Execution> {
-  const { env, cwd, timeoutSeconds = 60, onOutput } = options
+  const { env, cwd, timeoutSeconds = 60, kill, onOutput } = options
   const signal = AbortSignal.timeout(timeoutSeconds * 1000)
-  const child = spawn(command, args, { cwd, env: { ...process.env, ...env }, stdio: ['ignore', 'pipe', 'pipe'] })
+  const child = spawn(command, args, {
+    cwd,
+    env: { ...process.env, ...env },
+    stdio: ['ignore', 'pipe', 'pipe'],
+    signal: kill,
+    killSignal: 'SIGKILL',
+  })
   const streams = [child.stdout, child.stderr]
   const output: string[] = []
   for (const stream of streams) {

@@ -2,7 +2,7 @@ import { FusionError } from '../../../../base/errors.ts'
 import { VERSION } from '../../../../base/package-info.ts'
 import { DSH_MISSING } from '../../../../daemon/find-dsh.ts'
 import { type DshInstall, listDsh } from '../../../integrations/dsh-plugin/installs.ts'
-import { hasPlugin, pluginState } from '../../../integrations/dsh-plugin/plugin.ts'
+import { profilesWithPlugin } from '../../../integrations/dsh-plugin/plugin.ts'
 import { type Check, fail, fromAdvice, ok, skip } from '../../../ui/check.ts'
 import type { Guide } from '../../../ui/guide.ts'
 import { runSelfTest } from './run.ts'
@@ -36,10 +36,11 @@ async function testOne(dsh: DshInstall, home: string): Promise<Check> {
     const name = dsh.source === 'desktop' ? 'DSH Desktop' : 'Your DSH'
     return skip(ID, `${name} has no command to run. Restart it, and \`doctor\` shows whether it loaded the plugin`)
   }
-  if (['absent', 'no-profile', 'off'].includes(pluginState(PROFILE).kind)) {
+  // The copy of the profile has none of the user's rows, so it could boot where theirs cannot.
+  if (!profilesWithPlugin().includes(PROFILE)) {
     return failed(dsh, {
       step: 'bundle',
-      problem: `The plugin is missing from its ${PROFILE} profile, or switched off.`,
+      problem: `In its ${PROFILE} profile the plugin is missing, switched off or wrongly listed.`,
       evidence: '',
     })
   }
@@ -56,7 +57,7 @@ export async function selfTest(home: string): Promise<Check[]> {
 
 /** A DSH that is missing, or has no plugin, has been reported by the step before. */
 export async function selfTestInGuide(guide: Guide, home: string): Promise<void> {
-  if (!hasPlugin(PROFILE)) return
+  if (!profilesWithPlugin().includes(PROFILE)) return
   for (const check of await guide.busy('Trying DSH on a short task', () => selfTest(home))) {
     if ('fix' in check) throw new FusionError('bad_config', check.message, check.fix)
     if (check.status === 'ok') guide.done(check.message)

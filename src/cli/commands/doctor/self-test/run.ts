@@ -1,12 +1,13 @@
 // Has a real DSH do a short task through the installed plugin, with a daemon and a scripted Brain of its own.
 import { mkdtempSync, realpathSync } from 'node:fs'
-import { tmpdir } from 'node:os'
+import { constants, tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { pino } from 'pino'
 import { removeTree } from '../../../../base/write-file.ts'
 import { readLoads } from '../../../../config/plugin-loads.ts'
 import { startDaemon } from '../../../../daemon/app.ts'
 import type { DshCommand } from '../../../../daemon/find-dsh.ts'
+import { STOP_SIGNALS } from '../../../../daemon/supervisor-link.ts'
 import { ScriptedBrain } from '../../../../scripted-brain/scripted-brain.ts'
 import { execute } from '../../../integrations/execute.ts'
 import { PROFILE, prepareScratch, type Scratch } from './scratch.ts'
@@ -17,7 +18,11 @@ import { faultOf, publicLines } from './verdict.ts'
 /** A first start of DSH on a slow disk takes most of this. */
 const TIMEOUT_SECONDS = 180
 
-async function runTask([program, ...args]: DshCommand, scratch: Scratch): Promise<Fault | undefined> {
+async function runTask(
+  [program, ...args]: DshCommand,
+  scratch: Scratch,
+  kill: AbortSignal,
+): Promise<Fault | undefined> {
   const { home, project, env, staticToken: token, bindingKey } = scratch
   const daemon = await startDaemon(home, pino({ level: 'silent' }))
   const [script, stopping] = [new Script(project), new AbortController()]
@@ -29,7 +34,7 @@ async function runTask([program, ...args]: DshCommand, scratch: Scratch): Promis
     return daemon.close()
   })
   try {
-    const options = { cwd: project, env, timeoutSeconds: TIMEOUT_SECONDS }
+    const options = { cwd: project, env, timeoutSeconds: TIMEOUT_SECONDS, kill }
     const run = await execute(program, [...args, '--profile', PROFILE, PROMPT], options)
     return faultOf(run, readLoads(home)[0], script)
   } finally {
@@ -39,16 +44,26 @@ async function runTask([program, ...args]: DshCommand, scratch: Scratch): Promis
   }
 }
 
+/** Left to itself, a signal ends the process with no `exit` event. */
+const exitOn = (signal: NodeJS.Signals): never => process.exit(128 + constants.signals[signal])
+
 /** Undefined if it passed. A fault's evidence names no path, of which those under `folders` may hold any character. */
 export async function runSelfTest(command: DshCommand, folders: string[]): Promise<Fault | undefined> {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), 'dsh-fusion-self-test-')))
-  const remove = (): void => removeTree(folder)
+  const ending = new AbortController()
+  const remove = (): void => {
+    // A DSH that lived on would make its folders again.
+    ending.abort()
+    removeTree(folder)
+  }
   process.once('exit', remove)
+  for (const signal of STOP_SIGNALS) process.on(signal, exitOn)
   try {
-    const fault = await runTask(command, prepareScratch(folder))
+    const fault = await runTask(command, prepareScratch(folder), ending.signal)
     return fault && { ...fault, evidence: publicLines(fault.evidence, [folder, ...folders]).join('\n') }
   } finally {
     process.off('exit', remove)
     remove()
+    for (const signal of STOP_SIGNALS) process.off(signal, exitOn)
   }
 }

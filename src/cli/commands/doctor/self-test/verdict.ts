@@ -11,6 +11,8 @@ const BROKEN = /dsh-fusion cannot be loaded|failed to (import|apply|load)\b.*dsh
 /** DSH 0.2 goes on without a bundle that it cannot read, and may even exit with 0. */
 const SKIPPED = /skipping profile bundle|NO_ADAPTER/
 const TELLING = /error|fail|cannot|skipping|invalid|denied|not |^dsh:/i
+/** A path up to its last name. A folder's name may hold a pair of brackets, as in "Acme (client)". */
+const FOLDERS = /(?<![\w@.-])(?:file:|~|[A-Za-z]:)?[\\/](?:(?:[^\\/'"\n:()]|\([^\\/\n()]*\))*[\\/])*/g
 
 function whyNotLoaded({ ok, output }: Execution): Omit<Fault, 'evidence'> {
   if (BROKEN.test(output)) return { step: 'plugin', problem: 'The plugin is broken, so DSH could not load it.' }
@@ -40,7 +42,7 @@ export function publicLines(evidence: string, folders: string[]): string[] {
   const lines = known
     .sort((a, b) => b.length - a.length)
     .reduce((text, folder) => text.replaceAll(folder, '~'), stripVTControlCharacters(evidence))
-    .replace(/(?<![\w@.-])(?:file:|~|[A-Za-z]:)?[\\/](?:[^\\/'"\n:()]*[\\/])*/g, '…/')
+    .replace(FOLDERS, '…/')
     .split('\n')
     .map((line) => line.trim())
     .filter((line) => line && !/^(at|throw) /.test(line))
