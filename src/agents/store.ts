@@ -1,6 +1,10 @@
+import { mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs'
+import { dirname, join } from 'node:path'
 import { z } from 'zod'
+import { attempt } from '../base/attempt.ts'
 import type { Clock } from '../base/clock.ts'
 import { FusionError } from '../base/errors.ts'
+import { replaceFile } from '../base/write-file.ts'
 import type { AgentEvent, AgentStatus, AgentView, RunResult } from '../contract/agents.ts'
 import { agentEventSchema, runResultSchema } from '../contract/agents-run.ts'
 import type { Journal } from '../journal/journal.ts'
@@ -49,7 +53,6 @@ const eventColumn = jsonColumn(
 )
 
 const queuedSchema = z.object({
-  task: z.string(),
   mode: z.enum(['queue', 'steer']),
   caller: z.object({
     meta: z.record(z.string(), z.unknown()),
@@ -58,7 +61,7 @@ const queuedSchema = z.object({
   }),
 })
 /** All that a later daemon needs to begin a run. */
-export type QueuedTask = z.infer<typeof queuedSchema>
+export type QueuedTask = z.infer<typeof queuedSchema> & { task: string }
 const queuedColumn = jsonColumn('agent_runs.queued', queuedSchema, 'Send the task again.')
 
 function readResult(json: string, agentId: string, run: number): RunResult {
@@ -145,22 +148,44 @@ export class AgentStore {
 
   /** Null from the moment that the run begins, after which it must never begin again. */
   setQueued(id: string, run: number, queued: QueuedTask | null): void {
-    const json = queued && JSON.stringify({ task: queued.task, mode: queued.mode, caller: queued.caller })
+    const file = this.#taskFile(id, run)
+    if (queued) {
+      mkdirSync(dirname(file), { recursive: true, mode: 0o700 })
+      replaceFile(file, queued.task)
+    }
+    const json = queued && JSON.stringify({ mode: queued.mode, caller: queued.caller })
     this.#journal.run('UPDATE agent_runs SET queued = ? WHERE agent_id = ? AND run = ?', json, id, run)
+    if (!queued) this.#journal.afterCommit(() => rmSync(file, { force: true }))
   }
 
-  /** Oldest first. Those that have not begun have `queued`. */
+  /** Oldest first. Those that have not begun have `queued`. Deletes the tasks that a crash has left without a run. */
   openRuns(): { agentId: string; run: number; queued?: QueuedTask }[] {
     const sql = 'SELECT agent_id AS agentId, run, queued FROM agent_runs WHERE result IS NULL ORDER BY rowid'
-    return this.#journal
-      .all<{ agentId: string; run: number; queued: string | null }>(sql)
-      .map(({ queued, ...row }) => ({ ...row, queued: queued ? queuedColumn(queued, () => undefined) : undefined }))
+    const rows = this.#journal.all<{ agentId: string; run: number; queued: string | null }>(sql)
+    const waiting = new Set(rows.flatMap(({ agentId, run, queued }) => (queued ? this.#taskFile(agentId, run) : [])))
+    const files = attempt(() => readdirSync(this.#tasksFolder))?.map((name) => join(this.#tasksFolder, name)) ?? []
+    for (const file of files) if (!waiting.has(file)) rmSync(file, { force: true })
+    return rows.map(({ queued: json, ...row }) => {
+      const order = json === null ? undefined : queuedColumn(json, () => undefined)
+      const task = order && attempt(() => readFileSync(this.#taskFile(row.agentId, row.run), 'utf8'))
+      return { ...row, queued: order && task !== undefined ? { ...order, task } : undefined }
+    })
+  }
+
+  /** A task must reach its agent unmasked, so it waits outside the journal, whose deleted text can linger. */
+  get #tasksFolder(): string {
+    return join(dirname(this.#journal.path), 'agents', 'queued')
+  }
+
+  #taskFile(id: string, run: number): string {
+    return join(this.#tasksFolder, `${id}-${run}`)
   }
 
   endRun(result: RunResult, whole: RunResult): void {
     const { agent_id: id, run } = result
+    this.setQueued(id, run, null)
     this.#journal.run(
-      'UPDATE agent_runs SET result = ?, whole_result = ?, queued = NULL WHERE agent_id = ? AND run = ?',
+      'UPDATE agent_runs SET result = ?, whole_result = ? WHERE agent_id = ? AND run = ?',
       ...[JSON.stringify(result), result === whole ? null : JSON.stringify(whole), id, run],
     )
     this.#journal.run(

@@ -164,4 +164,5 @@ test("an agent's name, events and result are masked", async () => {
     commands: [{ command: `KEY=${MASK} true`, exit_code: 0 }],
   })
   expect(journalText(agents.home)).not.toContain(DEEPSEEK_KEY)
+  expect(readdirSync(join(agents.home, 'agents', 'queued'))).toEqual([])
 })
