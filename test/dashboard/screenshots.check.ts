@@ -121,7 +121,7 @@ test('every state of the dashboard and the popup, into .cache/screenshots', asyn
   await page.getByRole('dialog').getByText('Decided').waitFor()
   await shoot(page, 'request', { fullPage: false })
   await page.getByRole('button', { name: 'Show text' }).click()
-  await page.locator('summary').last().click()
+  await page.locator('dialog summary').last().click()
   await page.locator('pre').scrollIntoViewIfNeeded()
   await shoot(page, 'snapshot', { fullPage: false })
   await page.keyboard.press('Escape')

@@ -1,11 +1,12 @@
 import { execFileSync } from 'node:child_process'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { pathToFileURL } from 'node:url'
+import { fileURLToPath, pathToFileURL } from 'node:url'
 import { expect, onTestFinished } from 'vitest'
 import which from 'which'
 import { readConfig, readRoutes } from '../../src/config/config-files.ts'
 import { addressFile } from '../../src/config/state-folder.ts'
+import { CONNECTION } from '../../src/contract/chatgpt-steps.ts'
 import { newClient } from '../access/support.ts'
 import { codexUser, withRegistry } from '../codex/user.ts'
 import { BIN, BINDING_KEY, OWNER_PASSWORD, tempFolder } from '../support/daemon.ts'
@@ -128,6 +129,34 @@ posixTest('a quick tunnel is called before it is shown, and Ctrl-C in a wait lea
   await terminal.shows(/exit \d+/)
   expect(terminal.screen()).toMatch(/run the command again.*exit 130/s)
   expect((await user.cli(['status'])).code).toBe(0)
+})
+
+posixTest("OpenAI's tunnel is asked for until its ID and key work, and the key is never shown", async () => {
+  const clientCommand = fileURLToPath(new URL('../access/tunnel-client.mjs', import.meta.url))
+  const user = newUser({ dsh: 'profiles', config: { tunnel: { clientCommand } } })
+  user.env.STAND_IN = tempFolder()
+  const [id, refused, apiKey] = [`tunnel_${'0a'.repeat(16)}`, 'bad-key-of-an-openai-tunnel', 'key-of-an-openai-tunnel']
+  const terminal = inTerminal(user, ['setup', '--no-service', '--no-default-model'])
+  const choose = () => terminal.answer('ChatGPT needs a public', 'Down', 'Enter')
+  await terminal.answer('Also let Codex', 'Enter')
+  await choose()
+  await terminal.answer("The tunnel's ID", 'Enter')
+  await choose()
+  await terminal.answer("The tunnel's ID", 'tunnel_0a', 'Enter')
+  await terminal.shows('32 lowercase letters')
+  terminal.press('C-u', id, 'Enter')
+  await terminal.answer('The API key', 'short', 'Enter')
+  await terminal.shows('Paste all of it')
+  terminal.press('C-u', refused, 'Enter')
+  await terminal.shows('403')
+  await choose()
+  await terminal.answer("The tunnel's ID", 'Enter')
+  await terminal.answer('The API key', ` ${apiKey} `, 'Enter')
+  await terminal.shows('Waiting for the chat to poll')
+  expect(terminal.screen()).toContain(`\n${id}\n`)
+  expect(terminal.screen().replace(/[│\s]+/g, ' ')).toContain(CONNECTION.tunnel)
+  expect(terminal.screen()).not.toMatch(/key-of-an-openai|ownerPassword/)
+  expect(readConfig(user.home).tunnel).toMatchObject({ kind: 'openai', id, apiKey })
 })
 
 posixTest('a tunnel that fails and is then put off does not go on trying', async () => {
