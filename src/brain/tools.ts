@@ -66,10 +66,12 @@ export function defineTool(
   description: string,
   schema: z.ZodType,
   readOnly: boolean,
+  ui: { visibility?: ['app']; resourceUri?: string } = {},
 ): object {
   const { $schema: _, ...inputSchema } = z.toJSONSchema(schema, { io: 'input' })
   const annotations = { readOnlyHint: readOnly, destructiveHint: false, idempotentHint: true, openWorldHint: false }
-  return { name, title, description, inputSchema, annotations }
+  // A host lets a card call every tool that does not say otherwise, and shows it the binding key that asked for it.
+  return { name, title, description, inputSchema, annotations, _meta: { ui: { visibility: ['model'], ...ui } } }
 }
 
 export const TOOLS: object[] = [

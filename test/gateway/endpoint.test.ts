@@ -53,6 +53,8 @@ test('protocol 2026-07-28 lists a Brain’s three tools and the card’s, whose 
   )
   const { tools } = await client.listTools()
   expect(tools.map(({ name }) => name)).toEqual([WAIT, SUBMIT, FAIL, SHOW_CARD, POLL_CARD, SWITCH_CARD])
+  const callers = tools.map(({ _meta }) => _meta.ui.visibility.join())
+  expect(callers).toEqual(['model', 'model', 'model', 'model', 'app', 'app'])
   await expect(`${JSON.stringify(tools, null, 2)}\n`).toMatchFileSnapshot('tools.snapshot.txt')
   const reply = await client.callTool({ name: WAIT, arguments: { bindingKey: BINDING_KEY, cursor: 'start' } })
   expect(reply.content).toEqual([{ type: 'text', text: expect.stringMatching(/^\{"status":"ready"/) }])

@@ -28,7 +28,7 @@ function hiddenTool<Input>(
   answer: (input: Input, call: ToolCall) => unknown,
 ): ExtraTool {
   return {
-    definition: { ...definition, _meta: { ui: { visibility: ['app'] } } },
+    definition,
     async call(call) {
       const { data, error } = schema.safeParse(call.input)
       return error ? { ...said(z.prettifyError(error)), isError: true } : said(JSON.stringify(await answer(data, call)))
@@ -44,13 +44,18 @@ export function cardExtras(cards: Cards, calls: CardCalls, routes: () => Route[]
     "Shows the user a card with this chat's route and state, and their switch for keeping the chat awake. One card serves the whole chat.",
     showSchema,
     true,
+    { resourceUri: CARD_URI },
   )
-  const poll = defineTool(POLL_CARD, 'Poll for the card', 'Gives the card its state and its wakes.', pollSchema, true)
-  const set = defineTool(SWITCH_CARD, "Set the card's switch", "Records the user's choice.", switchSchema, false)
+  const poll = defineTool(POLL_CARD, 'Poll for the card', 'Gives the card its state and its wakes.', pollSchema, true, {
+    visibility: ['app'],
+  })
+  const set = defineTool(SWITCH_CARD, "Set the card's switch", "Records the user's choice.", switchSchema, false, {
+    visibility: ['app'],
+  })
   return {
     tools: {
       [SHOW_CARD]: {
-        definition: { ...show, _meta: { ui: { resourceUri: CARD_URI } } },
+        definition: show,
         async call({ input, chat }) {
           const route = routeWithKey(routes(), lenient(showSchema).safeParse(input).data?.bindingKey ?? '')
           return route ? { ...said(SHOWN), _meta: { [CARD_KEY]: cards.issue(route, chat) } } : said(WRONG_KEY.text)
