@@ -2,8 +2,6 @@ import type { ChatStatus, PageState, Turn, WakeOrder, WakeState } from '../../sr
 
 // What the three parts of the extension tell each other, over ports named `tab` and `popup`.
 
-export const OFFLINE = 'No daemon answers, so no chat is woken. Run `dsh-fusion start`.'
-
 /** From a tab to the worker, which answers with a `TabOrder` when there is one. */
 export interface TabReport {
   chat: string | null

@@ -1,8 +1,8 @@
 import { type JSX, render } from 'preact'
 import { WAKE_RISK } from '../../src/contract/wake.ts'
-import { CHAT_STATUS, chatName, UNPICKED } from '../../src/contract/wake-text.ts'
+import { CHAT_STATUS, chatName, OFFLINE, UNPICKED } from '../../src/contract/wake-text.ts'
 import { ChatPill, Note, Pill, Prose } from '../../src/dashboard/page/pill.tsx'
-import { type ChatRow, type Command, OFFLINE, type PopupView } from './messages.ts'
+import type { ChatRow, Command, PopupView } from './messages.ts'
 
 let port: chrome.runtime.Port
 

@@ -1,8 +1,8 @@
 import { adviceText, messageOf } from '../../src/base/errors.ts'
 import { type ChatReport, LAUNCH_FILE, MAX_CHATS, type WakeOrder } from '../../src/contract/wake.ts'
-import { chatName, UNPICKED, wakeProblems } from '../../src/contract/wake-text.ts'
+import { chatName, OFFLINE, UNPICKED, wakeProblems } from '../../src/contract/wake-text.ts'
 import { type Credentials, DaemonLink } from './daemon-link.ts'
-import { type ChatRow, type Command, OFFLINE, type PopupView, type TabOrder, type TabReport } from './messages.ts'
+import type { ChatRow, Command, PopupView, TabOrder, TabReport } from './messages.ts'
 
 // Chrome may stop this worker at any time. Bindings and the token are in storage, tabs report again when they
 // reconnect, and the daemon holds the rest.

@@ -43,6 +43,8 @@ export const CHAT_STATUS: Record<ChatStatus, { label: string; fix?: string }> = 
   no_view: { label: 'Page not recognised', fix: `The page may still show another chat than its address. ${UPDATE}` },
 }
 
+export const OFFLINE = 'No daemon answers, so no chat is woken. Run `dsh-fusion start`.'
+
 /** For a chat that is `unpicked`. */
 export const UNPICKED =
   'Its last wake went without the connector, which could not be picked after `@`. Check the connector’s name in the extension’s popup.'

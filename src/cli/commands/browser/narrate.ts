@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { callDaemon } from '../../../contract/control-client.ts'
 import type { AutowakeView, ChatView } from '../../../contract/wake.ts'
-import { CHAT_STATUS, chatName, UNPICKED } from '../../../contract/wake-text.ts'
+import { CHAT_STATUS, chatName, OFFLINE, UNPICKED } from '../../../contract/wake-text.ts'
 
 const PAIRING_MS = 20_000
 export const UNPAIRED = 'The browser was unpaired, so its chats are no longer woken.'
@@ -26,7 +26,7 @@ function chatLine({ id, route, status, unpicked }: ChatView): string {
 }
 
 function linkLine(view: AutowakeView | undefined, own: string): string {
-  if (!view) return 'No daemon answers, so no chat is woken. Run `dsh-fusion start`.'
+  if (!view) return OFFLINE
   const browser = view.browsers.find(({ id }) => id === own)
   if (!browser) return `${UNPAIRED} Paste a code from \`dsh-fusion browser --pair\` into its popup.`
   if (!browser.connected) return 'The extension is not connected to the daemon.'
