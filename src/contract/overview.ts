@@ -5,6 +5,9 @@ import type { WaitReason } from './request.ts'
 
 /** What the control API tells of routes, Brains and requests. Only `SnapshotView` holds snapshot text. Times are epoch ms. */
 
+/** A longer pause between a reply and a call that needs no thought puts the chat's turn in doubt. */
+export const PAUSE_MS = 90_000
+
 export interface BrainView {
   /** Safe to show: it is not a cursor. */
   id: string

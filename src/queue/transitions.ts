@@ -2,11 +2,11 @@
 import { randomCode } from '../base/codes.ts'
 import type { Failure } from '../base/errors.ts'
 import { LIMITS } from '../config/limits.ts'
+import { PAUSE_MS } from '../contract/overview.ts'
 import type { Outcome } from '../contract/request.ts'
 import type { Claim } from './claims.ts'
 import type { Request } from './requests.ts'
 import type { Stores } from './stores.ts'
-import { PAUSE_MS } from './waiting.ts'
 
 /** Each attempt doubles the stall time, so that two slow Brains do not take a request from each other for ever. */
 function suspectAt(stores: Stores, { route, attempts }: Request, state: Claim['state']): number {

@@ -1,3 +1,4 @@
+import { PAUSE_MS } from '../contract/overview.ts'
 import { wakeMessage } from '../contract/prompts.ts'
 import type { WaitReason } from '../contract/request.ts'
 import type { WakeOutlook } from '../contract/wake.ts'
@@ -7,8 +8,6 @@ import type { Stores } from './stores.ts'
 
 /** A Brain in its loop calls again within seconds of a reply. */
 export const QUIET_MS = 30_000
-/** A longer pause between a reply and a call that needs no thought puts the chat's turn in doubt. */
-export const PAUSE_MS = 90_000
 /** This long after `turnSeconds`, ChatGPT has ended the turn whatever the chat was doing. */
 export const OVERTIME_MS = 300_000
 

@@ -78,7 +78,7 @@ test('a card wakes its chat once it is switched on, once for all cards and tabs,
     await card.shows('Stopped')
     await expect.poll(() => waiting.events.at(-1)?.message).toContain('press Wake now')
     Object.assign(chat, { habit: () => 'click', isClicking: true })
-    await card.wakeNow.click()
+    await card.wakeNow.dblclick()
     await card.shows('In a turn')
     chat.isClicking = false
     thinking.resolve()

@@ -118,6 +118,18 @@ test('a card leaves the model time to end its answer, and a click keeps a second
   expect([it.sent, card.view.status]).toEqual([[], 'waking'])
 })
 
+test('a card leaves a model that is slow between two calls alone, until its turn is in doubt', async () => {
+  const it = await setUp()
+  it.card().switch(true)
+  await it.chat.hold(it.chat.wait('wake'))
+  const request = await it.world.session().ask()
+  await it.world.pass(55)
+  expect([it.sent, it.notices, it.brain().state]).toEqual([[], [], 'silent'])
+  await it.world.pass(45)
+  expect([it.sent.length, it.notices]).toEqual([1, []])
+  expect(request.event().message).toContain('on its way')
+})
+
 test('the switch and a wake on its way outlast a restart, and a new binding key ends the card', async () => {
   const it = await setUp()
   const first = it.card()

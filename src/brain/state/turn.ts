@@ -1,8 +1,9 @@
 import { z } from 'zod'
 import type { Timeouts } from '../../config/core.ts'
+import { PAUSE_MS } from '../../contract/overview.ts'
 import { reviewSessionOf } from '../../contract/review.ts'
 import type { BrainRow } from '../../queue/brain-rows.ts'
-import { OVERTIME_MS, PAUSE_MS, QUIET_MS } from '../../queue/waiting.ts'
+import { OVERTIME_MS, QUIET_MS } from '../../queue/waiting.ts'
 import { MAX_HELD } from './held.ts'
 
 /** Not even a slow Brain pauses this long before a wait. Before a submit it may, to think. */

@@ -1,4 +1,4 @@
-import type { BrainView } from '../../contract/overview.ts'
+import { type BrainView, PAUSE_MS } from '../../contract/overview.ts'
 import { type ChatStatus, type ChatView, ORDER_MS, type PageState } from '../../contract/wake.ts'
 import { Chat, type Scene } from '../chat.ts'
 import type { CardRecord, CardStore } from './store.ts'
@@ -85,9 +85,14 @@ export class CardChat extends Chat {
     return scene.now < this.shownAt + scene.limits.firstCallSeconds * 1000 ? 'loading' : 'retired'
   }
 
-  /** A message is dropped while the model answers, and it goes on answering for a moment after its last call. */
+  /**
+   * A message is dropped while the model answers. It goes on answering for a moment after its last call, and a silent
+   * one, which was never told to rest, may only be slow between two calls.
+   */
   override isReady(scene: Scene): boolean {
-    const quietFrom = (this.brainIn(scene.routes)?.lastContact ?? 0) + scene.limits.gapSeconds * 1000
+    const brain = this.brainIn(scene.routes)
+    const quietMs = Math.max(scene.limits.gapSeconds * 1000, brain?.state === 'silent' ? PAUSE_MS : 0)
+    const quietFrom = (brain?.lastContact ?? 0) + quietMs
     return this.polls.size > 0 && scene.now >= quietFrom && super.isReady(scene)
   }
 

@@ -26,6 +26,7 @@ export class Link {
   readonly #onChange: () => void
   #key: unknown
   #sentAt = Number.NEGATIVE_INFINITY
+  #clickedAt = Number.NEGATIVE_INFINITY
 
   constructor(app: App, onChange: () => void) {
     this.#app = app
@@ -58,8 +59,10 @@ export class Link {
     this.#set({ trouble })
   }
 
-  /** Sends at once, while the host still counts the click. The daemon need not be there. */
+  /** Sends at once, while the host still counts the click. The daemon need not be there. A double click is one. */
   async wakeNow(): Promise<void> {
+    if (performance.now() < this.#clickedAt + LEAST_GAP_MS) return
+    this.#clickedAt = performance.now()
     await this.#send(this.#tell('clicked'))
   }
 
