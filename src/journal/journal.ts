@@ -54,6 +54,12 @@ export class Journal {
     return this.value<number>('SELECT page_count * page_size FROM pragma_page_count, pragma_page_size') ?? 0
   }
 
+  /** `bytes`, less the free pages. */
+  get usedBytes(): number {
+    const pragma = (name: string): number => this.value<number>(`PRAGMA ${name}`) ?? 0
+    return (pragma('page_count') - pragma('freelist_count')) * pragma('page_size')
+  }
+
   /** Whether the file has been deleted, moved or replaced since it was opened. */
   get isGone(): boolean {
     return this.#file?.ino !== this.#stat()?.ino

@@ -116,14 +116,14 @@ export class Retention extends EventEmitter<RetentionEvents> {
     // The sweep before this one may have made the room.
     if (this.#fits(bytes)) return
     this.#hasLeftovers = true
-    for (let dropped = 1; dropped > 0 && this.#used() + bytes > this.#cap * SWEEP_DOWN_TO; ) {
+    for (let dropped = 1; dropped > 0 && this.#journal.usedBytes + bytes > this.#cap * SWEEP_DOWN_TO; ) {
       const oldestFifth = 'ORDER BY seq LIMIT 1 + (SELECT count(*) FROM requests WHERE kept) / 5'
       dropped = yield* sweep.dropSnapshots(this.#select(`kept AND ended_at IS NOT NULL ${oldestFifth}`))
       yield* sweep.deleteRequests(this.#select('NOT kept AND ended_at < ?', now - OUTCOME_MS))
       yield* sweep.collect((hash) => this.#snapshots.isHeld(hash))
       sweep.emptyLog()
     }
-    this.#floor = this.#used()
+    this.#floor = this.#journal.usedBytes
     if (this.#floor + bytes > this.#cap) {
       const fix = 'Raise journal.maxMegabytes in config.json.'
       throw new FusionError('journal', `Work in progress fills the journal's ${this.#limits().maxMegabytes} MB.`, fix)
@@ -137,15 +137,10 @@ export class Retention extends EventEmitter<RetentionEvents> {
 
   #fits(bytes: number): boolean {
     const cap = this.#cap
-    return this.#used() + bytes <= Math.min(cap, Math.max(cap * SWEEP_ABOVE, this.#floor + cap / 20))
+    return this.#journal.usedBytes + bytes <= Math.min(cap, Math.max(cap * SWEEP_ABOVE, this.#floor + cap / 20))
   }
 
   get #cap(): number {
     return this.#limits().maxMegabytes * 1024 * 1024
-  }
-
-  #used(): number {
-    const pragma = (name: string): number => this.#journal.value<number>(`PRAGMA ${name}`) ?? 0
-    return (pragma('page_count') - pragma('freelist_count')) * pragma('page_size')
   }
 }

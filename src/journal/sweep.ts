@@ -9,6 +9,8 @@ export type Steps<Result = void> = Generator<void, Result>
 /** The most that one commit changes. That bounds how long the daemon is busy, and the space that the log needs. */
 const STEP = { rows: 500, bytes: 1024 * 1024, pages: 500 }
 const READ_ROWS = 2000
+/** A journal that holds no more than this is copied in one step. */
+const COPIED_BYTES = 4 * 1024 * 1024
 
 /** `key` tells whether a row is still needed, and `bytes` is about what deleting it writes. */
 const TABLES = {
@@ -112,6 +114,7 @@ export class Sweep {
 
   /** Gives the free pages back to the disk. */
   *shrink(): Steps {
+    if (this.#isNearlyEmpty) this.#copyWhatStays()
     yield* this.#dropFreePages()
     this.emptyLog()
   }
@@ -119,6 +122,14 @@ export class Sweep {
   /** Until then the log holds what was deleted. */
   emptyLog(): void {
     while (!this.#hasRoomFor(() => this.#journal.exec('PRAGMA wal_checkpoint(TRUNCATE)')));
+  }
+
+  /** SQLite searches its list of free pages for each one that it drops, so dropping very many takes quadratic time. */
+  #copyWhatStays(): void {
+    const journal = this.#journal
+    // The zeros that overwrite deleted text reach the file only while it still has those pages.
+    const copy = (): void => journal.exec('PRAGMA wal_checkpoint(TRUNCATE); VACUUM')
+    journal.withPragmas({ temp_store: 'MEMORY' }, () => this.#hasRoomFor(copy))
   }
 
   *#dropFreePages(): Steps {
@@ -142,12 +153,12 @@ export class Sweep {
     for (let below = Number.MAX_SAFE_INTEGER; ; yield) {
       if (this.#isCramped) yield* this.#dropFreePages()
       if (reached) yield* reached.catchUp()
-      const rows = this.#journal.all<Row<Key>>(select, below, READ_ROWS)
+      const rows = this.#journal.all<Row<Key>>(select, below, STEP.rows)
       const picked = rows.filter((row) => picks(row.key))
       const ids = this.#fitting(picked)
       if (ids.length > 0 && !this.#commit(() => this.#apply(sql, ids))) continue
       count += ids.length
-      const next = ids.length < picked.length ? ids.at(-1) : rows[READ_ROWS - 1]?.id
+      const next = ids.length < picked.length ? ids.at(-1) : rows[STEP.rows - 1]?.id
       if (next === undefined) return count
       below = next
     }
@@ -176,7 +187,8 @@ export class Sweep {
   #commit(work: () => void): boolean {
     const journal = this.#journal
     const commit = (): void => journal.transaction(work)
-    if (!this.#isCramped) return this.#hasRoomFor(commit)
+    // A power cut may undo a step, which the next sweep repeats. The checkpoint that ends a sweep waits for the disk.
+    if (!this.#isCramped) return journal.withPragmas({ synchronous: 'NORMAL' }, () => this.#hasRoomFor(commit))
     this.#reuseLog()
     return journal.withPragmas({ secure_delete: 'FAST', wal_autocheckpoint: 0 }, () => this.#hasRoomFor(commit))
   }
@@ -202,6 +214,11 @@ export class Sweep {
     const journal = this.#journal
     if (journal.bytes - statSync(journal.path).size > freeBytes(journal.path)) return
     this.#hasRoomFor(() => journal.exec('PRAGMA wal_checkpoint'))
+  }
+
+  get #isNearlyEmpty(): boolean {
+    const { bytes, usedBytes } = this.#journal
+    return !this.#isCramped && usedBytes <= COPIED_BYTES && bytes > 2 * COPIED_BYTES
   }
 
   get #isCramped(): boolean {

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto'
 import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { setImmediate as nextTurn } from 'node:timers/promises'
-import { expect, test } from 'vitest'
+import { expect, test, vi } from 'vitest'
 import { digest } from '../../src/base/codes.ts'
 import { openStream } from '../../src/contract/control-client.ts'
 import { hashLink } from '../../src/contract/snapshot.ts'
@@ -26,7 +26,7 @@ function add({ core: { queue } }, words, { base = null, isOpen = false } = {}) {
   const [shared, entry] = [blockOf('A system prompt.'), blockOf(words)]
   const parts = { system: shared.hash, catalog: shared.hash, base, append: [entry.hash], blocks: [] }
   const upload = { id: randomUUID(), modelId: 'chatgpt', session: 'session', purpose: 'step', ...parts }
-  const request = queue.enqueue(upload, [shared, entry])
+  const request = queue.enqueue(upload, [shared, entry], () => ({ done: 0, skipped: null }))
   if (!isOpen) queue.fail(request, { code: 'brain_failed', message: words.slice(0, 200) })
   return { id: request.id, head: hashLink(base, entry.hash) }
 }
@@ -155,6 +155,22 @@ test('a purge works in small steps, and sessions that go on between them keep th
   expect(resumed.length).toBeGreaterThan(0)
   for (const { id, entries } of resumed) expect(world.core.gateway.snapshot(id).entries).toHaveLength(entries)
   expect(journalBytes(world.folder)).toBeLessThan(before / 2)
+})
+
+test('a large journal that a purge leaves nearly empty is copied, not shortened page by page', async () => {
+  const world = worldOnDisk()
+  world.journal.transaction(() => {
+    for (let index = 0; index < 200; index++) add(world, `${index} ${'PURGED '.repeat(9000)}`)
+  })
+  const { id } = add(world, 'Still open.', { isOpen: true })
+  const exec = vi.spyOn(world.journal, 'exec')
+  await world.core.gateway.purge()
+  expect(exec.mock.calls.filter(([sql]) => sql.includes('incremental_vacuum')).length).toBeLessThan(2)
+  expect(journalBytes(world.folder)).toBeLessThan(200_000)
+  expect(journalText(world.folder)).not.toContain('PURGED')
+  expect(world.core.gateway.snapshot(id).entries[0].text).toBe('Still open.')
+  expect(world.journal.value('PRAGMA synchronous')).toBe(2)
+  expect(() => world.journal.verify()).not.toThrow()
 })
 
 test('the text that an interrupted purge left goes with the next one, or after a restart by itself', async () => {
