@@ -32,6 +32,7 @@ const VIEWS = {
   'rg -A': each((line, number) => `key.pem-${number}-${line}`),
   YAML: (lines) => `key: |\n${each((line) => `    ${line}`)(lines)}\nport: 443`,
   diff: each((line) => `-${line}`),
+  'an added file': each((line) => `+${line}`),
   JSON: (lines) => JSON.stringify({ private_key: `${lines.join('\n')}\n`, client_id: '1' }),
   'JSON with CRLF': (lines) => JSON.stringify(lines.join('\r\n')),
   'JSON in JSON': (lines) => JSON.stringify(JSON.stringify({ key: lines.join('\n') })),
@@ -131,8 +132,35 @@ test.for([
   ['{"SecretAccessKey": "§"}', drawn(40)],
   ['//registry.npmjs.org/:_authToken=§', drawn(36, '', 'hex')],
   ['curl -H "Authorization: Bearer §"', drawn(40)],
+  ['POSTGRES_PASSWORD=§', drawn(16)],
+  ['export DB_PASS="§"', 'Tr0ub4dor&3'],
+  ['SECRET_KEY_BASE=§', drawn(128, '', 'hex')],
+  ['AZURE_OPENAI_KEY=§', drawn(32, '', 'hex')],
+  ['APP_KEY=base64:§', `${drawn(43)}=`],
+  ['TELEGRAM_BOT_TOKEN=§', `1234567:AA${drawn(33)}`],
+  ['ENV API_TOKEN §', drawn(32)],
+  ['- name: API_TOKEN\n  value: §', drawn(40)],
+  ["SECRET_KEY = '§'", `django-insecure-k#8(${drawn(46)}`],
+  ['//npm.corp/:_password=§', btoa('hunter2')],
+  ['_auth=§', btoa('ann:hunter2')],
+  ['"auth": "§"', btoa('ann:hunter2')],
+  ['.dockerconfigjson: §', btoa(JSON.stringify({ auths: { 'ghcr.io': { auth: btoa(`ann:${drawn(20)}`) } } }))],
+  ['machine git.corp login ann password §', 'hunter2!'],
+  ['machine git.corp\n  login ann@corp\n  password §', 'hunter2!'],
+  ['token: §', `sha256~${drawn(43)}`],
+  ['token = "§"', `${drawn(14)}.atlasv1.${drawn(67, 1)}`],
+  ['"password": "§"', `abc8Q~${drawn(14)}.${drawn(19, 1)}`],
+  ['Server=db;User Id=sa;Password=§;', 'hunter2!'],
+  ['https://a.blob.core.windows.net/c?sv=2022&sig=§', `${drawn(20)}%2B${drawn(22, 1)}%3D`],
+  ['origin\thttps://§@github.com/ann/app.git (fetch)', drawn(40, '', 'hex')],
+  ['cloudflared tunnel run --token §', btoa(JSON.stringify({ a: drawn(32), t: drawn(36, 1), s: drawn(48, 2) }))],
+  ['curl -u ann:§ https://host', drawn(32)],
+  ['<password>§</password>', drawn(24)],
 ])('only the secret is masked in %s', ([text, value]) => {
-  expect(mask(text.replace('§', () => value))).toBe(text.replace('§', MASK))
+  for (const view of [VIEWS.CRLF, VIEWS.read, VIEWS.grep, VIEWS.diff, VIEWS['an added file'], VIEWS.JSON]) {
+    const shown = (secret) => view(text.replace('§', () => secret).split('\n'), 1)
+    expect(mask(shown(value))).toBe(shown(MASK))
+  }
 })
 
 test.for([
@@ -153,6 +181,10 @@ test.for([
     (password) => `postgres://app:${password}@localhost/app?password=${password}`,
   ),
   'postgres://postgres:postgres@localhost',
+  `PWD=/home/ann/k8s/a1b/s3c\nGPG_KEY=${drawn(40, '', 'hex')}\nSTRIPE_PUBLIC_KEY=${drawn(30)}\nKMS_KEY_ID=${drawn(30)}`,
+  'api_key = /run/secrets/k8s/a1b/s3c/key\nDB_PASSWORD=$POSTGRES_PASSWORD_V2\nSTORAGE_KEY="app-settings-v2"',
+  `token = Api.OAuth2JWTAccessTokenV2, nextPageToken: "${drawn(30)}", "auth": "required"`,
+  'Basic authentication needs a login and password for each machine. Server=db;Password={0};',
   'http://localhost:5173/@vite/client http://localhost:5173/node_modules/@vite git@github.com:a/b ssh://git@host:22/a',
   `docker://alpine:3.19@sha256:${drawn(64, '', 'hex')}`,
 ])('code, placeholders and public values stay: %#', (text) => {
@@ -183,10 +215,20 @@ test('the place where two stretches meet changes nothing', () => {
   }
 })
 
-test.for(['a', '\\', ' ', '-----BEGIN PRIVATE KEY-----', 'xoxb-', 'eyJ-', '://a:', 'token=', 'SG.a'])(
-  'a flood of "%s" is given back in bounded stretches',
-  (unit) => {
-    const stretches = [...maskInStretches(unit.repeat(500_000 / unit.length), ON)]
-    expect(stretches.length).toBeGreaterThan(5)
-  },
-)
+test.for([
+  'a',
+  '\\',
+  ' ',
+  '-----BEGIN PRIVATE KEY-----',
+  'xoxb-',
+  'eyJ-',
+  '://a:',
+  'token=',
+  'token=a.',
+  'A_KEY',
+  'machine a.b ',
+  'SG.a',
+])('a flood of "%s" is given back in bounded stretches', (unit) => {
+  const stretches = [...maskInStretches(unit.repeat(500_000 / unit.length), ON)]
+  expect(stretches.length).toBeGreaterThan(5)
+})

@@ -1,4 +1,5 @@
 import { MASK } from '../../config/mask.ts'
+import { findNamedValues } from './named-values.ts'
 import { findPrivateKeys } from './private-keys.ts'
 import type { Span } from './shapes.ts'
 import { findTokens } from './tokens.ts'
@@ -32,7 +33,7 @@ function unescaped(text: string): string {
 
 function findSecrets(text: string, { secrets, credentials }: Masking): Span[] {
   const plain = credentials ? unescaped(text) : ''
-  const spans = [findPrivateKeys, findTokens, findUrlPasswords].flatMap((find) => find(plain))
+  const spans = [findPrivateKeys, findTokens, findNamedValues, findUrlPasswords].flatMap((find) => find(plain))
   // A secret is also looked for as a JSON file spells it.
   for (const secret of new Set(secrets.flatMap((one) => (one ? [one, JSON.stringify(one).slice(1, -1)] : [])))) {
     for (let at = text.indexOf(secret); at >= 0; at = text.indexOf(secret, at + secret.length)) {

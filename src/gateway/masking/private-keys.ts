@@ -81,7 +81,10 @@ function maskBody(text: string, body: Span[]): Span[] {
   const last = closed ? next.at(-1) : next.find(({ line }) => line.endsWith('=') || isRandom(line))
   const lineBefore = opened ? '' : (/(?:^|\n)([^\n]*\n[^\n]*)$/.exec(before)?.[1] ?? '')
   const first = shortLines(lineBefore, start - lineBefore.length).at(-1)
-  return [...(first && isRandom(first.line) ? [first.span] : []), ...body, ...(last ? [last.span] : [])]
+  const spans = [...(first && isRandom(first.line) ? [first.span] : []), ...body, ...(last ? [last.span] : [])]
+  // A diff's + is also a sign of base64.
+  const isAdded = lines.every((line) => line.startsWith('+')) && (lines.length > 1 || /^\+-----/m.test(before + after))
+  return isAdded ? spans.map(([from, to]) => [from + Number(text[from] === '+'), to]) : spans
 }
 
 export function findPrivateKeys(text: string): Span[] {

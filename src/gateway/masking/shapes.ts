@@ -19,3 +19,16 @@ export function isRandom(value: string): boolean {
   const capitals = share(/[A-Z]/g)
   return /[a-z]/.test(value) && capitals > 0 && (capitals > 0.3 || share(/[a-z]{4,}/g) < 0.4)
 }
+
+/** Variables and format strings, in the common languages. */
+const VARIABLE = /^\$[A-Za-z_]+$|^\$\d$|\$\(|\{.*\}|^\[.*\]$|^%(?:[a-z]|\(\w+\)s|\w+%)$|^[A-Z]+(?:_[A-Z]+)+$|^[:([{]/
+const STAND_IN_WORDS =
+  /password|passwd|pass|pwd|secret|token|example|sample|dummy|fake|test|change|redacted|hidden|admin|root|user|your|here|some|foo|bar|baz|api|key|the|my|me|db|[-_.*x…]/gi
+
+/** What stands where a password would, in code or documentation. */
+export function isStandIn(password: string, user?: string): boolean {
+  if (password.length < 3 || password === user || VARIABLE.test(password)) return true
+  // With a / in it, it is more often a port and a path, as in http://localhost:5173/node_modules/@vite.
+  if (password.includes('/')) return /^\d+\//.test(password) || !isRandom(password)
+  return password.replace(STAND_IN_WORDS, '') === ''
+}

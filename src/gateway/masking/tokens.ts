@@ -1,5 +1,5 @@
 import { rules } from '@secretlint/secretlint-rule-preset-recommend'
-import { isPlaceholder, isRandom, type Span } from './shapes.ts'
+import { isPlaceholder, type Span } from './shapes.ts'
 
 /**
  * Secretlint's rules that are not used. Those for keys and URLs know neither numbered nor cut output, AWS's reports the
@@ -14,21 +14,16 @@ const PREFIXED = new RegExp(
     /\bsk-[\w-]{20,}/, // DeepSeek, OpenAI, Anthropic, OpenRouter and many that copy them
     /\b(?:AKIA|ASIA)[A-Z\d]{16}\b/,
     /\b(?:AIza|GOCSPX-|ya29\.)[\w-]{28,}/,
-    /\b(?:xai-|pplx-|nvapi-|r8_|whsec_|do[opr]_v1_|pypi-AgE)[\w-]{32,}/,
+    /\b(?:xai-|pplx-|nvapi-|r8_|whsec_|do[opr]_v1_|pypi-AgE|tskey-|sha256~|AGE-SECRET-KEY-1)[\w-]{32,}/,
+    /\b[\w.~-]{3}\dQ~[\w.~-]{31,34}/, // Microsoft Entra
+    /\b(?:eyJhIjoi|eyJhdXRocyI6|ewoJImF1dGhz)[A-Za-z\d+/]{60,}={0,2}/, // a Cloudflare tunnel, and Docker's logins in base64
+    /\bdjango-insecure-[^\s"'\\]{40,}/,
     /(?<![\w-])eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{20,}/,
   ]
     .map(({ source }) => source)
     .join('|'),
   'g',
 )
-
-/** Values that only their place marks as secret. Group 1 is masked if it looks random. */
-const NAMED = [
-  /(?:(?:api|access|account|auth|secret|private)[-_]?key|secret|token|password|_auth)\\?["']? {0,20}(?:=>|:=|[:=]) {0,20}\\?["'`]?(?!0x)([\w+/-]{20,}={0,2})(?![\w+/(-]|\.\w)/dgi,
-  /\b(?:Bearer|Authorization: (?:Basic|token)) ([\w.+/~-]{20,}={0,2})/dgi,
-  /:\/\/([\w-]{32,}):(?:x-oauth-basic)?@/dg,
-  /"(?:d|p|q|dp|dq|qi)\\?": ?\\?"([\w-]{42,})/dg, // the private parts of a JSON Web Key
-]
 
 /** Its engine is asynchronous and reads files. The rules themselves need only somewhere to report to. */
 function findWithSecretlint(content: string): Span[] {
@@ -56,8 +51,5 @@ function findVendorTokens(text: string): Span[] {
 
 export function findTokens(text: string): Span[] {
   const prefixed = [...text.matchAll(PREFIXED)].map(({ 0: token, index }): Span => [index, index + token.length])
-  const named = NAMED.flatMap((pattern) => [...text.matchAll(pattern)].map(({ indices }) => indices?.[1] as Span))
-  return [...findVendorTokens(text), ...prefixed, ...named.filter((span) => isRandom(text.slice(...span)))].filter(
-    (span) => !isPlaceholder(text.slice(...span)),
-  )
+  return [...findVendorTokens(text), ...prefixed].filter((span) => !isPlaceholder(text.slice(...span)))
 }
