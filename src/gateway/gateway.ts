@@ -49,8 +49,8 @@ export class Gateway {
     this.snapshots = new Snapshots(journal)
     this.retention = new Retention(journal, this.snapshots, () => settings.config.journal)
     this.queue = new Queue(options, this.snapshots, this.retention)
-    this.#outcomes = new Outcomes(clock)
-    this.#sequences = new Sequences(this.queue, this.snapshots)
+    this.#outcomes = new Outcomes(clock, () => settings.config.staticToken)
+    this.#sequences = new Sequences(this.queue, this.snapshots, this.#outcomes)
     this.routesChanged()
   }
 
@@ -101,8 +101,8 @@ export class Gateway {
   }
 
   /** Call it in the transaction that read the claim as live. */
-  decide(claim: Claim, { seq, route }: Request, outcome: Outcome): void {
-    this.queue.decide(claim, this.#outcomes.forJournal(seq, outcome, this.#masking(route)))
+  decide(claim: Claim, { route }: Request, outcome: Outcome): void {
+    this.queue.decide(claim, this.#outcomes.forJournal(outcome, this.#masking(route)))
   }
 
   // What the user can see and do. An id may be a unique prefix; an unknown one throws.

@@ -1,50 +1,59 @@
-import { LRUCache } from 'lru-cache'
 import type { Clock } from '../base/clock.ts'
-import { LIMITS } from '../config/limits.ts'
+import { seal, unseal } from '../base/seal.ts'
+import { MASK } from '../config/mask.ts'
 import { DETACH_GRACE_MS, type Outcome } from '../contract/request.ts'
-import type { Request } from '../queue/requests.ts'
+import type { Request, StoredOutcome } from '../queue/requests.ts'
 import { type Masking, mask } from './masking/masker.ts'
-import { firstStepOf } from './sequences.ts'
 
-/** Long enough for a DSH that has lost its connection to attach again. */
-const HELD_MS = 120_000
-
-function wordsOf(outcome: Outcome): string {
-  return outcome.type === 'failed' ? outcome.failure.message : (outcome.decision.text ?? '')
+/** DSH answers `abandoned` by asking again. */
+const LOST: Outcome = {
+  type: 'failed',
+  failure: { code: 'abandoned', message: 'The decision held a secret, and staticToken has changed since.' },
 }
 
-function withWords(outcome: Outcome, words: string): Outcome {
-  return outcome.type === 'failed'
-    ? { ...outcome, failure: { ...outcome.failure, message: words } }
-    : { ...outcome, decision: { ...outcome.decision, text: words } }
+/** The first step of a sequence has the whole decision in the journal, and gives DSH only its first action. */
+function firstStepOf(outcome: Outcome): Outcome {
+  if (outcome.type === 'failed' || outcome.decision.kind !== 'action_proposal') return outcome
+  return { ...outcome, decision: { ...outcome.decision, actions: outcome.decision.actions.slice(0, 1) } }
+}
+
+function maskedJson(outcome: Outcome, masking: Masking): string {
+  return JSON.stringify(outcome, (name, value) => {
+    if (typeof value !== 'string') return value
+    // Only its name may show that an argument is a secret.
+    const isNamed = !/\s/.test(value) && mask(`${name}=${value}`, masking) === `${name}=${MASK}`
+    return isNamed ? MASK : mask(value, masking)
+  })
 }
 
 /**
- * A Brain's words are journaled masked, and held in memory as it wrote them, for DSH.
- * Its actions are journaled as they are: DSH must run exactly those, also after a restart.
+ * An outcome is journaled masked, and that is what the user is shown. DSH must get exactly what the Brain wrote, also
+ * after a restart, so one that has a mask is journaled encrypted too, with a key that is not in the journal.
  */
 export class Outcomes {
-  readonly #words = new LRUCache<number, string>({ max: LIMITS.openRequests, ttl: HELD_MS, ttlAutopurge: true })
   readonly #purged = new Map<string, Outcome>()
   readonly #clock: Clock
+  readonly #secret: () => string
 
-  constructor(clock: Clock) {
+  constructor(clock: Clock, secret: () => string) {
     this.#clock = clock
+    this.#secret = secret
   }
 
-  forJournal(seq: number, outcome: Outcome, masking: Masking): Outcome {
-    const words = wordsOf(outcome)
-    const masked = mask(words, masking)
-    // An earlier outcome of this request may have failed to commit.
-    this.#words.delete(seq)
-    if (masked === words) return outcome
-    this.#words.set(seq, words)
-    return withWords(outcome, masked)
+  forJournal(outcome: Outcome, masking: Masking): StoredOutcome {
+    const [written, masked] = [JSON.stringify(outcome), maskedJson(outcome, masking)]
+    return masked === written ? outcome : { ...JSON.parse(masked), sealed: seal(written, this.#secret()) }
   }
 
-  forCaller({ seq, outcome }: Request): Outcome | null {
-    const words = this.#words.get(seq)
-    return outcome && firstStepOf(words ? withWords(outcome, words) : outcome)
+  /** Undefined once the key has changed. */
+  asWritten(outcome: StoredOutcome): Outcome | undefined {
+    if (!outcome.sealed) return outcome
+    const written = unseal(outcome.sealed, this.#secret())
+    return written === undefined ? undefined : JSON.parse(written)
+  }
+
+  forCaller({ outcome }: Request): Outcome | null {
+    return outcome && firstStepOf(this.asWritten(outcome) ?? LOST)
   }
 
   /** Call it before a purge. The outcome stays in memory for as long as its caller may come back. */

@@ -11,6 +11,7 @@ import type { Queue } from '../queue/queue.ts'
 import type { Request, SequenceStep } from '../queue/requests.ts'
 import { gistOf } from './gist.ts'
 import { type Masking, mask } from './masking/masker.ts'
+import type { Outcomes } from './outcomes.ts'
 
 /** Their result is the user's answer. */
 export const ASK_THE_USER: readonly string[] = ['ask_user_question', 'exit_plan_mode']
@@ -22,26 +23,24 @@ const RECENT = 50
 
 const NO_SEQUENCE: SequenceStep = { done: 0, skipped: null }
 
-/** The first step of a sequence has the whole decision in the journal, and gives DSH only its first action. */
-export function firstStepOf(outcome: Outcome): Outcome {
-  if (outcome.type === 'failed' || outcome.decision.kind !== 'action_proposal') return outcome
-  return { ...outcome, decision: { ...outcome.decision, actions: outcome.decision.actions.slice(0, 1) } }
-}
-
 /** A sequence whose latest step was `last`. `given` counts the actions that DSH has been handed. */
 interface Sequence {
   origin: Request
   last: Request
   decision: Decision
   given: number
+  /** The decision has masks in place of what the Brain wrote, so no more of it may run. */
+  isMasked: boolean
 }
 
 /** Answers each later step of a sequence from its decision, for as long as the history shows that all went well. */
 export class Sequences {
   readonly #queue: Queue
   readonly #snapshots: Snapshots
+  readonly #outcomes: Outcomes
 
-  constructor(queue: Queue, snapshots: Snapshots) {
+  constructor(queue: Queue, snapshots: Snapshots, outcomes: Outcomes) {
+    this.#outcomes = outcomes
     this.#queue = queue
     this.#snapshots = snapshots
   }
@@ -67,7 +66,11 @@ export class Sequences {
       return {
         done: given,
         skipped: null,
-        answer: { origin: sequence.origin.seq, of: decision.actions.length, outcome },
+        answer: {
+          origin: sequence.origin.seq,
+          of: decision.actions.length,
+          outcome: this.#outcomes.forJournal(outcome, masking),
+        },
       }
     }
     const hasRun = this.#hasRun(sequence, snapshot, news)
@@ -88,9 +91,11 @@ export class Sequences {
 
   #sequenceOf(last: Request): Sequence | undefined {
     const origin = last.origin === null ? last : this.#queue.requests.find(last.origin)
-    const decision = origin?.outcome?.type === 'decided' ? origin.outcome.decision : undefined
+    const written = origin?.outcome && this.#outcomes.asWritten(origin.outcome)
+    const outcome = written ?? origin?.outcome
+    const decision = outcome?.type === 'decided' ? outcome.decision : undefined
     if (!origin || decision?.kind !== 'action_proposal' || decision.actions.length < 2) return undefined
-    return { origin, last, decision, given: last.origin === null ? 1 : last.done + 1 }
+    return { origin, last, decision, given: last.origin === null ? 1 : last.done + 1, isMasked: !written }
   }
 
   /** Whether DSH took up the action that it was handed last. Undefined where a rewritten history does not show it. */
@@ -109,6 +114,7 @@ export class Sequences {
   #changeIn(sequence: Sequence, route: string, { system, catalog }: Snapshot): string | undefined {
     const { origin, last } = sequence
     if (this.#isCancelled(sequence)) return 'the user cancelled'
+    if (sequence.isMasked) return 'the user changed a secret of the gateway'
     if (route !== last.route) return 'the user picked another model'
     if (catalog !== last.catalog) return 'the catalog changed'
     if (system !== last.system) return 'the system prompt changed'
@@ -126,7 +132,6 @@ export class Sequences {
     const action = decision.actions[given - 1] as Action
     const handed = news.filter(({ label }) => label.role === 'action' || label.role === 'assistant')
     const results = news.filter(({ label }) => label.role === 'result')
-    // The remark is journaled masked, so only the action is compared by its hash.
     const isAsHanded = handed.length === (given === 1 && decision.text ? 2 : 1) && isEntryOf(handed.at(-1), action)
     if (!isAsHanded || results.length === 0 || results.some(({ label }) => label.name !== action.name)) {
       return `the history does not show action ${given} and its result as they were expected`

@@ -6,6 +6,9 @@ import type { Journal } from '../journal/journal.ts'
 import { jsonColumn } from '../journal/json-column.ts'
 import type { Snapshot } from '../journal/snapshots.ts'
 
+/** `sealed` is the outcome as its Brain wrote it, encrypted, where this one has masks. */
+export type StoredOutcome = Outcome & { sealed?: string }
+
 /** How a request follows on the session's last decision, where that had several actions. */
 export interface SequenceStep {
   /** How many of those actions have run. */
@@ -35,7 +38,7 @@ export interface Request extends Snapshot, Omit<SequenceStep, 'answer'> {
   createdAt: number
   deadline: number
   endedAt: number | null
-  outcome: Outcome | null
+  outcome: StoredOutcome | null
 }
 
 export type RequestFilter = { limit?: number; route?: string; state?: Request['state'] }
@@ -50,7 +53,9 @@ const OPEN = 'ended_at IS NULL'
 const UNHAPPY = "state IN ('failed', 'cancelled')"
 
 const [, decided, failed] = requestEventSchema.options
-const readOutcome = jsonColumn('requests.outcome', z.union([decided, failed]), 'How the request ended is not known.')
+const sealed = z.string().optional()
+const storedOutcome = z.union([decided.extend({ sealed }), failed.extend({ sealed })])
+const readOutcome = jsonColumn('requests.outcome', storedOutcome, 'How the request ended is not known.')
 const readProbe = jsonColumn('requests.probe', uploadSchema.shape.probe.unwrap(), 'Run the probe again.')
 
 /** Every list and every dispatch reads many rows, so one that is damaged must not throw. */

@@ -19,7 +19,7 @@ export interface QueueOptions {
   clock: Clock
   random: Random
   /** Read at each use, so that edits apply at once. */
-  settings: { config: Pick<CoreConfig, 'timeouts' | 'journal'>; routes: Route[] }
+  settings: { config: Pick<CoreConfig, 'timeouts' | 'journal' | 'staticToken'>; routes: Route[] }
   onError(error: unknown): void
 }
 

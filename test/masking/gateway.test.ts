@@ -120,6 +120,36 @@ test("a Brain's words reach DSH as written, and the journal masked", async () =>
   await daemon.control('POST', `/v1/requests/${(await daemon.control('GET', '/v1/requests'))[0].id}/cancel`)
 })
 
+async function proposedWithSecrets() {
+  const folder = tempFolder()
+  const world = startCore({ path: join(folder, 'journal.sqlite') })
+  const [session, chat] = [world.session(), world.chat()]
+  const actions = ['one', 'two', 'three'].flatMap((word) => run(`${ENV} ${word}`).actions)
+  const first = await session.ask()
+  await chat.wait()
+  const reply = chat.submit({ kind: 'action_proposal', actions })
+  const next = () => session.entries.push(result('ok', 1, 'bash')) && session.ask()
+  return { folder, world, reply, actions, first, next }
+}
+
+test("a Brain's actions reach DSH as written, also after a restart, and are journaled and shown masked", async () => {
+  const { folder, world, actions, first, next } = await proposedWithSecrets()
+  await world.restart(2)
+  const steps = [first, await next(), await next()]
+  expect(steps.flatMap((step) => step.event().decision.actions)).toEqual(actions)
+  const shown = JSON.stringify(steps.map(({ id }) => world.core.gateway.snapshot(id).decision))
+  expect(shown).toContain(`KEY=${MASK} three`)
+  expect(shown + journalText(folder)).not.toContain(DEEPSEEK_KEY)
+})
+
+test('an action that can no longer be decrypted never runs with its mask', async () => {
+  const { world, reply, first, next } = await proposedWithSecrets()
+  world.settings.config.staticToken += '-new'
+  expect(first.event()).toMatchObject({ failure: { code: 'abandoned' } })
+  expect((await next()).event().type).toBe('waiting')
+  expect((await reply).text).toMatch(/did not run:\n2\. bash/)
+})
+
 test('only a delivery that holds a mask says what one is', async () => {
   const world = startCore()
   const [session, chat] = [world.session(), world.chat()]
