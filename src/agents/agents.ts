@@ -17,7 +17,7 @@ import { removeResults } from './results.ts'
 import { Runs } from './runs.ts'
 import { type Agent, type AgentFilter, AgentStore } from './store.ts'
 import { clip, oneLine } from './text.ts'
-import { Review } from './workspace/review.ts'
+import { type Permit, Review } from './workspace/review.ts'
 import { Workspaces } from './workspace/workspaces.ts'
 
 const NAME_LENGTH = 60
@@ -228,11 +228,11 @@ export class Agents implements AgentReader {
     return this.#changed(agentId)
   }
 
-  /** The whole id of an agent in whose folder this caller may change files. */
-  writable(id: string, caller: Caller): string {
+  /** The whole id of an agent in whose folder this caller may change files, and the check for each file. */
+  writable(id: string, caller: Caller): { id: string; permit: Permit } {
     const agent = this.store.find(id)
     this.#ceiling.check(caller, 'workspace-write', agent.cwd)
-    return agent.id
+    return { id: agent.id, permit: (files) => this.#ceiling.checkFiles(caller, files) }
   }
 
   /** Removes closed agents, and those unused for `days` that have no work to apply. DSH keeps their sessions. */

@@ -101,6 +101,17 @@ export class Ceiling {
     if (permission !== 'read-only') this.#checkWriting(caller, cwd)
   }
 
+  /** Throws unless the caller may write each file. A run may have been another caller's, with more power. */
+  checkFiles(caller: Caller, files: string[]): void {
+    const opened = this.#options.config().roots.map(realPath)
+    const isOpen = (file: string): boolean => {
+      const own = foldersOf(caller, file)
+      return !own || [...own.folders, ...opened].some((folder) => isWithin(folder, file))
+    }
+    const closed = files.find((file) => !isOpen(file))
+    if (closed) refuse(`${closed} is outside what you may write.`, 'Ask the user to do this with `dsh-fusion agents`.')
+  }
+
   confinement(assignment: Assignment): Confinement {
     return confinementOf(assignment, this.#surroundings())
   }

@@ -45,7 +45,7 @@ export function openWorkspaces({ home = join(tempFolder(), 'state'), limit = und
     return begun.end()
   }
   const review = new Review(workspaces.folders, (text) => text)
-  const undo = (id, selection = {}, choice = 'stop') => review.undo(id, selection, choice)
-  const apply = (id, choice = 'stop') => review.apply(id, undefined, choice)
+  const undo = (id, selection = {}, choice = 'stop') => review.undo(id, selection, choice, () => {})
+  const apply = (id, choice = 'stop') => review.apply(id, undefined, choice, () => {})
   return { home, workspaces, review, begin, run, undo, apply }
 }

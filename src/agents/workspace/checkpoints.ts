@@ -7,7 +7,7 @@ import { realPath } from '../../base/paths.ts'
 import { removeTree, replaceFile } from '../../base/write-file.ts'
 import { type Change, gitMode, modeOnDisk, treeOf, type Version } from './changes.ts'
 import type { GitStore } from './git.ts'
-import { coveredBy, isBehindLink, onDisk, statOf } from './paths.ts'
+import { coveredBy, folded, isBehindLink, isSpelled, onDisk, statOf } from './paths.ts'
 import { projectOf } from './repository.ts'
 import { FOLDER_LIMIT, isFileOrLink, isReadable, requireWithin, type Size, survey } from './survey.ts'
 
@@ -48,8 +48,8 @@ export class Checkpoints {
     return existsSync(this.#filesOf(root).index)
   }
 
-  /** What `earlier` left out stays out. One folder must not be taken twice at once. */
-  async take(root: string, earlier?: Checkpoint): Promise<Checkpoint> {
+  /** What `earlier` left out stays out, and with `onlyKnown` all that is new. One folder must not be taken twice at once. */
+  async take(root: string, earlier?: Checkpoint, onlyKnown = false): Promise<Checkpoint> {
     await this.#git.open()
     if (realPath(root) !== root) throw new FusionError('refused', `${root} has become a link to another folder.`)
     if (!existsSync(root)) {
@@ -57,7 +57,7 @@ export class Checkpoints {
     }
     for (let tries = 1; ; tries++) {
       try {
-        return await this.#take(root, earlier)
+        return await this.#take(root, onlyKnown ? [''] : (earlier?.leftOut ?? []))
       } catch (error) {
         // Git gives up on a file that changes while it is read. The last try also does without a damaged index.
         if (tries === TRIES || (error as FusionError).code === 'too_large') throw error
@@ -142,7 +142,7 @@ export class Checkpoints {
     return { folder, index: join(folder, 'index'), notes: join(folder, 'notes.json') }
   }
 
-  async #take(root: string, earlier?: Checkpoint): Promise<Checkpoint> {
+  async #take(root: string, skipped: string[]): Promise<Checkpoint> {
     const git = this.#git
     const { folder, index, notes: notesFile } = this.#filesOf(root)
     mkdirSync(folder, { recursive: true })
@@ -169,8 +169,15 @@ export class Checkpoints {
       // A folder now has the file's name, or the file cannot be read. Git lists neither as new.
       if (gone.has(path) && stats && !isBehindLink(root, path)) fresh.add(path)
     }
-    const place = { ...known, root, project, limit: this.#limit, skips: coveredBy(earlier?.leftOut ?? []) }
+    const place = { ...known, root, project, limit: this.#limit, skips: coveredBy(skipped) }
     const { files, repositories, leftOut, emptyFolders } = await survey(git, place, [...fresh])
+    // Where the disk ignores case, git still finds a renamed file by its old name, and the new one would seem added.
+    const added = new Set(written ? [...files.keys()].map(folded) : [])
+    for (const path of added.size > 0 ? await git.list(['ls-files', '-z'], call) : []) {
+      if (!added.has(folded(path)) || isSpelled(root, path)) continue
+      changed.delete(path)
+      gone.add(path)
+    }
     for (const [path, stats] of files) changed.set(path, stats)
     const bytes = [...changed.values()].reduce((sum, { size }) => sum + size, 0)
     requireWithin(this.#limit, root, { files: files.size, bytes })

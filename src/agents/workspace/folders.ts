@@ -48,13 +48,15 @@ export class Folders {
   /** Writes all of a plan or none, and saves the record as `commit` changes it, in the step that makes it count. */
   async land(record: WorkRecord, plan: Plan, commit: () => void): Promise<void> {
     await this.recover(record)
-    this.records.save({ ...record, writing: plan.steps })
+    // On the caller's own record, which it may save again after a rollback that failed.
+    this.records.save(Object.assign(record, { writing: plan.steps }))
     try {
       await write(this.git, record.root, plan)
     } catch (error) {
-      await this.recover({ ...record, writing: plan.steps })
+      await this.recover(record)
       throw error
     }
+    record.writing = undefined
     commit()
     this.records.save(record)
     for (const [id, root] of this.inPlace) {

@@ -1,4 +1,5 @@
 // A run in the user's own folder. Both steps are called in the folder's turn.
+import type { FusionError } from '../../base/errors.ts'
 import type { WorkReport } from '../../contract/agents-run.ts'
 import { isByOthers, type Witness, withoutLanded } from './attribution.ts'
 import { type Folders, overlap } from './folders.ts'
@@ -26,7 +27,13 @@ export async function endInPlace(folders: Folders, record: WorkRecord, witness?:
   const { root, open } = record
   if (!open) return
   const { run, before, landed, shared } = open
-  const after = await checkpoints.take(root, before)
+  let excess: string | undefined
+  // However much a run has added, what it did to the user's own files must stay open to an undo.
+  const after = await checkpoints.take(root, before).catch((error: FusionError) => {
+    if (error.code !== 'too_large') throw error
+    excess = `Which files it added is not known: ${error.message}`
+    return checkpoints.take(root, before, true)
+  })
   const { own, overwritten } = await withoutLanded(git, await checkpoints.between(before, after), landed)
   // Our own writing has replaced the time that would tell whose change it was.
   const merged = new Set(landed.map(({ path }) => path))
@@ -39,6 +46,7 @@ export async function endInPlace(folders: Folders, record: WorkRecord, witness?:
   const lost = unprotected.filter((path) => !statOf(root, path))
   const unseen = [...(witness?.named ?? [])].filter(coveredBy(['..', ...after.leftOut]))
   const notes = [
+    excess,
     conflicts.length > 0 && "It changed lines that another agent's merge had just written. dsh_undo brings them back.",
     lost.length > 0 && `Removed, and in no checkpoint: ${listed(shown(record, lost))}.`,
     unseen.length > 0 && `Written outside the checkpoints, and so past undoing: ${listed(shown(record, unseen))}.`,

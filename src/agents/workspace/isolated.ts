@@ -21,15 +21,19 @@ const CLOCK_TICK_MS = 10
 export const hasCopy = (record: WorkRecord): record is CopyRecord => Boolean(record.copy)
 export const cwdInCopy = ({ copy, root, cwd }: CopyRecord): string => join(copy, relative(root, cwd))
 
+/** Tells whether the agent's latest run may write a path. */
+const inReach = ({ root, cwd, lent }: CopyRecord): ((path: string) => boolean) =>
+  coveredBy([lent ? pathIn(root, cwd) : ''])
+
 /** Reads the work that is not in the folder from the copy, where the caller too may have edited it. */
 async function capture({ checkpoints }: Folders, record: CopyRecord): Promise<Change[]> {
-  const { copy, made, root, cwd, lent } = record
+  const { copy, made } = record
   // A copy that someone has removed is no order to delete every file.
   if (!made || !existsSync(cwdInCopy(record))) return []
   const now = await checkpoints.take(copy, made.base)
-  const mayWrite = coveredBy([lent ? pathIn(root, cwd) : ''])
+  const mayWrite = inReach(record)
   const changes = (await checkpoints.between(made.base, now)).filter(({ path }) => mayWrite(path))
-  const held = new Map(changes.map((change) => [change.path, change]))
+  const held = new Map([...made.apart, ...changes].map((change) => [change.path, change]))
   for (const { placed, ...conflict } of made.conflicts) {
     if (held.get(conflict.path)?.to === placed || (!held.has(conflict.path) && placed === null)) {
       // The agent has not touched it, so it conflicts as it did.
@@ -59,13 +63,15 @@ export async function beginInCopy(
   const base = await checkpoints.take(root)
   await makeCopy(git, checkpoints, base, { root, copy, sandboxed, carried: record.unmerged })
   mkdirSync(cwdInCopy(record), { recursive: true })
-  const conflicts = await placeHeld(folders, record)
+  const { conflicts, blocked } = await placeHeld(folders, record)
   const unsettled = [...new Set([...conflicts.map(({ path }) => path), ...(await stillMarked(folders, record))])]
   record.contested = unsettled
   const before = record.held.length > 0 ? await checkpoints.take(copy, base) : base
+  const [unseen, mayWrite] = [coveredBy([...blocked, ...base.leftOut, ...before.leftOut]), inReach(record)]
+  const apart = record.held.filter(({ path }) => unseen(path) || !mayWrite(path))
   const at = Date.now()
   await delay(CLOCK_TICK_MS)
-  records.save({ ...record, made: { base, conflicts, at }, open: { run, before, landed: [], shared: false } })
+  records.save({ ...record, made: { base, conflicts, apart, at }, open: { run, before, landed: [], shared: false } })
   const settle =
     ` Your earlier work conflicts with changes made there since, in: ${shown(record, unsettled).join(', ')}.` +
     ` Settle each: a text file has both sides after a line "${MARKER}", and any other file has only yours.`
@@ -75,18 +81,26 @@ export async function beginInCopy(
   )
 }
 
-async function placeHeld({ git }: Folders, { copy, held }: CopyRecord): Promise<(Change & { placed: Change['to'] })[]> {
-  if (held.length === 0) return []
+interface Placed {
+  conflicts: (Change & { placed: Change['to'] })[]
+  /** The files that something else is in the way of. */
+  blocked: string[]
+}
+
+async function placeHeld({ git }: Folders, { copy, held }: CopyRecord): Promise<Placed> {
+  if (held.length === 0) return { conflicts: [], blocked: [] }
   const marked = await plan(git, copy, held, 'markers')
   await write(git, copy, marked)
   const unmarked = new Set(marked.conflicts)
   const rest = held.filter(({ path }) => unmarked.has(path))
-  await write(git, copy, await plan(git, copy, rest, 'replace'))
+  const replaced = await plan(git, copy, rest, 'replace')
+  await write(git, copy, replaced)
   const placed = new Map(marked.steps.map(({ path, to }) => [path, to]))
   const inConflict = new Set([...marked.settled, ...unmarked])
-  return held
+  const conflicts = held
     .filter(({ path }) => inConflict.has(path))
     .map((change) => ({ ...change, placed: placed.get(change.path) ?? change.to }))
+  return { conflicts, blocked: replaced.conflicts }
 }
 
 /** The conflicts that the agent has edited, and left our markers in. */
@@ -117,13 +131,20 @@ async function mergeHeld(folders: Folders, record: CopyRecord, choice: OnConflic
   return planned
 }
 
-export async function applyHeld(folders: Folders, record: CopyRecord, choice: OnConflict): Promise<Plan> {
+export async function applyHeld(
+  folders: Folders,
+  record: CopyRecord,
+  choice: OnConflict,
+  permit: (changes: Change[]) => void,
+): Promise<Plan> {
   await capture(folders, record)
   folders.records.save(record)
+  permit(record.held)
   return mergeHeld(folders, record, choice)
 }
 
-export async function endInCopy(folders: Folders, record: CopyRecord, completed: boolean): Promise<void> {
+/** `mayMerge` is for a run that completed, and that had the permission to write. */
+export async function endInCopy(folders: Folders, record: CopyRecord, mayMerge: boolean): Promise<void> {
   const { git, checkpoints, records } = folders
   const { open, made, copy } = record
   if (!open || !made) return
@@ -137,8 +158,11 @@ export async function endInCopy(folders: Folders, record: CopyRecord, completed:
   records.save(Object.assign(record, { open: undefined }))
   const notes: string[] = []
   try {
-    // Work that broke off may be half done, so it waits for the caller's word.
-    const merges = record.held.length === 0 || (completed && record.mode === 'auto')
+    // Work that broke off may be half done, so it waits for the caller's word. So does what this run could not have written.
+    const mayWrite = inReach(record)
+    const merges =
+      record.held.length === 0 ||
+      (mayMerge && record.mode === 'auto' && record.held.every(({ path }) => mayWrite(path)))
     const planned = merges ? mergeHeld(folders, record, 'stop') : plan(git, record.root, record.held, 'stop')
     report.conflicts = shown(record, (await planned).conflicts)
   } catch (error) {

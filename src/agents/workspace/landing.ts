@@ -19,7 +19,7 @@ import { realPath } from '../../base/paths.ts'
 import { blobOf, type Change, isLink, modeOf, modeOnDisk, reversed, unpack, type Version } from './changes.ts'
 import type { GitStore } from './git.ts'
 import { merge } from './merge.ts'
-import { asText, childOf, childrenOf, isBehindLink, onDisk, parentsOf, statOf } from './paths.ts'
+import { asText, childOf, childrenOf, folded, isBehindLink, isSpelled, onDisk, parentsOf, statOf } from './paths.ts'
 import { isFileOrLink } from './survey.ts'
 
 /**
@@ -51,7 +51,10 @@ const stampOf = (stats?: Stats): string => (stats ? `${stats.ino} ${stats.size} 
 /** Stores these files as they are now, whether or not a checkpoint would take them. */
 async function read(git: GitStore, root: string, paths: string[]): Promise<[Map<string, Version>, Plan['stamps']]> {
   if (realPath(root) !== root) throw new FusionError('refused', `${root} has become a link to another folder.`)
-  const found = new Map(paths.map((path) => [path, fileAt(root, path)]))
+  // After a rename that changed only the case, both names may find the one file. Deleting either would lose it.
+  const spellings = Map.groupBy(paths, folded)
+  const isAlias = (path: string): boolean => spellings.get(folded(path))?.length !== 1 && !isSpelled(root, path)
+  const found = new Map(paths.map((path) => [path, isAlias(path) ? undefined : fileAt(root, path)]))
   const input = paths.filter((path) => found.get(path))
   const rows = await git.inScratch(async (scratch) => {
     if (input.length === 0) return []

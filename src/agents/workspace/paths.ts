@@ -33,6 +33,15 @@ export function coveredBy(paths: Iterable<string>): (path: string) => boolean {
   return (path) => set.size > 0 && ['', ...parentsOf(path), path].some((one) => set.has(one))
 }
 
+/** The same for two paths that the usual disks of macOS and Windows take for one. */
+export const folded = (path: string): string => asText(path).normalize().toLowerCase()
+
+/** Whether a path exists with just this spelling. On such a disk `statOf` also finds it by any other. */
+export function isSpelled(root: string, path: string): boolean {
+  const steps = ['', ...parentsOf(path), path]
+  return steps.slice(1).every((step, at) => attempt(() => childrenOf(root, steps[at] as string))?.includes(step))
+}
+
 export function isBehindLink(root: string, path: string): boolean {
   return parentsOf(path).some((parent) => statOf(root, parent)?.isSymbolicLink())
 }

@@ -45,6 +45,8 @@ const recordSchema = z.object({
     .object({
       base: checkpointSchema,
       conflicts: z.array(changeSchema.extend({ placed: changeSchema.shape.to })),
+      /** Held work that the copy cannot show, as where a folder now has the file's name. */
+      apart: changes.default([]),
       at: z.number(),
     })
     .optional(),

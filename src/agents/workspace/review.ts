@@ -1,5 +1,5 @@
 // What a caller can do with a run's work afterwards: see it, take it back, or put it into the folder.
-import { resolve } from 'node:path'
+import { join, resolve } from 'node:path'
 import { FusionError } from '../../base/errors.ts'
 import type { DiffFile, Landed } from '../../contract/agents.ts'
 import { type Change, modeOf, reversed, treeOf } from './changes.ts'
@@ -16,6 +16,19 @@ export interface Selection {
   run?: number
   /** Files or folders, as the caller names them. */
   paths?: string[]
+}
+
+/** Throws unless the caller may write these files. */
+export type Permit = (files: string[]) => void
+
+function permitIn({ root }: WorkRecord, permit: Permit): (changes: Change[]) => void {
+  return (changes) => permit(changes.map(({ path }) => join(root, asText(path))))
+}
+
+/** A line's `+` or `-` would pass for part of a secret, and git cuts the line that it quotes after `@@` at any place. */
+function maskPatch(patch: string, mask: (text: string) => string): string {
+  const spaced = patch.replace(/(?<=^|\n)(@@ [-+\d, ]+ @@)[^\n]*/g, '$1').replace(/\n[-+]/g, '$& ')
+  return mask(spaced).replace(/(\n[-+]) /g, '$1')
 }
 
 function among({ root, cwd }: WorkRecord, changes: Change[], paths?: string[]): Change[] {
@@ -84,13 +97,13 @@ export class Review {
       const key = trees.join()
       if (this.#latest?.key === key) return { patch: this.#latest.patch }
       const { output } = await this.#folders.git.run(['diff-tree', '-p', ...trees], { maxBytes: MAX_PATCH_BYTES })
-      this.#latest = { key, patch: this.#mask(asText(output)) }
+      this.#latest = { key, patch: maskPatch(asText(output), this.#mask) }
       return { patch: this.#latest.patch }
     })
   }
 
   /** Takes a run back. Where that has been done already, takes back the undo. */
-  undo(id: string, { run: number, paths }: Selection, choice: OnConflict): Promise<Landed> {
+  undo(id: string, { run: number, paths }: Selection, choice: OnConflict, permit: Permit): Promise<Landed> {
     return this.#change(id, async (record) => {
       const run = runOf(record, number)
       requireInFolder(record, run)
@@ -98,7 +111,8 @@ export class Review {
       // What others changed during the run is taken back only by name.
       const wanted = among(record, [...(run.merged ?? run.changes), ...(paths ? run.others : [])], paths)
       const left = wanted.filter(({ path }) => !undone.has(path))
-      if (left.length === 0) return this.#redo(record, run, paths, choice)
+      if (left.length === 0) return this.#redo(record, run, paths, choice, permit)
+      permitIn(record, permit)(left)
       const planned = await plan(this.#folders.git, record.root, left.map(reversed), choice)
       if (planned.conflicts.length === 0) {
         const steps = new Map(planned.steps.map((step) => [step.path, step]))
@@ -112,23 +126,35 @@ export class Review {
   }
 
   /** Merges the work that waits in the agent's copy, or else puts back a run that was undone. */
-  apply(id: string, number: number | undefined, choice: OnConflict): Promise<Landed> {
+  apply(id: string, number: number | undefined, choice: OnConflict, permit: Permit): Promise<Landed> {
     return this.#change(id, async (record) => {
       const last = runOf(record, record.runs.at(-1)?.run)
       if (hasCopy(record) && (number ? runOf(record, number) : last).mergedBy === undefined) {
-        return outcome(record, last.run, 'applied', await applyHeld(this.#folders, record, choice))
+        return outcome(
+          record,
+          last.run,
+          'applied',
+          await applyHeld(this.#folders, record, choice, permitIn(record, permit)),
+        )
       }
       const undone = number ? undefined : record.runs.findLast((run) => run.undone.length > 0)
-      return this.#redo(record, undone ?? runOf(record, number), undefined, choice)
+      return this.#redo(record, undone ?? runOf(record, number), undefined, choice, permit)
     })
   }
 
-  async #redo(record: WorkRecord, run: RunRecord, paths: string[] | undefined, choice: OnConflict): Promise<Landed> {
+  async #redo(
+    record: WorkRecord,
+    run: RunRecord,
+    paths: string[] | undefined,
+    choice: OnConflict,
+    permit: Permit,
+  ): Promise<Landed> {
     const undone = new Set(among(record, run.undone, paths))
     if (undone.size === 0 && paths) {
       const fix = `dsh_diff lists the files, which are named from ${record.cwd}.`
       throw new FusionError('not_found', `Run ${run.run} changed none of ${listed(paths)}.`, fix)
     }
+    permitIn(record, permit)([...undone])
     const planned = await plan(this.#folders.git, record.root, [...undone].map(reversed), choice)
     if (undone.size > 0 && planned.conflicts.length === 0) {
       await this.#folders.land(record, planned, () => {

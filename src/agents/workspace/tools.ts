@@ -64,8 +64,10 @@ export function workspaceTools(agents: Agents, agent_id: z.ZodString): AgentTool
       description:
         "Take back a run's changes to files, and keep what others changed. A second call takes back the undo.",
       input: z.strictObject({ agent_id, run, paths, on_conflict }),
-      handle: async ({ agent_id, on_conflict, ...selection }, { caller }) =>
-        short(await agents.review.undo(agents.writable(agent_id, caller), selection, on_conflict)),
+      handle: async ({ agent_id, on_conflict, ...selection }, { caller }) => {
+        const { id, permit } = agents.writable(agent_id, caller)
+        return short(await agents.review.undo(id, selection, on_conflict, permit))
+      },
     }),
     defineTool({
       name: 'dsh_apply',
@@ -73,8 +75,10 @@ export function workspaceTools(agents: Agents, agent_id: z.ZodString): AgentTool
       description:
         "Merge the work that waits in an agent's copy into the folder, all or nothing. Or redo an undone run.",
       input: z.strictObject({ agent_id, run, on_conflict }),
-      handle: async ({ agent_id, run, on_conflict }, { caller }) =>
-        short(await agents.review.apply(agents.writable(agent_id, caller), run, on_conflict)),
+      handle: async ({ agent_id, run, on_conflict }, { caller }) => {
+        const { id, permit } = agents.writable(agent_id, caller)
+        return short(await agents.review.apply(id, run, on_conflict, permit))
+      },
     }),
   ]
 }

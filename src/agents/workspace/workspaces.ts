@@ -4,7 +4,7 @@ import { attempt } from '../../base/attempt.ts'
 import { FusionError, messageOf } from '../../base/errors.ts'
 import { realPath } from '../../base/paths.ts'
 import { removeTree } from '../../base/write-file.ts'
-import type { WorkspaceMode } from '../../contract/agents.ts'
+import { holdsWork, type WorkspaceMode } from '../../contract/agents.ts'
 import type { WorkReport } from '../../contract/agents-run.ts'
 import type { Assignment, Execution } from '../execution.ts'
 import type { Ending } from '../hosts/dsh-log.ts'
@@ -76,7 +76,7 @@ export class Workspaces {
     let execution: Execution | undefined
     let cancelled = false
     let finishing: Promise<void> | undefined
-    const finish = (completed = false): Promise<void> => (finishing ??= this.#finish(record, completed, witness))
+    const finish = (mayMerge = false): Promise<void> => (finishing ??= this.#finish(record, mayMerge, witness))
 
     const perform = async (): Promise<Ending> => {
       // Its conversation is tied to the user's folder, so it cannot move to a copy and takes its turn instead.
@@ -110,7 +110,7 @@ export class Workspaces {
         ending = await execution.ended
         return { ...ending, usage: meter.usage() }
       } finally {
-        if (tracked) await finish(ending.status === 'completed')
+        if (tracked) await finish(writes && ending.status === 'completed')
         this.#closers.delete(finish)
       }
     }
@@ -161,7 +161,7 @@ export class Workspaces {
 
   /** The agents with work that is in no folder of the user's. */
   holders(): string[] {
-    return this.#all().flatMap(({ id, held }) => (held.length > 0 ? [id] : []))
+    return this.#all().flatMap((record) => (holdsWork(record) ? [record.id] : []))
   }
 
   /** Frees the copy of an agent that takes no more tasks, unless it has work to apply. */
@@ -170,8 +170,8 @@ export class Workspaces {
     const known = attempt(() => records.get(agentId))
     if (!known?.copy) return
     await this.folders.inTurn(known.root, async () => {
-      const { open, held = [], copy } = records.get(agentId) ?? {}
-      if (copy && !open && held.length === 0) await removeCopy(checkpoints, copy)
+      const record = records.get(agentId)
+      if (record?.copy && !holdsWork(record)) await removeCopy(checkpoints, record.copy)
     })
   }
 
@@ -186,7 +186,7 @@ export class Workspaces {
       // This throws for a damaged record, whose files must not be freed.
       const kept = records.ids().flatMap((id) => records.get(id) ?? [])
       const changes = kept.flatMap(({ runs, held, writing, open, made }) => [
-        ...[held, writing, open?.landed, made?.conflicts].flatMap((some) => some ?? []),
+        ...[held, writing, open?.landed, made?.conflicts, made?.apart].flatMap((some) => some ?? []),
         ...runs.flatMap((run) => [run.changes, run.others, run.merged ?? [], run.undone].flat()),
       ])
       await checkpoints.keepOnly(
@@ -233,7 +233,7 @@ export class Workspaces {
   }
 
   /** Never rejects: a run keeps its result even if its files cannot be read. */
-  async #finish({ id, root }: WorkRecord, completed: boolean, witness?: Witness): Promise<void> {
+  async #finish({ id, root }: WorkRecord, mayMerge: boolean, witness?: Witness): Promise<void> {
     const { folders } = this
     const end = async (): Promise<void> => {
       folders.inPlace.delete(id)
@@ -242,7 +242,7 @@ export class Workspaces {
       const { run } = record.open
       record.runs = record.runs.filter((one) => one.run !== run)
       try {
-        await (hasCopy(record) ? endInCopy(folders, record, completed) : endInPlace(folders, record, witness))
+        await (hasCopy(record) ? endInCopy(folders, record, mayMerge) : endInPlace(folders, record, witness))
       } catch (error) {
         const report: WorkReport = {
           files_changed: [],

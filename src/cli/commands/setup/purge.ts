@@ -1,7 +1,8 @@
-import { existsSync, lstatSync, readdirSync, rmdirSync } from 'node:fs'
+import { existsSync, lstatSync, readdirSync, readFileSync, rmdirSync } from 'node:fs'
 import { basename, join } from 'node:path'
+import { attempt } from '../../../base/attempt.ts'
 import { removeTree } from '../../../base/write-file.ts'
-import { copiesFolder } from '../../../contract/agents.ts'
+import { copiesFolder, holdsWork } from '../../../contract/agents.ts'
 
 const OUR_FILES = [
   /^(config|model-bindings|daemon|supervisor|clients|default-model)\.json$/,
@@ -39,11 +40,18 @@ export function removeCopies(home: string): void {
   if (existsSync(join(home, 'app', 'stamp'))) clear(join(home, 'app'), ['node_modules', 'stamp'])
 }
 
+/** Deletes the agents' copies, but for those whose work is nowhere else. Returns those. Call before `purgeHome`. */
+export function purgeAgentCopies(home: string): string[] {
+  const [records, copies] = [join(home, 'agents', 'work'), copiesFolder(home)]
+  const isSpent = (name: string): boolean =>
+    attempt(() => holdsWork(JSON.parse(readFileSync(join(records, name), 'utf8')))) === false
+  const spent = (existsSync(records) ? readdirSync(records) : []).filter(isSpent).map((name) => basename(name, '.json'))
+  return clear(copies, spent).map((id) => join(copies, id))
+}
+
 /** DSH_FUSION_HOME may name a folder that holds other things too, so only what we know goes. Returns the rest. */
 export function purgeHome(home: string): string[] {
   if (!existsSync(home)) return []
-  const agents = join(home, 'agents', 'work')
-  clear(copiesFolder(home), existsSync(agents) ? readdirSync(agents).map((name) => basename(name, '.json')) : [])
   if (basename(home) === '.dsh-fusion') return clear(home, readdirSync(home))
   if (!isStateFolder(home)) return readdirSync(home)
   // The profile is signed in to ChatGPT. The extension beside it shows that it is ours.

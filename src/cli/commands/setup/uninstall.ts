@@ -7,7 +7,7 @@ import { hasUsersEdits, profileFolder } from '../../integrations/dsh-plugin/prof
 import { INTEGRATIONS } from '../../integrations/index.ts'
 import { Guide } from '../../ui/guide.ts'
 import { interruptionNotice } from '../../ui/interrupted.ts'
-import { purgeHome, removeCopies } from './purge.ts'
+import { purgeAgentCopies, purgeHome, removeCopies } from './purge.ts'
 
 function removeHostProfile(guide: Guide, home: string): void {
   if (!existsSync(join(home, 'agents', 'host'))) return
@@ -34,6 +34,7 @@ export async function uninstall(home: string, { purge, yes }: { purge?: boolean;
 
   removeCopies(home)
   if (purging) {
+    for (const copy of purgeAgentCopies(home)) guide.warn(`Kept ${copy}, which has an agent's unapplied work.`)
     const left = purgeHome(home).slice(0, 10).join(', ')
     if (left) guide.warn(`Deleted dsh-fusion's files in ${home}. These are not known as its own, and stay: ${left}`)
     else guide.done(`Deleted ${home}`)
