@@ -73,7 +73,7 @@ test("`.git` and the agent tools' folders are read-only, also where they do not 
   mkdirSync(plain)
   put(join(cwd, 'AGENTS.md'), 'A rule for the whole project.')
   const held = [bash('touch begun; until [ -e go ]; do sleep 0.05; done; mkdir -p .git/hooks')]
-  const shared = { cwd: plain }
+  const shared = { cwd: plain, workspace: 'shared' }
   const { agent_id } = await call('dsh_start', { task: JSON.stringify(held), ...shared })
   await expect.poll(() => existsSync(join(plain, 'begun')), { timeout: 60_000 }).toBe(true)
   expect(await attempt([bash('git log --format=%s')], shared)).toEqual(['first\n'])

@@ -42,9 +42,11 @@ test('a turn ends even for a reason that cannot be read, and such a result is no
 
 test("macOS's profile gains quoted denials, and an unknown sandbox runs nothing", ({ skip }) => {
   skip(process.platform === 'win32', "Windows' sandbox is left as it is.")
-  const confinement = { hidden: ['/Users/a "b"/state'], network: false }
-  expect(tighten(['sandbox-exec', '-p', '(allow default)'], confinement, 1)[2]).toBe(
-    '(allow default) (deny file-read* file-write* (subpath "/Users/a \\"b\\"/state")) (deny network-outbound)',
+  const confinement = { hidden: ['/Users/a "b"/state'], readOnly: ['/p/.git'], network: false }
+  const state = '(subpath "/Users/a \\"b\\"/state")'
+  // Any program that exists stands in for the sandbox, which is known by its options.
+  expect(tighten([process.execPath, '-p', '(allow default)'], confinement, 1)[2]).toBe(
+    `(allow default) (deny file-read* ${state}) (deny file-write* ${state} (subpath "/p/.git")) (deny network-outbound)`,
   )
-  expect(() => tighten(['jail'], confinement, 1)).toThrow(/does not know the sandbox jail/)
+  expect(() => tighten([process.execPath], confinement, 1)).toThrow(`does not know the sandbox ${process.execPath}`)
 })
