@@ -1,6 +1,7 @@
 import { isAbsolute } from 'node:path'
 import { z } from 'zod'
 import { isLoopback } from '../base/loopback.ts'
+import { unmaskedText } from './mask.ts'
 
 /** The address of a DSH Web, as its origin. Tasks and source code go there, so it must be this machine. */
 export const webUrlSchema = z
@@ -59,7 +60,7 @@ export const agentsConfigShape = {
         .default([])
         .describe('Tools from your own DSH plugins and MCP servers that an agent may call. They run unconfined.'),
       env: z
-        .record(z.string().regex(/^[A-Za-z_]\w*$/), z.string())
+        .record(z.string().regex(/^[A-Za-z_]\w*$/), unmaskedText)
         .default({})
         .describe("Variables for agents' commands, such as `JAVA_HOME`."),
       network: z.boolean().default(false).describe("Lets a sandboxed agent's commands use the network and loopback."),

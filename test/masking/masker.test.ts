@@ -3,6 +3,7 @@ import { globSync, readFileSync } from 'node:fs'
 import { rootCertificates } from 'node:tls'
 import { describe, expect, test } from 'vitest'
 import { PACKAGE_ROOT } from '../../src/base/package-info.ts'
+import { configSchema } from '../../src/config/config-files.ts'
 import { maskInStretches, mask as maskWith } from '../../src/gateway/masking/masker.ts'
 import { bodyOf, DEEPSEEK_KEY, drawn, MASK, privateKey } from '../support/credentials.ts'
 
@@ -203,6 +204,14 @@ test('our own secrets are masked with credentials off, also as JSON spells them 
   const text = `${JSON.stringify(secrets[0])} a "quoted" password and more of it ${DEEPSEEK_KEY}`
   expect(maskWith(text, { secrets, credentials: false })).toBe(`"${MASK}" ${MASK} ${DEEPSEEK_KEY}`)
 })
+
+test.for([{ tunnel: { token: MASK } }, { tunnel: { apiKey: MASK } }, { agents: { env: { NPM_TOKEN: MASK } } }])(
+  'a config that holds a mask is refused: %j',
+  (keys) => {
+    const { error } = configSchema.safeParse({ ownerPassword: drawn(20), staticToken: drawn(20, 1), ...keys })
+    expect(error.issues[0].message).toContain('the real value was overwritten')
+  },
+)
 
 test('the place where two stretches meet changes nothing', () => {
   const secrets = `${armoured('PRIVATE KEY', 130)}😀 ${DEEPSEEK_KEY} ftp://ann:hunter2@host`

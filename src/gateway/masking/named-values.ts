@@ -10,7 +10,7 @@ const VARIABLE =
   /\b(?![A-Z\d_]{0,60}(?:PUB|GPG|CACHE|_(?:ID|FILE|PATH|DIR|NAME|HASH|SHA\d*)\b))(?:[A-Z\d_]{1,60}_(?:KEY|PASS|PWD)|[A-Z\d_]{0,60}(?:TOKEN|SECRET|PASSWORD|PASSPHRASE))(?:_[A-Z\d_]{1,30})?/
     .source
 /** Between two words of a file, perhaps with a line's number or a diff's sign. */
-const APART = /(?:[\s+-]|Line \d+:|\d+[:\t]){1,24}/.source
+const APART = /(?:[\s+-]|Line \d{1,9}:|\d{1,9}[:\t]){1,24}/.source
 /** It is only looked at, since a value may be the next name. */
 const TOKEN = /(?=([\w+/-]{20,}={0,2})(?![\w+/(-]|\.\w))/.source
 
@@ -50,7 +50,10 @@ const PLACES: [pattern: RegExp, isSecret: (value: string) => boolean][] = [
   [/:_password ?= ?\\?["']?([A-Za-z\d+/]{8,}={0,2})/dg, (value) => /^[ -~]+\n?$/.test(decoded(value))],
   // .netrc
   [
-    new RegExp(`\\bmachine +[\\w-]+[.:][\\w.:-]+${APART}(?:login +\\S+${APART})?password +([^\\s"'\`<\\\\]+)`, 'dg'),
+    new RegExp(
+      `\\bmachine +[\\w-]+[.:][\\w.:-]{1,256}${APART}(?:login +\\S{1,256}${APART})?password +([^\\s"'\`<\\\\]+)`,
+      'dg',
+    ),
     isPassword,
   ],
   // A connection string of ADO.NET or ODBC.
