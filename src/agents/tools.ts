@@ -217,7 +217,7 @@ function upkeepTools(agents: Agents): AgentTool[] {
     ),
     onAgent(
       'dsh_close',
-      'End an agent for good, and keep its results. An attached conversation is only detached.',
+      'End an agent for good, and keep its results. Work that dsh_apply has not taken is given up. An attached conversation is only detached.',
       (id) => agents.close(id),
     ),
   ]
