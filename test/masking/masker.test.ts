@@ -131,7 +131,7 @@ test.for([
   ['jdbc:mysql://db/app?user=app&password=§&ssl=true', 'hunter2'],
   ['aws_secret_access_key = §', `${drawn(20)}/${drawn(19, 1)}`],
   ['{"SecretAccessKey": "§"}', drawn(40)],
-  ['//registry.npmjs.org/:_authToken=§', drawn(36, '', 'hex')],
+  ['//npm.example.test/:_authToken=§', drawn(36, '', 'hex')],
   ['curl -H "Authorization: Bearer §"', drawn(40)],
   ['POSTGRES_PASSWORD=§', drawn(16)],
   ['export DB_PASS="§"', 'Tr0ub4dor&3'],
