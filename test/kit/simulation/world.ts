@@ -66,14 +66,10 @@ export class World {
 
   /** Drops the snapshot of every ended request, as the size cap would, from under the bases that came from them. */
   sweep(): void {
-    this.tries(() =>
-      this.journal.transaction(() => {
-        this.journal.run('UPDATE requests SET kept = 0 WHERE ended_at IS NOT NULL')
-        const { snapshots } = this.core.gateway
-        Array.from(new Sweep(this.journal, () => {}).collect((hash) => snapshots.isHeld(hash)))
-        snapshots.forget()
-      }),
-    )
+    const { snapshots } = this.core.gateway
+    this.journal.run('UPDATE requests SET kept = 0 WHERE ended_at IS NOT NULL')
+    this.tries(() => Array.from(new Sweep(this.journal, () => {}).collect((hash) => snapshots.isHeld(hash))))
+    snapshots.forget()
   }
 
   failNextCommit(): void {
