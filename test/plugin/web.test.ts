@@ -16,7 +16,7 @@ test('the picker follows the routes file without a daemon, and survives a bad ed
   const home = makeHome({ routes: [{}, LOW] })
   const session = await openSession(await startWeb(home))
   const models = async () => (await session.call('models')).groups.find(({ id }) => id === 'fusion').models
-  const efforts = [{ id: 'high' }, { id: 'low' }]
+  const efforts = [{ id: 'low' }, { id: 'high' }]
   expect(await models()).toMatchObject([{ id: 'chatgpt', reasoning: { efforts, defaultEffort: 'high' } }])
 
   makeHome({ home, routes: [{}, { ...LOW, modelId: 'pro' }] })
