@@ -47,7 +47,11 @@ export class Workload {
         const texts = entries.map(({ text }) => text)
         const tag = texts.at(-1)?.split('\n', 1)[0] as string
         // A chat may still be reading a request that a spare has decided.
-        assert.deepEqual(texts, this.#asked.get(tag) ?? texts, `The Brain does not hold the snapshot of ${tag}.`)
+        const asked = this.#asked.get(tag) ?? texts
+        // An older entry may be folded. The simulation checks what those unfold to.
+        const isFolded = (at: number): boolean => entries[at]?.folded === true && at < entries.length - 1
+        const expected = asked.map((text, at) => (isFolded(at) ? texts[at] : text))
+        assert.deepEqual(texts, expected, `The Brain does not hold the snapshot of ${tag}.`)
         last = { tag, text: `${tag}, answer ${++this.#answers}` }
         return { kind: 'action_proposal', text: last.text, actions: [{ name: 'read', arguments: { tag } }] }
       },
