@@ -1,9 +1,11 @@
-import { existsSync, readFileSync, rmSync } from 'node:fs'
+import { existsSync, readFileSync, rmSync, watch } from 'node:fs'
 import { attempt } from '../base/attempt.ts'
 import { createFile, replaceFile } from '../base/write-file.ts'
 
 /** Soon enough that a `start` right after the folder was deleted finds the ports free. */
 const LOOK_MS = 250
+/** While the file is there. Its deletion is also watched for, but a folder that is moved sends no event. */
+const RESTING_LOOK_MS = 1000
 /** A folder that is being deleted loses its files one by one, and putting one back would make that fail. */
 const LOOKS_BEFORE_REWRITE = 8
 
@@ -15,17 +17,29 @@ export function publishAddress(path: string, address: object, isLost: () => bool
   const text = JSON.stringify(address)
   replaceFile(path, text)
   let misses = 0
-  const look = (): void => {
-    if (isLost()) {
-      clearInterval(timer)
-      onLost()
-    } else if (existsSync(path)) misses = 0
-    else if (++misses % LOOKS_BEFORE_REWRITE === 0) createFile(path, text)
+  let timer: NodeJS.Timeout | undefined
+  const lookIn = (ms: number): void => {
+    clearTimeout(timer)
+    timer = setTimeout(() => attempt(look), ms).unref()
   }
-  // If the disk is full or does not answer, a later look tries again.
-  const timer = setInterval(() => attempt(look), LOOK_MS).unref()
+  const look = (): void => {
+    misses = existsSync(path) ? 0 : misses + 1
+    // First, so that a later look tries again if the disk is full or does not answer.
+    lookIn(misses ? LOOK_MS : RESTING_LOOK_MS)
+    if (isLost()) {
+      stop()
+      onLost()
+    } else if (misses && misses % LOOKS_BEFORE_REWRITE === 0) createFile(path, text)
+  }
+  const soon = (): void => lookIn(LOOK_MS)
+  const watcher = attempt(() => watch(path, { persistent: false }, soon).on('error', soon))
+  const stop = (): void => {
+    watcher?.close()
+    clearTimeout(timer)
+  }
+  lookIn(RESTING_LOOK_MS)
   return () => {
-    clearInterval(timer)
+    stop()
     removeAddress(path, (found) => found === text)
   }
 }
