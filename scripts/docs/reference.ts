@@ -3,35 +3,17 @@
 import { readFileSync } from 'node:fs'
 import type { Command } from 'commander'
 import type { z } from 'zod'
-import { agentTools } from '../../src/agents/tools.ts'
 import { createProgram } from '../../src/cli/program.ts'
 import { configSchema } from '../../src/config/config-files.ts'
 import { routeSchema } from '../../src/config/routes.ts'
-import { type KeyInfo, keyName, listKeys } from '../../src/config/schema-errors.ts'
+import { keyName, listKeys } from '../../src/config/schema-errors.ts'
 import * as steps from '../../src/contract/chatgpt-steps.ts'
+import { resultFields, toolSections } from './agents.ts'
+import { code, table, valueText } from './markdown.ts'
 
-const code = (text: unknown): string => `\`${text}\``
 const sentence = (text: string): string => text.replace(/^[a-z]/, (first) => first.toUpperCase()).replace(/\.?$/, '.')
 
-function table(head: string[], rows: string[][]): string {
-  const line = (cells: string[]): string => `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`
-  return [line(head), `|${'---|'.repeat(head.length)}`, ...rows.map(line)].join('\n')
-}
-
-function valueText(schema: KeyInfo['schema']): string {
-  if (schema.enum) return schema.enum.map(code).join(', ')
-  if (schema.type === 'array') return `list of ${valueText(schema.items as KeyInfo['schema'])}`
-  const { minimum, exclusiveMinimum, maximum = Infinity, minLength = 0 } = schema
-  const limits = [
-    minimum !== undefined && `from ${minimum}`,
-    exclusiveMinimum !== undefined && `over ${exclusiveMinimum}`,
-    maximum < Number.MAX_SAFE_INTEGER && `up to ${maximum}`,
-    minLength > 1 && `of ${minLength} or more characters`,
-  ]
-  return [schema.type === 'string' ? 'text' : (schema.type ?? 'see meaning'), ...limits].filter(Boolean).join(' ')
-}
-
-function keyTable(schema: z.ZodType, heading = 'Key'): string {
+function keyTable(schema: z.ZodType): string {
   const rows = listKeys(schema)
     .filter((info) => !info.schema.properties)
     .map(({ keys, schema, required }) => [
@@ -40,7 +22,7 @@ function keyTable(schema: z.ZodType, heading = 'Key'): string {
       schema.default === undefined ? (required ? 'required' : '') : code(JSON.stringify(schema.default)),
       `${schema.description ?? ''}${schema.needsRestart ? ' Needs a restart.' : ''}`,
     ])
-  return table([heading, 'Value', 'Default', 'Meaning'], rows)
+  return table(['Key', 'Value', 'Default', 'Meaning'], rows)
 }
 
 function commandSections(parent: Command): string[] {
@@ -58,19 +40,11 @@ function commandSections(parent: Command): string[] {
     })
 }
 
-function toolSections(): string[] {
-  // Only `run` uses the agents.
-  return agentTools(undefined as never).flatMap(({ name, description, input }) => [
-    `### ${code(name)}`,
-    description,
-    keyTable(input, 'Argument').replaceAll(/^\| `"(\w+)"`/gm, '| `$1`'),
-  ])
-}
-
 const PARTS: Record<string, () => string> = {
   config: () => keyTable(configSchema),
   routes: () => keyTable(routeSchema),
-  tools: () => toolSections().join('\n\n'),
+  tools: toolSections,
+  result: resultFields,
   connector: () =>
     `${steps.numbered(steps.connectorSteps('oauth'))}\n\nWith OpenAI's tunnel there is no consent page, and step 2 differs. ${steps.CONNECTION.tunnel}`,
   chat: () => steps.numbered(steps.CHAT_STEPS),
@@ -79,7 +53,7 @@ const PARTS: Record<string, () => string> = {
   commands: () => commandSections(createProgram()).join('\n\n'),
 }
 
-export const PAGES: URL[] = ['config.md', 'cli.md', 'agents.md', 'connect.md'].map(
+export const PAGES: URL[] = ['config.md', 'cli.md', 'agent-reference.md', 'connect.md'].map(
   (name) => new URL(`../../docs/${name}`, import.meta.url),
 )
 

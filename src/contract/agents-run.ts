@@ -7,53 +7,64 @@ const END_STATUSES = ['completed', 'interrupted', 'error', 'context_exhausted', 
 export const AGENT_STATUSES = ['queued', 'running', 'idle', ...END_STATUSES, 'closed'] as const
 export type AgentStatus = (typeof AGENT_STATUSES)[number]
 
-/** What the checkpoints say of a run. Paths start from the agent's folder. */
+/** What the checkpoints say of a run. */
 export const workReportSchema = z.object({
-  files_changed: z.array(z.string()),
-  /** Files in which its work and somebody else's collide. */
-  conflicts: z.array(z.string()).optional(),
-  /** Files that changed in the folder while none of its tools was at work. */
-  changed_by_others: z.array(z.string()).optional(),
-  /** For a run in a copy: whether its work is in the folder. */
-  merged: z.boolean().optional(),
-  /** That copy, while it has something that the folder has not. */
-  copy: z.string().optional(),
-  /** What the lists cannot say. */
-  note: z.string().optional(),
+  files_changed: z
+    .array(z.string())
+    .describe("What the run changed, by any means. Paths start from the agent's folder."),
+  conflicts: z.array(z.string()).optional().describe("Files in which its work and somebody else's collide."),
+  changed_by_others: z
+    .array(z.string())
+    .optional()
+    .describe('Files that changed in the folder while none of its tools was at work.'),
+  merged: z.boolean().optional().describe('For a run in a copy: whether its work is in the folder.'),
+  copy: z.string().optional().describe('That copy, while it has something that the folder has not.'),
+  note: z.string().optional().describe('What the lists cannot say.'),
 })
 export type WorkReport = z.infer<typeof workReportSchema>
 
-/** What is added to a command that failed. */
 const failure = {
-  /** Its last lines. */
-  output: z.string().optional(),
-  /** The sandbox refused it something. */
-  denied: z.literal(true).optional(),
+  output: z.string().optional().describe('The last 12 lines of a command that failed.'),
+  denied: z.literal(true).optional().describe('Set when the sandbox refused it a file.'),
 }
+
+const commandSchema = z.object({
+  command: z.string().describe('The command line.'),
+  exit_code: z.number().nullable().describe('Null when DSH shows none, as after a kill, a timeout or a refusal.'),
+  ...failure,
+})
+
+const usageSchema = z.object({
+  steps: z.int().describe('Replies of the model.'),
+  input_tokens: z.number().describe('As the provider reports them, with cached ones. An estimate on `fusion`.'),
+  output_tokens: z.number().describe('As the provider reports them. An estimate on `fusion`.'),
+  seconds: z.number().describe('How long the run worked.'),
+})
 
 /** How one run ended, short enough for a parent's context: its JSON stays under 8,000 bytes. */
 export const runResultSchema = z.object({
-  agent_id: z.string(),
-  name: z.string(),
-  run: z.int(),
-  status: z.enum(END_STATUSES),
-  /** Set when a crash or a stop of the daemon or of DSH interrupted the run, and nobody asked for that. */
-  crashed: z.literal(true).optional(),
-  /** The final message. Only a completed run has one. */
-  answer: z.string().optional(),
-  error: z.string().optional(),
+  agent_id: z.string().describe("The agent's id."),
+  name: z.string().describe("The agent's label."),
+  run: z.int().describe('Which of its tasks, from 1.'),
+  status: z.enum(END_STATUSES).describe('How the run ended.'),
+  crashed: z
+    .literal(true)
+    .optional()
+    .describe('Set when a crash or a stop of the daemon or of DSH interrupted the run, and nobody asked for that.'),
+  answer: z.string().optional().describe('The final message. Only a completed run has one.'),
+  error: z.string().optional().describe('Why it did not complete.'),
   ...workReportSchema.shape,
-  commands: z.array(z.object({ command: z.string(), exit_code: z.number().nullable(), ...failure })),
-  /** A step is one reply of the model, a subagent's too. Unknown for a run that the daemon's end cut short. */
-  usage: z
-    .object({ steps: z.int(), input_tokens: z.number(), output_tokens: z.number(), seconds: z.number() })
-    .optional(),
-  /** Set when something above was shortened: the file that holds all of it. */
-  full_result: z.string().optional(),
-  /** How many files and commands the shortened lists leave out. */
-  omitted: z.object({ files: z.int(), commands: z.int() }).optional(),
-  /** What the parent can do now. */
-  next: z.string(),
+  commands: z.array(commandSchema).describe("The commands that it ran, with its subagents'."),
+  usage: usageSchema.optional().describe("With its subagents'. Missing for a run that the daemon's end cut short."),
+  full_result: z.string().optional().describe('Set when the result was shortened: the file that holds all of it.'),
+  omitted: z
+    .object({
+      files: z.int().describe('How many files the shortened lists leave out.'),
+      commands: z.int().describe('How many commands they leave out.'),
+    })
+    .optional()
+    .describe('Set when a list was shortened.'),
+  next: z.string().describe('What the caller can do now.'),
 })
 export type RunResult = z.infer<typeof runResultSchema>
 
