@@ -7,8 +7,6 @@ import { logEventSchema } from './agents-log.ts'
 export interface HostConfig {
   /** A file from which DSH's own packages resolve. */
   resolveFrom: string
-  /** On Linux, the hard limit on file locks that marks a sandboxed command. See agents/hosts/agent-processes.ts. */
-  mark: number
 }
 
 const session = z.object({ sessionId: z.string() })
@@ -36,7 +34,7 @@ const confinement = z.object({
   tools: z.array(z.string()),
 })
 
-const runOrder = choices.extend({
+export const runOrder = choices.extend({
   sessionId: z.string(),
   name: z.string(),
   cwd: z.string(),

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest'
 import { LogReader } from '../../src/agents/hosts/dsh-log.ts'
 import { shortResult } from '../../src/agents/results.ts'
 import { logEventSchema } from '../../src/contract/agents-log.ts'
-import { tighten } from '../../src/dsh/host/sandbox.ts'
+import { tighten } from '../../src/dsh/guard/sandbox.ts'
 import { tempFolder } from '../support/daemon.ts'
 
 test('any result is shortened to under 8,000 bytes of well-formed text', () => {

@@ -1,4 +1,4 @@
-// What one run is kept from and what it is given, as plain data. src/dsh/host enforces it.
+// What one run is kept from and what it is given, as plain data. src/dsh/guard enforces it.
 import { homedir } from 'node:os'
 import { basename, join, relative } from 'node:path'
 import { expandPath, isWithin, realPath } from '../../base/paths.ts'

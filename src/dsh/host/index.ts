@@ -4,7 +4,6 @@ import { setGlobalDispatcher } from 'undici'
 import { adviceOf, messageOf } from '../../base/errors.ts'
 import { dispatcher } from '../../base/fetch.ts'
 import { HOST_METHODS, type HostCalls, type HostConfig, type HostMessage } from '../../contract/agents-host.ts'
-import { raiseBarriers } from './barriers.ts'
 import { checkChoices, hasKey, providerLoader } from './choices.ts'
 import { connect, type Dsh } from './dsh.ts'
 import { Run } from './run.ts'
@@ -21,10 +20,9 @@ function send(message: HostMessage | JSONRPCResponse | null): void {
   if (message && process.connected) process.send?.(message, () => {})
 }
 
-function methodsFor(dsh: Dsh, mark: number): Methods {
+function methodsFor(dsh: Dsh): Methods {
   const runs = new Map<string, Run>()
   const sessions = new Sessions(dsh)
-  const confine = raiseBarriers(dsh, mark, (sessionId) => runs.get(sessions.rootOf(sessionId))?.order)
   const load = providerLoader(dsh)
   sessions.onActivity(() => {
     for (const run of runs.values()) run.wake()
@@ -38,7 +36,6 @@ function methodsFor(dsh: Dsh, mark: number): Methods {
     check: (choices) => load(choices.provider).then(() => checkChoices(dsh, choices)),
     hasKey: ({ provider }) => hasKey(dsh, provider),
     async run(order) {
-      confine(order)
       const run = new Run(order, send)
       runs.set(order.sessionId, run)
       return load(order.provider)
@@ -50,10 +47,10 @@ function methodsFor(dsh: Dsh, mark: number): Methods {
   }
 }
 
-async function serve(ctx: unknown, { resolveFrom, mark }: HostConfig): Promise<void> {
+async function serve(ctx: unknown, { resolveFrom }: HostConfig): Promise<void> {
   // DSH calls its models with the global `fetch`. This process is ours, so they get our rule for proxies.
   setGlobalDispatcher(await dispatcher())
-  const methods = methodsFor(await connect(ctx, resolveFrom), mark)
+  const methods = methodsFor(await connect(ctx, resolveFrom))
   const server = new JSONRPCServer({ errorListener() {} })
   server.mapErrorToJSONRPCErrorResponse = (id, error) => {
     const { problem, fix } = adviceOf(error)

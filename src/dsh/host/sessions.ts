@@ -3,8 +3,8 @@ import { basename, dirname } from 'node:path'
 import { messageOf } from '../../base/errors.ts'
 import type { RunOrder } from '../../contract/agents-host.ts'
 import { type LogEvent, logEventSchema } from '../../contract/agents-log.ts'
-import { type Dsh, type Untyped, wrap } from './dsh.ts'
-import { withholds } from './tool-guard.ts'
+import type { Untyped } from '../services.ts'
+import { type Dsh, wrap } from './dsh.ts'
 
 /** DSH compacts at 80% of the window, and a provider counts the reserved output against the rest. */
 const OUTPUT_SHARE = 0.15
@@ -25,18 +25,12 @@ export interface LiveAgent {
 /** Creates, resumes and follows the agents' sessions in DSH. */
 export class Sessions {
   readonly #dsh: Dsh
-  /** For each live session, the hosted session that it is or descends from. */
-  readonly #roots = new Map<string, string>()
   /** The folder of each session that we are about to write. */
   readonly #folders = new Map<string, string>()
   readonly #parents = new Map<string, Promise<void>>()
 
   constructor(dsh: Dsh) {
     this.#dsh = dsh
-    dsh.ctx.on('session/created', ({ id, header }: Untyped) => {
-      const root = this.#roots.get(header.parentSession)
-      if (root) this.#roots.set(id, root)
-    })
     // Each look-up reads every preset from disk. Mounting still notices an edit to the one that was found.
     const found = new Map<string, unknown>()
     wrap(dsh.agentPresets, 'resolve', async (original, [id]) => {
@@ -66,7 +60,6 @@ export class Sessions {
           throw new Error(`DSH cannot reopen the conversation: ${messageOf(error)}`)
         })
       : await agents.create({ sessionId, meta, ...options })
-    this.#roots.set(sessionId, sessionId)
     const live = this.#liveAgent(handle, sessionId)
     try {
       this.#prepare(handle.agent, order, resume)
@@ -80,22 +73,17 @@ export class Sessions {
   /** The events that say what an agent or one of its subagents did. */
   onLog(listener: (sessionId: string, event: LogEvent, child?: string) => void): void {
     this.#dsh.ctx.on('session/event', ({ id }: Untyped, raw: Untyped) => {
-      const root = this.#roots.get(id)
+      const root = this.#dsh.guard.rootOf(id)
       // Pruning and compaction write old results again, as replacements.
       const event = root && typeof raw.surfaceOp !== 'object' && logEventSchema.safeParse(raw).data
       if (event) listener(root, event, id === root ? undefined : id)
     })
   }
 
-  /** The hosted session that a live one is, or descends from. */
-  rootOf(sessionId: string | undefined): string {
-    return this.#roots.get(sessionId ?? '') ?? ''
-  }
-
   /** Asks before each model call of an agent or a subagent. */
   beforeStep(mayGoOn: (sessionId: string) => boolean): void {
     this.#dsh.ctx.on('agent/pre-step', async ({ agent }: Untyped, next: () => Promise<Untyped>) =>
-      mayGoOn(this.rootOf(agent.id)) ? next() : { kind: 'reject' },
+      mayGoOn(this.#dsh.guard.rootOf(agent.id) ?? '') ? next() : { kind: 'reject' },
     )
   }
 
@@ -131,33 +119,24 @@ export class Sessions {
     }
   }
 
-  #prepare(agent: Untyped, { permission, name, preset, confinement }: RunOrder, resumed: boolean): void {
-    const { permissionPresets, sandboxPolicy, sessionTitle, tools, exports } = this.#dsh
+  #prepare(agent: Untyped, order: RunOrder, resumed: boolean): void {
+    const { guard, sessionTitle, exports } = this.#dsh
     const { session } = agent
-    permissionPresets.set(session, permission)
-    const { mode } = sandboxPolicy.resolve({ session })
-    if (mode !== permission) {
-      throw new Error(`Your DSH config makes "${permission}" mean "${mode}". Restore its \`permission\` row.`)
-    }
+    const { name } = order
+    guard.confine(order)
     // A crash may have left input that was never read, and only the new task is wanted.
     if (resumed) agent.inbox.clear()
     // DSH Web shows a `one-shot` child without an input box, so it never writes to a log that we have open.
     const descriptor = { version: exports.SUBAGENT_DESCRIPTOR_VERSION, mode: 'one-shot', provider: 'dsh-fusion' }
     if (!resumed) session.append('subagent/descriptor', { ...descriptor, label: name })
     sessionTitle.rename(session, name)
-    const offered: string[] = tools.schemas(agent).map((tool: Untyped) => tool.name)
-    const deny = offered.filter((tool) => withholds(tool, permission, confinement.tools))
-    if (deny.includes('run_code')) {
-      throw new Error(`The preset "${preset}" runs the model's code outside the sandbox. Use "standard".`)
-    }
-    if (deny.length > 0) agent.ctx.get('tools').restrict({ deny })
   }
 
   #liveAgent(handle: Untyped, sessionId: string): LiveAgent {
     const dsh = this.#dsh
     const { agent } = handle
     const children = (): Untyped[] =>
-      dsh.agents.list().filter((other: Untyped) => other !== agent && this.#roots.get(other.id) === sessionId)
+      dsh.agents.list().filter((other: Untyped) => other !== agent && dsh.guard.rootOf(other.id) === sessionId)
     const isOpen = (job: Untyped): boolean => job.ownerSession === sessionId && /^(running|stopping)$/.test(job.status)
     return {
       send: (text, mode) => agent[mode === 'steer' ? 'steer' : 'followup'](this.#message(text)),
@@ -180,7 +159,7 @@ export class Sessions {
       release: async () => {
         await handle.dispose()
         this.#folders.delete(sessionId)
-        for (const [id, root] of this.#roots) if (root === sessionId) this.#roots.delete(id)
+        dsh.guard.release(sessionId)
       },
     }
   }

@@ -12,7 +12,7 @@ export function inOwnTemp(use: ToolUse, temp: string, folders: Set<string>): Too
     const given = use.args[key]
     if (typeof given !== 'string') return []
     const path = resolve(use.cwd, given)
-    const realPlaces = [use.cwd, dirname(temp), ...folders]
+    const realPlaces = [use.order.cwd, dirname(temp), ...folders]
     if (!isWithin('/tmp', path) || realPlaces.some((place) => isWithin(place, path))) return []
     const own = join(temp, relative('/tmp', path))
     // A task may name a file that the caller left in the real /tmp.

@@ -2,26 +2,31 @@
 import { tmpdir } from 'node:os'
 import { dirname, isAbsolute, resolve } from 'node:path'
 import { isWithin, realPath } from '../../base/paths.ts'
-import type { Permission } from '../../contract/agents.ts'
-import type { Confinement } from '../../contract/agents-host.ts'
+import { PERMISSIONS, type Permission } from '../../contract/agents.ts'
+import type { GuardOrder } from '../../contract/agents-guard.ts'
 
-export interface ToolUse {
-  name: string
-  args: Record<string, unknown>
-  cwd: string
-  permission: Permission
-  confinement: Confinement
+interface Actor {
+  order: GuardOrder
   /** Whether its commands have a /tmp of their own. */
   privateTmp?: boolean
 }
 
+export interface ToolUse extends Actor {
+  name: string
+  args: Record<string, unknown>
+  /** Where the session's relative paths start, and what it may do. A subagent's can differ from the order's. */
+  cwd: string
+  permission: Permission
+}
+
 const RUNS_MODEL_CODE = /^(workflow|run_code|cordis_.*)$/
-/** Nobody is there to answer, and a goal would go on past the run's end. */
-const NEEDS_A_PERSON = /^(ask_user_question|(create|get|update)_goal)$/
+/** Nobody is there to answer, and a goal or a schedule would go on past the run's end. */
+const NEEDS_A_PERSON = /^(ask_user_question|(create|get|update)_goal|schedule_\w+)$/
 const FILE_TOOLS = /^(read|read_image|write|edit|str_replace_editor|glob|grep)$/
-/** They run in DSH's sandbox, or touch no file. */
+/** They run in DSH's sandbox, or touch no file. `apply_patch` is judged file by file, as DSH makes each change. */
 const OTHER_KNOWN_TOOLS = `bash pwsh job_kill job_list job_output skill todo_write exit_plan_mode web_search subagent
-  subagent_fork send_message interrupt_agent list_agents report ralph structured_output`.split(/\s+/)
+  subagent_fork send_message interrupt_agent list_agents report ralph structured_output apply_patch wait_agent
+  list_subagent_models team_task_create team_task_get team_task_list team_task_update`.split(/\s+/)
 const SEARCHES = /^(glob|grep)$/
 export const PATH_ARGUMENTS: string[] = ['file_path', 'path']
 
@@ -44,9 +49,13 @@ export function refuseRead(path: string, hidden: string[]): string | undefined {
   return refused ? `${path} holds credentials and is closed to agents.` : undefined
 }
 
-function refuseWrite(use: ToolUse, path: string, folders: Set<string>): string | undefined {
-  const { cwd, permission, privateTmp } = use
-  const { readOnly, temp } = use.confinement
+/** Why the file at the real `path` may not be changed, if it may not. `folders` are those of all agents. */
+export function refuseChange({ order, privateTmp }: Actor, path: string, folders: Set<string>): string | undefined {
+  const { cwd, permission } = order
+  const { hidden, readOnly, temp } = order.confinement
+  if (permission === 'danger-full-access') return undefined
+  const secret = refuseRead(path, hidden)
+  if (secret) return secret
   // In any letter case, since on some disks `.Codex` would become `.codex`.
   const kept = readOnly.find((folder) => isWithin(folder.toLowerCase(), path.toLowerCase()))
   if (kept) return `${kept} is read-only for agents. The user can change that with agents.allowWrite.`
@@ -63,20 +72,25 @@ function refuseWrite(use: ToolUse, path: string, folders: Set<string>): string |
 }
 
 function refusePath(use: ToolUse, path: string, folders: Set<string>): string | undefined {
-  const { hidden } = use.confinement
+  const { hidden } = use.order.confinement
   if (SEARCHES.test(use.name) && closed(hidden).some((secret) => isWithin(path, secret))) {
     return `${path} contains credentials that are closed to agents. Search a narrower folder.`
   }
-  return refuseRead(path, hidden) ?? (writes(use) ? refuseWrite(use, path, folders) : undefined)
+  return writes(use) ? refuseChange(use, path, folders) : refuseRead(path, hidden)
 }
 
 /** Why a tool call may not run, if it may not. `folders` are those of all agents. */
 export function refusal(use: ToolUse, folders: Set<string>): string | undefined {
-  const { name, args, cwd, permission, confinement } = use
+  const { name, args, cwd, order } = use
+  const { permission, confinement, cwd: folder } = order
   if (withholds(name, permission, confinement.tools)) return `The tool ${name} is not available to a delegated agent.`
   if (permission === 'danger-full-access') return undefined
+  if (!PERMISSIONS.slice(0, PERMISSIONS.indexOf(permission) + 1).includes(use.permission)) {
+    return `This session has ${use.permission}, but its task was given ${permission}. Stop and report this.`
+  }
   // DSH follows links in the workspace's path at each call, so a link put there would move the sandbox.
-  if (realPath(cwd) !== cwd) return `The folder ${cwd} has become a link to another place. Stop and report this.`
+  if (realPath(folder) !== folder)
+    return `The folder ${folder} has become a link to another place. Stop and report this.`
   if (!usesFiles(use)) return undefined
   const given = PATH_ARGUMENTS.map((key) => args[key]).filter((path) => typeof path === 'string')
   // Tools differ in whether `link/..` is shortened before or after the link is followed, so both are checked.
