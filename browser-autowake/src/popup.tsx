@@ -1,6 +1,6 @@
 import { type JSX, render } from 'preact'
-import { WAKE_RISK } from '../../src/contract/wake.ts'
-import { CHAT_STATUS, chatName, OFFLINE, UNPICKED } from '../../src/contract/wake-text.ts'
+import { chatName, fixOf } from '../../src/contract/wake-text.ts'
+import { WAKE } from '../../src/contract/words/wake.ts'
 import { ChatPill, Note, Pill, Prose } from '../../src/dashboard/page/pill.tsx'
 import type { ChatRow, Command, PopupView } from './messages.ts'
 
@@ -25,7 +25,7 @@ function PairForm(): JSX.Element {
       <button type="submit" class="primary">
         Pair
       </button>
-      <p class="note">{WAKE_RISK}</p>
+      <p class="note">{WAKE.en.risk}</p>
     </form>
   )
 }
@@ -39,8 +39,8 @@ function Chat({ chat, routes }: { chat: ChatRow; routes: string[] }): JSX.Elemen
         {status ? <ChatPill status={status} /> : route && <Pill tone="bad">Not woken</Pill>}
       </div>
       {title !== chatName(id) && <p class="note clip">{title}</p>}
-      {status && <Note text={CHAT_STATUS[status].fix} />}
-      {unpicked && <Note text={UNPICKED} />}
+      {status && <Note text={fixOf({ status })} />}
+      {unpicked && <Note text={WAKE.en.unpicked} />}
       <div class="line">
         <select
           class="grow"
@@ -100,7 +100,7 @@ function Chats({ link, routes, chats, connector }: PopupView): JSX.Element {
       <ConnectorName name={connector} />
       <footer class="line">
         <span class="grow note">
-          {link === 'offline' ? <Prose text={OFFLINE} /> : `Requests waiting for a Brain: ${waiting}`}
+          {link === 'offline' ? <Prose text={WAKE.en.offline} /> : `Requests waiting for a Brain: ${waiting}`}
         </span>
         <button type="button" class="quiet" onClick={() => tell({ type: 'unpair' })}>
           Unpair

@@ -1,6 +1,7 @@
 import { adviceText, messageOf } from '../../src/base/errors.ts'
 import { type ChatReport, LAUNCH_FILE, MAX_CHATS, type WakeOrder } from '../../src/contract/wake.ts'
-import { chatName, OFFLINE, UNPICKED, wakeProblems } from '../../src/contract/wake-text.ts'
+import { chatName, wakeProblems } from '../../src/contract/wake-text.ts'
+import { WAKE } from '../../src/contract/words/wake.ts'
 import { type Credentials, DaemonLink } from './daemon-link.ts'
 import type { ChatRow, Command, PopupView, TabOrder, TabReport } from './messages.ts'
 
@@ -88,8 +89,8 @@ function pass(order: WakeOrder): void {
 }
 
 function problems(): string[] {
-  if (!link.state) return link.isPaired && bindings.size > 0 ? [OFFLINE] : []
-  const unpicked = reports().flatMap(({ id, unpicked }) => (unpicked ? `${chatName(id)}: ${UNPICKED}` : []))
+  if (!link.state) return link.isPaired && bindings.size > 0 ? [WAKE.en.offline] : []
+  const unpicked = reports().flatMap(({ id, unpicked }) => (unpicked ? `${chatName(id)}: ${WAKE.en.unpicked}` : []))
   return [...wakeProblems(link.state.chats).map(adviceText), ...unpicked]
 }
 

@@ -8,6 +8,7 @@ import { configSchema } from '../../src/config/config-files.ts'
 import { routeSchema } from '../../src/config/routes.ts'
 import { keyName, listKeys } from '../../src/config/schema-errors.ts'
 import * as steps from '../../src/contract/chatgpt-steps.ts'
+import { CHATGPT_STEPS } from '../../src/contract/words/chatgpt-steps.ts'
 import { resultFields, toolSections } from './agents.ts'
 import { code, table, valueText } from './markdown.ts'
 
@@ -46,10 +47,10 @@ const PARTS: Record<string, () => string> = {
   tools: toolSections,
   result: resultFields,
   connector: () =>
-    `${steps.numbered(steps.connectorSteps('oauth'))}\n\nWith OpenAI's tunnel there is no consent page, and step 2 differs. ${steps.CONNECTION.tunnel}`,
-  chat: () => steps.numbered(steps.CHAT_STEPS),
-  approvals: () => steps.APPROVALS,
-  refresh: () => steps.REFRESH_TOOLS,
+    `${steps.numbered(steps.connectorSteps('oauth'))}\n\nWith OpenAI's tunnel there is no consent page, and step 2 differs. ${CHATGPT_STEPS.en.connection.tunnel}`,
+  chat: () => steps.numbered(steps.chatSteps()),
+  approvals: () => CHATGPT_STEPS.en.approvals,
+  refresh: () => CHATGPT_STEPS.en.refreshTools,
   commands: () => commandSections(createProgram()).join('\n\n'),
 }
 

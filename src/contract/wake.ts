@@ -16,9 +16,6 @@ export const PAGE_STATES = [
 ] as const
 export type PageState = (typeof PAGE_STATES)[number]
 
-export const WAKE_RISK =
-  'Auto-wake is opt-in automation of your own ChatGPT account. OpenAI’s terms restrict automated use, and the risk to the account is yours.'
-
 export const MAX_CHATS = 100
 
 /** `dsh-fusion browser` leaves `{code}` under this name in its copy of the extension, which then pairs by itself. */

@@ -6,7 +6,7 @@ import { expect, onTestFinished } from 'vitest'
 import which from 'which'
 import { readConfig, readRoutes } from '../../src/config/config-files.ts'
 import { addressFile } from '../../src/config/state-folder.ts'
-import { CONNECTION } from '../../src/contract/chatgpt-steps.ts'
+import { CHATGPT_STEPS } from '../../src/contract/words/chatgpt-steps.ts'
 import { newClient } from '../access/support.ts'
 import { codexUser, withRegistry } from '../codex/user.ts'
 import { BIN, BINDING_KEY, OWNER_PASSWORD, tempFolder } from '../support/daemon.ts'
@@ -154,7 +154,7 @@ posixTest("OpenAI's tunnel is asked for until its ID and key work, and the key i
   await terminal.answer('The API key', ` ${apiKey} `, 'Enter')
   await terminal.shows('Waiting for the chat to poll')
   expect(terminal.screen()).toContain(`\n${id}\n`)
-  expect(terminal.screen().replace(/[│\s]+/g, ' ')).toContain(CONNECTION.tunnel)
+  expect(terminal.screen().replace(/[│\s]+/g, ' ')).toContain(CHATGPT_STEPS.en.connection.tunnel)
   expect(terminal.screen()).not.toMatch(/key-of-an-openai|ownerPassword/)
   expect(readConfig(user.home).tunnel).toMatchObject({ kind: 'openai', id, apiKey })
 })

@@ -4,7 +4,7 @@ import { fileURLToPath } from 'node:url'
 import { expect, onTestFinished, vi } from 'vitest'
 import { closeFunnel, openFunnel, tailscaleFunnel } from '../../src/cli/integrations/funnel.ts'
 import { readConfig } from '../../src/config/config-files.ts'
-import { APPROVALS, CONNECTION, PICK_CONNECTOR } from '../../src/contract/chatgpt-steps.ts'
+import { CHATGPT_STEPS } from '../../src/contract/words/chatgpt-steps.ts'
 import { STATIC_TOKEN, tempFolder } from '../support/daemon.ts'
 import { HOST, withTailscale } from './tailscale.ts'
 import { newUser, posixTest } from './user.ts'
@@ -91,7 +91,12 @@ posixTest("setup moves between a Funnel and OpenAI's tunnel, and uninstall takes
   const tailscale = withTailscale(user)
   const setup = (kind, env = {}) => user.cli(['setup', '--yes', '--tunnel', kind], env)
   const funnel = await setup('tailscale')
-  for (const text of [`\nhttps://${HOST}/brain-mcp\n`, 'Install the plugin', PICK_CONNECTOR, APPROVALS]) {
+  for (const text of [
+    `\nhttps://${HOST}/brain-mcp\n`,
+    'Install the plugin',
+    CHATGPT_STEPS.en.pickConnector,
+    CHATGPT_STEPS.en.approvals,
+  ]) {
     expect(funnel.output).toContain(text)
   }
   expect(await setup('openai')).toMatchObject({ code: 1, stdout: expect.stringContaining('CONTROL_PLANE_TUNNEL_ID') })
@@ -100,7 +105,7 @@ posixTest("setup moves between a Funnel and OpenAI's tunnel, and uninstall takes
   const [id, key] = [`tunnel_${'0a'.repeat(16)}`, 'key-of-an-openai-tunnel']
   const { code, output } = await setup('openai', { CONTROL_PLANE_TUNNEL_ID: id, CONTROL_PLANE_API_KEY: key })
   expect(code, output).toBe(0)
-  for (const text of [`\n${id}\n`, CONNECTION.tunnel]) expect(output).toContain(text)
+  for (const text of [`\n${id}\n`, CHATGPT_STEPS.en.connection.tunnel]) expect(output).toContain(text)
   for (const text of [key, STATIC_TOKEN, 'ownerPassword']) expect(output).not.toContain(text)
   expect(tailscale.served()).toEqual(NOTHING)
 

@@ -1,16 +1,18 @@
 import type { JSX } from 'preact'
 import { useEffect, useState } from 'preact/hooks'
 import { messageOf } from '../../base/errors.ts'
-import { type AutowakeView, type ChatView, type Pairing, WAKE_RISK } from '../../contract/wake.ts'
-import { chatName, chatUrl, fixOf, UNPICKED } from '../../contract/wake-text.ts'
+import type { AutowakeView, ChatView, Pairing } from '../../contract/wake.ts'
+import { chatName, chatUrl, fixOf } from '../../contract/wake-text.ts'
+import { WAKE } from '../../contract/words/wake.ts'
 import { api } from './api.ts'
+import { language } from './language.ts'
 import { Action, Ago, Card, CopyField, Empty, Failure, Modal } from './parts.tsx'
 import { ChatPill, Note, Pill, Prose } from './pill.tsx'
 
 function PairingSteps({ pairing: { code, folder }, onClose }: { pairing: Pairing; onClose(): void }): JSX.Element {
   return (
     <Modal kind="question" title="Pair a browser" onClose={onClose}>
-      <p>{WAKE_RISK}</p>
+      <p>{WAKE[language].risk}</p>
       <p>
         <Prose text="1. In `chrome://extensions`, turn on Developer mode, choose Load unpacked, and pick this folder." />
       </p>
@@ -44,7 +46,7 @@ function ChatRow({ chat, resume }: { chat: ChatView; resume(): void }): JSX.Elem
       </div>
       <p class="note">{[route, brain && `Brain ${brain}`, isCard && 'by its card'].filter(Boolean).join(' · ')}</p>
       <Note text={fixOf(chat)} />
-      {unpicked && <Note text={UNPICKED} />}
+      {unpicked && <Note text={WAKE[language].unpicked} />}
     </li>
   )
 }

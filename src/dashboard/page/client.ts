@@ -1,6 +1,9 @@
 // How a browser talks to the control listener. The wake extension bundles this file too.
+
 import { type CallArguments, toHttp } from '../../contract/control-call.ts'
 import type { ControlRoute, JsonRoute, LineOf, ReplyOf, Sent, StreamRoute } from '../../contract/control-routes.ts'
+import { CALLS, failureText } from '../../contract/words/failures.ts'
+import { language } from './language.ts'
 
 /** The daemon does not take the token. */
 class Refused extends Error {}
@@ -24,11 +27,11 @@ async function send(route: ControlRoute, link: Link, sent: object = {}): Promise
     redirect: 'error',
     cache: 'no-store',
   }).catch(() => {
-    throw new Error('The daemon does not answer. Run `dsh-fusion start`.')
+    throw new Error(CALLS[language].noAnswer)
   })
   if (response.ok) return response
   const { error } = await response.json().catch(() => ({}))
-  const message = error?.message ?? `The daemon answered HTTP ${response.status}.`
+  const message = error?.message ? failureText(error, language) : CALLS[language].httpStatus(response.status)
   throw response.status === 401 ? new Refused(message) : new Error(message)
 }
 

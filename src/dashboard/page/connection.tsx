@@ -1,7 +1,9 @@
 import type { ComponentChildren, JSX } from 'preact'
 import { useState } from 'preact/hooks'
-import { APPROVALS, CHAT_STEPS, connectorSteps, entryOf, REFRESH_TOOLS } from '../../contract/chatgpt-steps.ts'
+import { chatSteps, connectorSteps, entryOf } from '../../contract/chatgpt-steps.ts'
 import type { DashboardState } from '../../contract/dashboard.ts'
+import { CHATGPT_STEPS } from '../../contract/words/chatgpt-steps.ts'
+import { language } from './language.ts'
 import { Card, Copy, CopyMessage } from './parts.tsx'
 import { Note } from './pill.tsx'
 
@@ -55,13 +57,13 @@ export function checksOf({ status, latest }: DashboardState): Check[] {
       title: 'Connector in ChatGPT',
       isDone: staleConnector === null && (grants > 0 || hasBrain),
       help: connectorSteps(entryOf(status)),
-      more: { title: 'After an upgrade', text: REFRESH_TOOLS },
+      more: { title: 'After an upgrade', text: CHATGPT_STEPS[language].refreshTools },
     },
     {
       title: 'Brain chat',
       isDone: hasBrain,
-      help: CHAT_STEPS,
-      more: { title: 'Approvals', text: APPROVALS },
+      help: chatSteps(language),
+      more: { title: 'Approvals', text: CHATGPT_STEPS[language].approvals },
       tools: <StartingMessage routes={routes.map(({ id }) => id)} />,
     },
     {

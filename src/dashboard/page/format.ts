@@ -1,15 +1,16 @@
+import { TAGS } from '../../contract/words/language.ts'
+import { UNITS } from '../../contract/words/units.ts'
+import { language } from './language.ts'
+
+export { plural, whole } from '../../contract/words/numbers.ts'
+
+const units = UNITS[language]
+
+// Chinese too counts tokens in K and M, as model makers do, and not in 万.
 const compactFormat = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 })
 
 export function compact(value: number): string {
   return compactFormat.format(value)
-}
-
-export function whole(value: number): string {
-  return value.toLocaleString('en')
-}
-
-export function plural(count: number, noun: string, nouns = `${noun}s`): string {
-  return `${whole(count)} ${count === 1 ? noun : nouns}`
 }
 
 export function bytes(value: number): string {
@@ -19,23 +20,28 @@ export function bytes(value: number): string {
 }
 
 export function duration(ms: number): string {
-  if (ms < 1000) return `${Math.max(0, Math.round(ms))} ms`
-  return ms < 10_000 ? `${Number((ms / 1000).toFixed(1))} s` : age(ms)
+  if (ms < 1000) return units.milliseconds(Math.max(0, Math.round(ms)))
+  return ms < 10_000 ? units.seconds(Number((ms / 1000).toFixed(1))) : age(ms)
 }
 
 /** In whole seconds or more, for times that are still running. */
 export function age(ms: number): string {
   const seconds = Math.max(0, Math.floor(ms / 1000))
-  if (seconds < 60) return `${seconds} s`
-  if (seconds < 600 && seconds % 60 > 0) return `${Math.floor(seconds / 60)} min ${seconds % 60} s`
-  if (seconds < 7200) return `${Math.floor(seconds / 60)} min`
-  return seconds < 172_800 ? `${Math.floor(seconds / 3600)} h` : `${Math.floor(seconds / 86_400)} days`
+  const minutes = Math.floor(seconds / 60)
+  if (seconds < 60) return units.seconds(seconds)
+  if (seconds < 600 && seconds % 60 > 0) return units.minutesAndSeconds(minutes, seconds % 60)
+  if (seconds < 7200) return units.minutes(minutes)
+  return seconds < 172_800 ? units.hours(Math.floor(seconds / 3600)) : units.days(Math.floor(seconds / 86_400))
 }
 
 export function ago(at: number): string {
   const ms = Date.now() - at
-  if (ms < 5000) return 'just now'
-  return `${age(ms < 60_000 ? ms : ms - (ms % 60_000))} ago`
+  return ms < 5000 ? units.justNow : units.ago(age(ms < 60_000 ? ms : ms - (ms % 60_000)))
+}
+
+/** English also stands in for the languages that the catalog lacks, so there the browser's own order of dates holds. */
+export function dateTime(at: number): string {
+  return new Date(at).toLocaleString(language === 'en' ? undefined : TAGS[language])
 }
 
 export function shortId(id: string): string {

@@ -3,7 +3,7 @@ import { useEffect, useId, useLayoutEffect, useRef, useState } from 'preact/hook
 import { messageOf } from '../../base/errors.ts'
 import type { ViewQuery } from '../../contract/dashboard.ts'
 import { api } from './api.ts'
-import { age, ago } from './format.ts'
+import { age, ago, dateTime } from './format.ts'
 import { Prose } from './pill.tsx'
 
 interface Parent {
@@ -37,7 +37,7 @@ export function Failure({ text }: { text: string | undefined }): JSX.Element | n
 }
 
 export function Ago({ at }: { at: number }): JSX.Element {
-  return <time title={new Date(at).toLocaleString()}>{ago(at)}</time>
+  return <time title={dateTime(at)}>{ago(at)}</time>
 }
 
 /** A running time. It redraws only itself. */

@@ -1,6 +1,7 @@
 import type { ComponentChildren, JSX } from 'preact'
 import type { ChatStatus } from '../../contract/wake.ts'
-import { CHAT_STATUS } from '../../contract/wake-text.ts'
+import { WAKE } from '../../contract/words/wake.ts'
+import { language } from './language.ts'
 
 // The wake extension's popup uses these too.
 
@@ -39,5 +40,5 @@ const CHAT_TONES: Partial<Record<ChatStatus, Tone>> = {
 }
 
 export function ChatPill({ status }: { status: ChatStatus }): JSX.Element {
-  return <Pill tone={CHAT_TONES[status] ?? 'bad'}>{CHAT_STATUS[status].label}</Pill>
+  return <Pill tone={CHAT_TONES[status] ?? 'bad'}>{WAKE[language].status[status]}</Pill>
 }

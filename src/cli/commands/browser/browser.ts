@@ -8,7 +8,8 @@ import { exemptLoopback } from '../../../base/proxy.ts'
 import { replaceFile } from '../../../base/write-file.ts'
 import { stateFolder } from '../../../config/state-folder.ts'
 import { callDaemon } from '../../../contract/control-client.ts'
-import { LAUNCH_FILE, WAKE_RISK } from '../../../contract/wake.ts'
+import { LAUNCH_FILE } from '../../../contract/wake.ts'
+import { WAKE } from '../../../contract/words/wake.ts'
 import { count } from '../../ui/format.ts'
 import { loadByHand, narrate, UNPAIRED } from './narrate.ts'
 
@@ -66,7 +67,7 @@ async function launch(flags: string[], { headless, executable, profile }: Browse
   cpSync(folder, extension, { recursive: true })
   replaceFile(join(extension, LAUNCH_FILE), JSON.stringify({ code }))
 
-  console.log(WAKE_RISK)
+  console.log(WAKE.en.risk)
   const args = [
     `--user-data-dir=${data}`,
     `--load-extension=${extension}`,
@@ -112,7 +113,7 @@ export async function browserCommand(flags: string[], options: BrowserOptions): 
     console.log(`Unpaired ${count(unpaired, 'browser')}.`)
   } else if (options.pair) {
     const { code, folder } = await callDaemon('POST /v1/wake/code')
-    console.log(`${WAKE_RISK}\n\n1. ${loadByHand(folder)}`)
+    console.log(`${WAKE.en.risk}\n\n1. ${loadByHand(folder)}`)
     console.log(`2. Paste this code into its popup within 10 minutes: ${code}`)
   } else await launch(flags, options)
 }

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { callDaemon } from '../../../contract/control-client.ts'
 import type { AutowakeView, ChatView } from '../../../contract/wake.ts'
-import { CHAT_STATUS, chatName, OFFLINE, UNPICKED } from '../../../contract/wake-text.ts'
+import { chatName, fixOf } from '../../../contract/wake-text.ts'
+import { WAKE } from '../../../contract/words/wake.ts'
 
 const PAIRING_MS = 20_000
 export const UNPAIRED = 'The browser was unpaired, so its chats are no longer woken.'
@@ -21,12 +22,13 @@ export function loadByHand(folder: string): string {
 }
 
 function chatLine({ id, route, status, unpicked }: ChatView): string {
-  const { label, fix } = CHAT_STATUS[status]
-  return [`${chatName(id)} (${route}): ${label}.`, fix, unpicked && UNPICKED].filter(Boolean).join(' ')
+  return [`${chatName(id)} (${route}): ${WAKE.en.status[status]}.`, fixOf({ status }), unpicked && WAKE.en.unpicked]
+    .filter(Boolean)
+    .join(' ')
 }
 
 function linkLine(view: AutowakeView | undefined, own: string): string {
-  if (!view) return OFFLINE
+  if (!view) return WAKE.en.offline
   const browser = view.browsers.find(({ id }) => id === own)
   if (!browser) return `${UNPAIRED} Paste a code from \`dsh-fusion browser --pair\` into its popup.`
   if (!browser.connected) return 'The extension is not connected to the daemon.'

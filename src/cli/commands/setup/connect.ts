@@ -4,19 +4,12 @@ import { BRAIN_PATH } from '../../../config/access.ts'
 import { readConfig } from '../../../config/config-files.ts'
 import type { Route } from '../../../config/routes.ts'
 import { configFile } from '../../../config/state-folder.ts'
-import {
-  APPROVALS,
-  CHAT_STEPS,
-  connectorSteps,
-  entryOf,
-  numbered,
-  PICK_CONNECTOR,
-  REFRESH_TOOLS,
-} from '../../../contract/chatgpt-steps.ts'
+import { chatSteps, connectorSteps, entryOf, numbered } from '../../../contract/chatgpt-steps.ts'
 import { callDaemon } from '../../../contract/control-client.ts'
 import type { BrainView } from '../../../contract/overview.ts'
 import { startMessage } from '../../../contract/prompts.ts'
 import type { Status } from '../../../contract/status.ts'
+import { CHATGPT_STEPS } from '../../../contract/words/chatgpt-steps.ts'
 import type { Guide } from '../../ui/guide.ts'
 import { NO_DECISION } from '../doctor/routes.ts'
 import { Asker, isAwake } from '../probe/asker.ts'
@@ -27,7 +20,7 @@ const NOT_AUTHORIZED = `No login has finished yet.
 - \`dsh-fusion doctor --login\`, in another terminal, tries the whole login from here.`
 
 const NO_POLL = `No chat has polled yet.
-- The message must go with the connector. ${PICK_CONNECTOR}
+- The message must go with the connector. ${CHATGPT_STEPS.en.pickConnector}
 - If the chat says that it does not support developer MCPs, start a new one.
 - The chat may be asking you to approve a call.`
 
@@ -51,7 +44,7 @@ async function showConnector(guide: Guide, home: string, status: Status): Promis
   const used = status.routes.some(({ brains }) => brains.length > 0)
   if (status.grants === 0)
     guide.info(`Add the connector in ChatGPT, unless it is there:\n${numbered(connectorSteps(entryOf(status)))}`)
-  if (status.grants > 0 || used) guide.info(REFRESH_TOOLS)
+  if (status.grants > 0 || used) guide.info(CHATGPT_STEPS.en.refreshTools)
   guide.info(status.tunnel?.id ? "The tunnel's ID is:" : 'The connector URL is:')
   guide.copyable(status.tunnel?.id ?? status.connectorUrl ?? '')
   if (!status.oauth || status.grants > 0) return
@@ -101,7 +94,7 @@ export async function connect(
     if (isLocal) guide.info(`Send this in a chat of that client. The chat becomes the Brain of ${route.id}.`)
     else
       guide.info(
-        `Make a chat the Brain of ${route.id}:\n${numbered(CHAT_STEPS)}\n\n${APPROVALS}\n\nThe starting message is:`,
+        `Make a chat the Brain of ${route.id}:\n${numbered(chatSteps())}\n\n${CHATGPT_STEPS.en.approvals}\n\nThe starting message is:`,
       )
     guide.copyable(startMessage(route.bindingKey))
   }

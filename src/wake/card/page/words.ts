@@ -1,5 +1,5 @@
-import { type ChatStatus, WAKE_RISK } from '../../../contract/wake.ts'
-import { CHAT_STATUS } from '../../../contract/wake-text.ts'
+import type { ChatStatus } from '../../../contract/wake.ts'
+import { WAKE } from '../../../contract/words/wake.ts'
 
 /** What to do, for the states in which the card itself can help. */
 const HINTS: Partial<Record<ChatStatus, string>> = {
@@ -15,8 +15,8 @@ export const WORDS = {
   title: 'dsh-fusion',
   keepAwake: 'Keep this chat awake',
   wakeNow: 'Wake now',
-  risk: WAKE_RISK,
-  status: (status: ChatStatus): string => CHAT_STATUS[status].label,
+  risk: WAKE.en.risk,
+  status: (status: ChatStatus): string => WAKE.en.status[status],
   hint: (status: ChatStatus): string | undefined => HINTS[status],
   waiting: (count: number): string =>
     count === 0 ? 'Nothing waits' : count === 1 ? '1 request waits' : `${count} requests wait`,

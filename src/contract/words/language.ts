@@ -1,0 +1,22 @@
+// Browsers bundle every file of this folder, so none imports code from outside it.
+
+export type Language = 'en' | 'zh'
+
+/** Each language's tag, for `<html lang>` and `Intl`. */
+export const TAGS: Record<Language, string> = { en: 'en', zh: 'zh-Hans' }
+
+/**
+ * The first of a browser's languages that the catalog has, or English. The region and script play no part: someone who
+ * puts Traditional Chinese before English is better served by Simplified.
+ */
+export function pickLanguage(preferred: readonly string[]): Language {
+  const languages = preferred.map((tag) => tag.toLowerCase().split('-')[0] ?? '')
+  return languages.find((language): language is Language => Object.hasOwn(TAGS, language)) ?? 'en'
+}
+
+/** One text in every language, for a page to choose from. */
+export type Worded = Record<Language, string>
+
+export function inEach(word: (language: Language) => string): Worded {
+  return { en: word('en'), zh: word('zh') }
+}

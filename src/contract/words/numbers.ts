@@ -1,0 +1,11 @@
+const ENGLISH_PLURALS = new Intl.PluralRules('en')
+
+/** Both languages group digits alike. */
+export function whole(value: number): string {
+  return value.toLocaleString('en')
+}
+
+/** A count with its English noun. Chinese nouns have one form. */
+export function plural(count: number, one: string, other = `${one}s`): string {
+  return `${whole(count)} ${ENGLISH_PLURALS.select(count) === 'one' ? one : other}`
+}
