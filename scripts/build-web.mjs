@@ -1,5 +1,5 @@
 // Bundles what runs in a browser: the dashboard's page, the card and the wake extension.
-import { copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { basename, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { build } from 'esbuild'
@@ -7,6 +7,7 @@ import { build } from 'esbuild'
 // From dist, which tsc has just written: the build also runs on Node 20, which cannot import TypeScript.
 const { VERSION } = await import(new URL('../dist/base/package-info.js', import.meta.url).href)
 const { wakeMessage } = await import(new URL('../dist/contract/prompts.js', import.meta.url).href)
+const { POPUP } = await import(new URL('../dist/contract/words/popup.js', import.meta.url).href)
 
 const root = fileURLToPath(new URL('..', import.meta.url))
 
@@ -22,6 +23,8 @@ async function bundle(from, to, { entries, copies, ...options }) {
     entryPoints: entries.map((file) => join(root, from, file)),
     outdir: to,
     bundle: true,
+    // Escaped, Chinese takes twice the bytes and cannot be read.
+    charset: 'utf8',
     jsx: 'automatic',
     jsxImportSource: 'preact',
     banner: { js: '/* May include Preact, (c) 2015-present Jason Miller, MIT License. */' },
@@ -68,3 +71,10 @@ const manifest = JSON.parse(readFileSync(join(root, 'browser-autowake/manifest.j
 // Chrome takes only numbers for a version.
 const versioned = { ...manifest, version: VERSION.split('-')[0] }
 writeFileSync(join(root, 'dist/browser-autowake/manifest.json'), JSON.stringify(versioned, null, 2))
+// Chrome reads the manifest's words from files of its own. `zh` also serves `zh_CN` and `zh_TW`.
+for (const [language, { name, description }] of Object.entries(POPUP)) {
+  const folder = join(root, 'dist/browser-autowake/_locales', language)
+  const messages = { name: { message: name }, description: { message: description } }
+  mkdirSync(folder, { recursive: true })
+  writeFileSync(join(folder, 'messages.json'), JSON.stringify(messages, null, 2))
+}

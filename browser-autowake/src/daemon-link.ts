@@ -1,7 +1,9 @@
 import type { CallArguments } from '../../src/contract/control-call.ts'
 import type { JsonRoute } from '../../src/contract/control-routes.ts'
 import type { ChatReport, WakeState } from '../../src/contract/wake.ts'
+import { POPUP } from '../../src/contract/words/popup.ts'
 import { call, follow } from '../../src/dashboard/page/client.ts'
+import { language } from '../../src/dashboard/page/language.ts'
 
 export interface Credentials {
   port: number
@@ -49,9 +51,7 @@ export class DaemonLink {
   async pair(text: string): Promise<void> {
     const [, digits, code] = /^(\d{1,5})-([a-z\d]{16})$/i.exec(text.replace(/\s+/g, '')) ?? []
     const port = Number(digits)
-    if (!code || port > 65_535) {
-      throw new Error('That is not a whole pairing code. It has a port number, a dash, and 16 letters and digits.')
-    }
+    if (!code || port > 65_535) throw new Error(POPUP[language].partialCode)
     // The former token goes along, so that the daemon replaces that pairing instead of adding one.
     const former = this.#credentials?.port === port ? this.#credentials.token : undefined
     const link = { origin: `http://127.0.0.1:${port}`, token: former }

@@ -1,8 +1,12 @@
 import { type JSX, render } from 'preact'
 import { chatName, fixOf } from '../../src/contract/wake-text.ts'
+import { POPUP } from '../../src/contract/words/popup.ts'
 import { WAKE } from '../../src/contract/words/wake.ts'
+import { language } from '../../src/dashboard/page/language.ts'
 import { ChatPill, Note, Pill, Prose } from '../../src/dashboard/page/pill.tsx'
 import type { ChatRow, Command, PopupView } from './messages.ts'
+
+const words = POPUP[language]
 
 let port: chrome.runtime.Port
 
@@ -19,13 +23,13 @@ function PairForm(): JSX.Element {
       }}
     >
       <p>
-        <Prose text="Get a code from the dashboard, or from `dsh-fusion browser --pair`." />
+        <Prose text={words.getCode} />
       </p>
-      <input name="code" aria-label="Pairing code" placeholder="Pairing code" autocomplete="off" required />
+      <input name="code" aria-label={words.code} placeholder={words.code} autocomplete="off" required />
       <button type="submit" class="primary">
-        Pair
+        {words.pair}
       </button>
-      <p class="note">{WAKE.en.risk}</p>
+      <p class="note">{WAKE[language].risk}</p>
     </form>
   )
 }
@@ -35,29 +39,33 @@ function Chat({ chat, routes }: { chat: ChatRow; routes: string[] }): JSX.Elemen
   return (
     <li aria-label={title}>
       <div class="line">
-        <span class="strong clip grow">{chatName(id)}</span>
-        {status ? <ChatPill status={status} /> : route && <Pill tone="bad">Not woken</Pill>}
+        <span class="strong clip grow">{chatName(id, language)}</span>
+        {status ? <ChatPill status={status} /> : route && <Pill tone="bad">{words.notWoken}</Pill>}
       </div>
-      {title !== chatName(id) && <p class="note clip">{title}</p>}
-      {status && <Note text={fixOf({ status })} />}
-      {unpicked && <Note text={WAKE.en.unpicked} />}
+      {title !== chatName(id, language) && (
+        <p class="note clip" translate={false}>
+          {title}
+        </p>
+      )}
+      {status && <Note text={fixOf({ status }, language)} />}
+      {unpicked && <Note text={WAKE[language].unpicked} />}
       <div class="line">
         <select
           class="grow"
-          aria-label={`Route of ${title}`}
+          aria-label={words.routeOf(title)}
           value={route ?? ''}
           onChange={({ currentTarget }) => tell({ type: 'bind', chat: id, route: currentTarget.value || null })}
         >
-          <option value="">Not bound</option>
+          <option value="">{words.notBound}</option>
           {[...new Set([...routes, ...(route ? [route] : [])])].map((name) => (
-            <option key={name} value={name}>
+            <option key={name} value={name} translate={false}>
               {name}
             </option>
           ))}
         </select>
         {status === 'stopped' && (
           <button type="button" onClick={() => tell({ type: 'resume', chat: id })}>
-            Resume
+            {words.resume}
           </button>
         )}
       </div>
@@ -68,11 +76,11 @@ function Chat({ chat, routes }: { chat: ChatRow; routes: string[] }): JSX.Elemen
 function ConnectorName({ name }: { name: string }): JSX.Element {
   return (
     <label class="line connector">
-      <span class="note">Connector name</span>
+      <span class="note">{words.connectorName}</span>
       <input
         class="grow"
         defaultValue={name}
-        placeholder="Pick none"
+        placeholder={words.pickNone}
         maxLength={100}
         // A popup may close with no change event.
         onInput={({ currentTarget }) => tell({ type: 'connector', name: currentTarget.value })}
@@ -92,18 +100,14 @@ function Chats({ link, routes, chats, connector }: PopupView): JSX.Element {
             <Chat key={chat.id} chat={chat} routes={routes.map(({ id }) => id)} />
           ))}
       </ul>
-      {chats.length === 0 && (
-        <p class="empty">
-          Send a ChatGPT chat its starting message, then bind it here. Reload a tab that is older than this extension.
-        </p>
-      )}
+      {chats.length === 0 && <p class="empty">{words.noChats}</p>}
       <ConnectorName name={connector} />
       <footer class="line">
         <span class="grow note">
-          {link === 'offline' ? <Prose text={WAKE.en.offline} /> : `Requests waiting for a Brain: ${waiting}`}
+          {link === 'offline' ? <Prose text={WAKE[language].offline} /> : words.waiting(waiting)}
         </span>
         <button type="button" class="quiet" onClick={() => tell({ type: 'unpair' })}>
-          Unpair
+          {words.unpair}
         </button>
       </footer>
     </>
@@ -116,9 +120,9 @@ function Popup(view: PopupView): JSX.Element {
     <>
       <header class="line">
         <img src="icon.png" alt="" width="24" height="24" />
-        <h1 class="grow">dsh-fusion auto-wake</h1>
-        {link === 'connected' && <Pill tone="good">Connected</Pill>}
-        {link === 'offline' && <Pill tone="bad">Offline</Pill>}
+        <h1 class="grow">{words.name}</h1>
+        {link === 'connected' && <Pill tone="good">{words.connected}</Pill>}
+        {link === 'offline' && <Pill tone="bad">{words.offline}</Pill>}
       </header>
       {error && (
         <p class="failure" role="alert">
@@ -136,4 +140,5 @@ function connect(): void {
   port.onDisconnect.addListener(() => setTimeout(connect, 100))
 }
 
+document.title = words.name
 connect()

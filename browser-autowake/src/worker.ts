@@ -1,7 +1,10 @@
-import { adviceText, messageOf } from '../../src/base/errors.ts'
+import { messageOf } from '../../src/base/errors.ts'
+import { adviceIn } from '../../src/contract/advice.ts'
 import { type ChatReport, LAUNCH_FILE, MAX_CHATS, type WakeOrder } from '../../src/contract/wake.ts'
 import { chatName, wakeProblems } from '../../src/contract/wake-text.ts'
+import { POPUP } from '../../src/contract/words/popup.ts'
 import { WAKE } from '../../src/contract/words/wake.ts'
+import { language } from '../../src/dashboard/page/language.ts'
 import { type Credentials, DaemonLink } from './daemon-link.ts'
 import type { ChatRow, Command, PopupView, TabOrder, TabReport } from './messages.ts'
 
@@ -25,6 +28,7 @@ interface Stored {
   connector?: string
 }
 
+const words = POPUP[language]
 const tabs = new Map<Port, TabReport>()
 const popups = new Map<Port, { error?: string }>()
 const link = new DaemonLink(update)
@@ -57,7 +61,7 @@ async function rowOf(id: string): Promise<ChatRow> {
   const status = link.state && (link.state.chats.find((chat) => chat.id === id)?.status ?? 'loading')
   return {
     id,
-    title: tab?.title ?? bindings.get(id)?.title ?? chatName(id),
+    title: tab?.title ?? bindings.get(id)?.title ?? chatName(id, language),
     route,
     status: (route && status) || null,
     unpicked: route !== null && Boolean(report?.unpicked),
@@ -89,9 +93,11 @@ function pass(order: WakeOrder): void {
 }
 
 function problems(): string[] {
-  if (!link.state) return link.isPaired && bindings.size > 0 ? [WAKE.en.offline] : []
-  const unpicked = reports().flatMap(({ id, unpicked }) => (unpicked ? `${chatName(id)}: ${WAKE.en.unpicked}` : []))
-  return [...wakeProblems(link.state.chats).map(adviceText), ...unpicked]
+  if (!link.state) return link.isPaired && bindings.size > 0 ? [WAKE[language].offline] : []
+  const unpicked = reports().flatMap(({ id, unpicked }) =>
+    unpicked ? words.aboutChat(chatName(id, language), WAKE[language].unpicked) : [],
+  )
+  return [...wakeProblems(link.state.chats).map((problem) => adviceIn(problem, language)), ...unpicked]
 }
 
 function update(): void {
@@ -115,9 +121,8 @@ async function bind(chat: string, route: string | null): Promise<void> {
   const [port, report] = tabOf(chat) ?? []
   const path = report?.path ?? bindings.get(chat)?.path
   if (route === null) bindings.delete(chat)
-  else if (!path) throw new Error('That chat’s tab has closed. Open it again to bind it.')
-  else if (!bindings.has(chat) && bindings.size >= MAX_CHATS)
-    throw new Error(`Unbind a chat first: ${MAX_CHATS} is the limit.`)
+  else if (!path) throw new Error(words.tabClosed)
+  else if (!bindings.has(chat) && bindings.size >= MAX_CHATS) throw new Error(words.tooManyChats(MAX_CHATS))
   else bindings.set(chat, { route, path, title: (await rowOf(chat)).title })
   await chrome.storage.local.set<Stored>({ bindings: [...bindings] })
   if (port) keepLoaded(port)

@@ -1,6 +1,6 @@
 import { EventEmitter } from 'node:events'
 import type { FastifyInstance, FastifyReply, onRequestAsyncHookHandler } from 'fastify'
-import { type Advice, FusionError } from '../base/errors.ts'
+import type { Advice } from '../base/errors.ts'
 import { bearerToken, sameSecret } from '../base/secrets.ts'
 import { BRAIN_PATH } from '../config/access.ts'
 import {
@@ -10,7 +10,10 @@ import {
   type GrantView,
   RESOURCE_METADATA_PATH,
 } from '../contract/access.ts'
+import { adviceIn, advise, refusal } from '../contract/advice.ts'
 import { addRoute } from '../contract/control-server.ts'
+import type { Language } from '../contract/words/language.ts'
+import { PROBLEMS } from '../contract/words/problems.ts'
 import type { PublicAddress } from '../tunnel/public-address.ts'
 import type { AuthContext } from './context.ts'
 import { protectListener, refuse } from './listener.ts'
@@ -45,8 +48,8 @@ async function challenge(context: AuthContext, reply: FastifyReply, hadToken: bo
   reply.header('www-authenticate', header)
   const prompt = hadToken && isSignedOut(context) && (await signInPrompt(reply.request.raw, header))
   if (prompt) return reply.send(prompt)
-  if (hadToken) return refuse(reply, 401, 'invalid_token', 'The token is unknown, expired or revoked. Log in again.')
-  return refuse(reply, 401, 'unauthorized', 'Send an access token as `Authorization: Bearer`.')
+  if (hadToken) return refuse(reply, 401, 'invalid_token', (words) => words.badToken)
+  return refuse(reply, 401, 'unauthorized', (words) => words.noToken)
 }
 
 function isConnector({ usable, clientName, returnsTo }: GrantView): boolean {
@@ -161,17 +164,17 @@ export class Access extends EventEmitter<{ change: [] }> {
 
   revoke(id: string): GrantView {
     const grant = this.grants().find((each) => each.id === id.trim().toLowerCase())
-    if (!grant) throw new FusionError('not_found', 'There is no such grant.', '`dsh-fusion auth list` shows their ids.')
+    if (!grant) throw refusal('not_found', PROBLEMS, (words) => [words.noGrant, words.listGrants])
     this.#context.store.revoke(grant.id)
     return grant
   }
 
-  status(): AccessStatus {
-    const { url, tunnel } = this.#address
+  status(language: Language = 'en'): AccessStatus {
+    const { url, tunnel, problem } = this.#address
     return {
       publicUrl: url,
       connectorUrl: url && url + BRAIN_PATH,
-      tunnel,
+      tunnel: tunnel?.error && problem ? { ...tunnel, error: adviceIn(problem, language) } : tunnel,
       oauth: this.#context.config().oauth.enabled,
       grants: this.grants().filter(isConnector).length,
       signedOut: isSignedOut(this.#context),
@@ -182,8 +185,8 @@ export class Access extends EventEmitter<{ change: [] }> {
   get problem(): Advice | undefined {
     const stale = this.#address.url && this.#context.values.get('staleConnector')
     if (!stale) return undefined
-    const problem = `The public URL changed from ${stale}, so the connector must be made again.`
-    return { problem, fix: `In ChatGPT, delete it and add one for ${this.#address.url}${BRAIN_PATH}.` }
+    const url = this.#address.url + BRAIN_PATH
+    return advise(PROBLEMS, (words) => [words.urlChanged(stale), words.replaceConnector(url)])
   }
 
   #changed(): void {

@@ -2,6 +2,7 @@ import Provider, { type Client, type ClientMetadata, type Configuration, errors 
 import { messageOf } from '../base/errors.ts'
 import { fetch } from '../base/fetch.ts'
 import { sameSecret } from '../base/secrets.ts'
+import { CONSENT } from '../contract/words/consent.ts'
 import type { AuthContext } from './context.ts'
 import { loopbackRedirect, mayFetch, mayReturnTo } from './policy.ts'
 import { digest } from './store.ts'
@@ -9,8 +10,6 @@ import { callerOf, type Throttle } from './throttle.ts'
 
 const FETCH_TIMEOUT_MS = 10_000
 const MAX_NAME_LENGTH = 80
-export const REDIRECT_RULE =
-  'A login may return only to ChatGPT, Claude, loopback or an address under `oauth.redirectUris` in config.json.'
 
 /** A name is shown on the consent page and in terminals, where control and direction marks could disguise it. */
 function plainName(name: string): string | undefined {
@@ -65,7 +64,7 @@ export function clientRules({ config }: AuthContext): Configuration['extraClient
         Array.isArray(uris) &&
         !uris.every((uri) => typeof uri === 'string' && mayReturnTo(uri, config().oauth))
       ) {
-        throw new errors.CustomOIDCProviderError('invalid_redirect_uri', REDIRECT_RULE)
+        throw new errors.CustomOIDCProviderError('invalid_redirect_uri', CONSENT.en.redirectRule)
       }
     },
   }

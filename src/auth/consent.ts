@@ -1,6 +1,8 @@
 import type { FastifyReply, FastifyRequest } from 'fastify'
 import { errors, type InteractionResults, type Provider } from 'oidc-provider'
 import { sameSecret } from '../base/secrets.ts'
+import { languageOf } from '../contract/accept-language.ts'
+import { CONSENT } from '../contract/words/consent.ts'
 import { OWNER } from './adapter.ts'
 import type { AuthContext } from './context.ts'
 import { consentPage, type Ending, endedPage, PAGE_HEADERS } from './pages.ts'
@@ -23,6 +25,8 @@ export async function askConsent(
   request: FastifyRequest,
   reply: FastifyReply,
 ): Promise<FastifyReply> {
+  const language = languageOf(request)
+  const words = CONSENT[language]
   const send = (status: number, html: string): FastifyReply => reply.code(status).headers(PAGE_HEADERS).send(html)
   const refused = (error: unknown): undefined => {
     if (!(error instanceof errors.OIDCProviderError)) throw error
@@ -30,23 +34,23 @@ export async function askConsent(
   const login = await provider.interactionDetails(request.raw, reply.raw).catch(refused)
   const params = login?.params as Params
   const client = login && (await provider.Client.find(params.client_id).catch(refused))
-  if (!login || !client) return send(400, endedPage('unknown'))
+  if (!login || !client) return send(400, endedPage(language, 'unknown'))
   const form = new URLSearchParams(String(request.body ?? ''))
   const denies = form.get('decision') === 'deny'
   const ending = login.result && endingOf(login.result, context)
   // A form that comes again is answered again, since the first answer may never have reached the app.
   const repeats = request.method === 'POST' && ending === (denies ? 'denied' : 'allowed')
-  if (ending && !repeats) return send(200, endedPage(ending))
+  if (ending && !repeats) return send(200, endedPage(language, ending))
 
   const redirect = new URL(params.redirect_uri)
   const publisher = URL.parse(client.clientId)?.host
   const view = {
-    name: client.clientName ?? 'an unnamed app',
+    name: client.clientName ?? words.unnamed,
     publisher,
     redirect,
     action: `${PATHS.consent}/${login.uid}`,
   }
-  if (request.method !== 'POST') return send(200, consentPage(view))
+  if (request.method !== 'POST') return send(200, consentPage(language, view))
 
   const finish = async (result: InteractionResults): Promise<FastifyReply> => {
     const options = { mergeWithLastSubmission: false }
@@ -63,14 +67,13 @@ export async function askConsent(
   const caller = callerOf(request)
   const wait = await throttle.guess(caller, login.uid)
   if (wait) {
-    const unlock = `dsh-fusion auth unlock ${unlockCode(login.uid)}`
-    const alert = `Too many wrong passwords. Wait ${wait} seconds, or run \`${unlock}\` on the daemon's computer. Then try again.`
+    const alert = words.locked(wait, `dsh-fusion auth unlock ${unlockCode(login.uid)}`)
     reply.header('retry-after', wait)
-    return send(429, consentPage({ ...view, alert }))
+    return send(429, consentPage(language, { ...view, alert }))
   }
   if (!sameSecret(form.get('password')?.trim(), context.config().ownerPassword)) {
     context.log.warn({ caller }, 'a wrong owner password was entered')
-    return send(403, consentPage({ ...view, alert: 'That is not the owner password.' }))
+    return send(403, consentPage(language, { ...view, alert: words.wrongPassword }))
   }
   await throttle.forgive(caller)
   if (login.result) return finish(login.result)
@@ -83,6 +86,9 @@ export async function askConsent(
     scope: params.scope,
     resource: params.resource,
   })
-  context.log.info({ grant: grantId, client: view.name, returnsTo: redirect.host }, 'the owner gave an OAuth grant')
+  context.log.info(
+    { grant: grantId, client: client.clientName, returnsTo: redirect.host },
+    'the owner gave an OAuth grant',
+  )
   return finish({ login: { accountId: OWNER, remember: false }, consent: { grantId } })
 }

@@ -1,19 +1,24 @@
 import type { FastifyInstance, FastifyReply } from 'fastify'
 import { isLoopback } from '../base/loopback.ts'
 import { BRAIN_PATH } from '../config/access.ts'
+import { languageOf } from '../contract/accept-language.ts'
+import { CONSENT } from '../contract/words/consent.ts'
 import type { AuthContext } from './context.ts'
-import { errorPage, PAGE_HEADERS } from './pages.ts'
+import { errorPage, PAGE_HEADERS, type Sentence } from './pages.ts'
 import { LOGIN_ROUTES } from './paths.ts'
 import { KNOWN_ORIGINS } from './policy.ts'
 
 const GONE = /^\/(mcp\/?|fusion\/tasks(\/[^?]*)?)(\?|$)/
 
 /** A refusal is a page for a browser, and else has OAuth's shape. Its text holds nothing of the request or our state. */
-export function refuse(reply: FastifyReply, status: number, error: string, description: string): FastifyReply {
+export function refuse(reply: FastifyReply, status: number, error: string, describe: Sentence): FastifyReply {
   if (reply.request.headers['sec-fetch-dest'] === 'document') {
-    return reply.code(status).headers(PAGE_HEADERS).send(errorPage(description))
+    return reply
+      .code(status)
+      .headers(PAGE_HEADERS)
+      .send(errorPage(languageOf(reply.request), describe))
   }
-  return reply.code(status).send({ error, error_description: description })
+  return reply.code(status).send({ error, error_description: describe(CONSENT.en) })
 }
 
 /** The rules of the whole public listener. They apply before any body is read. */
@@ -31,25 +36,24 @@ export function protectListener(app: FastifyInstance, { issuer, log }: AuthConte
     const hidden = LOGIN_ROUTES.includes(request.routeOptions.url ?? '') ? 'null' : undefined
     reply.raw.setHeader('x-content-type-options', 'nosniff')
     if (!isLoopback(hostname) && hostname !== new URL(issuer()).hostname) {
-      refuse(reply, 403, 'forbidden_host', 'This host name is not the `publicUrl` in config.json.')
+      refuse(reply, 403, 'forbidden_host', (words) => words.otherHost)
     } else if (origin !== undefined && ![own, hidden, issuer(), ...KNOWN_ORIGINS].includes(origin)) {
-      refuse(reply, 403, 'forbidden_origin', 'Pages of another origin may not call this server.')
+      refuse(reply, 403, 'forbidden_origin', (words) => words.otherOrigin)
     } else if (!request.is404) {
       next()
     } else if (GONE.test(request.url)) {
-      refuse(reply, 410, 'gone', `This endpoint is gone. Use ${BRAIN_PATH}.`)
+      refuse(reply, 410, 'gone', (words) => words.gone(BRAIN_PATH))
     } else {
-      refuse(reply, 404, 'not_found', `Nothing is here. The MCP endpoint is ${BRAIN_PATH}.`)
+      refuse(reply, 404, 'not_found', (words) => words.notFound(BRAIN_PATH))
     }
   })
 
   app.setErrorHandler((error: { statusCode?: number }, _request, reply) => {
     const { statusCode = 500 } = error
-    if (statusCode === 413) return refuse(reply, 413, 'invalid_request', 'The body is too large.')
-    if (statusCode < 500)
-      return refuse(reply, statusCode, 'invalid_request', 'The body is malformed or of a wrong type.')
+    if (statusCode === 413) return refuse(reply, 413, 'invalid_request', (words) => words.tooLarge)
+    if (statusCode < 500) return refuse(reply, statusCode, 'invalid_request', (words) => words.malformed)
     log.error({ err: error }, 'a public call failed')
-    return refuse(reply, 500, 'server_error', 'The daemon met an error. Its owner can see it with `dsh-fusion logs`.')
+    return refuse(reply, 500, 'server_error', (words) => words.serverError)
   })
 
   app.get('/health', () => ({ ok: true }))

@@ -28,13 +28,13 @@ export class OAuth {
 
     app.register(async (scope) => {
       scope.addHook('onRequest', async (request, reply) => {
-        if (!this.#context.config().oauth.enabled) return refuse(reply, 404, 'not_found', 'OAuth is turned off here.')
+        if (!this.#context.config().oauth.enabled) return refuse(reply, 404, 'not_found', (words) => words.oauthOff)
         if (Number(request.headers['content-length']) > MAX_BODY_BYTES) {
-          return refuse(reply, 413, 'invalid_request', `The body is over ${MAX_BODY_BYTES} bytes.`)
+          return refuse(reply, 413, 'invalid_request', (words) => words.overBytes(MAX_BODY_BYTES))
         }
         const wait = await (await this.#open()).throttle.call(request)
         if (!wait) return
-        return refuse(reply.header('retry-after', wait), 429, 'too_many_requests', `Try again in ${wait} seconds.`)
+        return refuse(reply.header('retry-after', wait), 429, 'too_many_requests', (words) => words.tooMany(wait))
       })
       // oidc-provider reads bodies from the socket itself.
       scope.removeAllContentTypeParsers()

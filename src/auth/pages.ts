@@ -1,6 +1,8 @@
 import { hash } from 'node:crypto'
 import { isLoopback } from '../base/loopback.ts'
 import { escapeMarkup as text } from '../base/markup.ts'
+import { CONSENT, type ConsentWords } from '../contract/words/consent.ts'
+import { type Language, TAGS } from '../contract/words/language.ts'
 
 const STYLE = `
 :root { color-scheme: light dark; --page: #f4f5f7; --card: #fff; --text: #16181d; --soft: #596070; --line: #d9dce3;
@@ -60,6 +62,7 @@ export const PAGE_HEADERS: Record<string, string> = {
   'x-frame-options': 'DENY',
   'referrer-policy': 'same-origin',
   'cache-control': 'no-store',
+  vary: 'accept-language',
 }
 
 /** Text with `backquoted` parts set as code. */
@@ -67,9 +70,9 @@ function prose(value: string): string {
   return text(value).replace(/`([^`]+)`/g, '<code>$1</code>')
 }
 
-function page(title: string, body: string): string {
+function page(language: Language, title: string, body: string): string {
   return `<!doctype html>
-<html lang="en">
+<html lang="${TAGS[language]}">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta name="robots" content="noindex">
@@ -82,26 +85,19 @@ ${body}
 </html>`
 }
 
-export function errorPage(message: string): string {
-  return page('Cannot connect', `<h1>This connection cannot be made</h1><p>${prose(message)}</p>`)
+export type Sentence = (words: ConsentWords) => string
+
+export function errorPage(language: Language, cause: Sentence): string {
+  const words = CONSENT[language]
+  return page(language, words.errorTitle, `<h1>${words.errorHeading}</h1><p>${prose(cause(words))}</p>`)
 }
 
-const ENDINGS = {
-  connected: ['The app is connected', 'You can close this page. `dsh-fusion auth list` shows who has access.'],
-  allowed: ['You allowed access', 'If the app does not show that it is connected, start the connection again there.'],
-  denied: ['You denied access', 'The app got nothing. To allow it after all, start the connection again there.'],
-  unknown: [
-    'This login is no longer open',
-    'It has ended, or was begun in another browser. If the app shows that it is connected, there is nothing more to do. If not, start the connection again there.',
-  ],
-} as const
-
-export type Ending = keyof typeof ENDINGS
+export type Ending = keyof ConsentWords['endings']
 
 /** For a browser that comes back to a login. */
-export function endedPage(ending: Ending): string {
-  const [title, advice] = ENDINGS[ending]
-  return page(title, `<h1>${title}</h1><p>${prose(advice)}</p>`)
+export function endedPage(language: Language, ending: Ending): string {
+  const { title, advice } = CONSENT[language].endings[ending]
+  return page(language, title, `<h1>${title}</h1><p>${prose(advice)}</p>`)
 }
 
 interface ConsentView {
@@ -114,29 +110,32 @@ interface ConsentView {
   alert?: string
 }
 
-export function consentPage({ name, publisher, redirect, action, alert }: ConsentView): string {
-  const local = isLoopback(redirect.hostname) ? '<small>A program on the computer that shows this page</small>' : ''
+export function consentPage(language: Language, { name, publisher, redirect, action, alert }: ConsentView): string {
+  const words = CONSENT[language]
+  const app = `<bdi>${text(name)}</bdi>`
+  const local = isLoopback(redirect.hostname) ? `<small>${words.local}</small>` : ''
+  const powers = words.powers.map((power) => `<li>${power.replace(/\*\*(.+?)\*\*/g, '<strong>$1</strong>')}</li>`)
   return page(
-    'Allow access',
-    `<h1>Allow <bdi>${text(name)}</bdi> to act as your model?</h1>
-<p>With a route's binding key, it can:</p>
+    language,
+    words.title,
+    `<h1>${words.question(app)}</h1>
+<p>${words.canDo}</p>
 <ul>
-<li>read what DeepSeek Harness sends to its model, <strong>including your source code</strong></li>
-<li>propose <strong>shell commands and file edits</strong>, which DeepSeek Harness runs under its own permissions</li>
+${powers.join('\n')}
 </ul>
 <dl>
-<dt>App</dt><dd><strong><bdi>${text(name)}</bdi></strong><small>${publisher ? `Published by ${text(publisher)}` : 'Not verified: any app can register any name'}</small></dd>
-<dt>Returns to</dt><dd><strong>${text(redirect.host)}</strong><small>${text(redirect.href)}</small>${local}</dd>
+<dt>${words.app}</dt><dd><strong>${app}</strong><small>${publisher ? words.publishedBy(text(publisher)) : words.unverified}</small></dd>
+<dt>${words.returnsTo}</dt><dd><strong>${text(redirect.host)}</strong><small>${text(redirect.href)}</small>${local}</dd>
 </dl>
-<p>Go on only if you began this yourself just now. If someone sent you this link, the access would go to them.</p>
+<p>${words.warning}</p>
 <form method="post" action="${text(action)}">
 ${alert ? `<p role="alert">${prose(alert)}</p>` : ''}
-<label for="password">Owner password</label>
+<label for="password">${words.password}</label>
 <input id="password" name="password" type="password" autocomplete="current-password" aria-describedby="hint" required autofocus>
-<small id="hint">It is <code>ownerPassword</code> in <code>config.json</code>, by default in <code>~/.dsh-fusion</code>.</small>
+<small id="hint">${prose(words.passwordHint)}</small>
 <div class="buttons">
-<button type="submit" name="decision" value="allow">Allow</button>
-<button name="decision" value="deny" formnovalidate>Deny</button>
+<button type="submit" name="decision" value="allow">${words.allow}</button>
+<button name="decision" value="deny" formnovalidate>${words.deny}</button>
 </div>
 </form>
 <script>${SCRIPT}</script>`,

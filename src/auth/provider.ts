@@ -1,8 +1,10 @@
 import Provider, { type ClientAuthMethod, type Configuration, type ErrorOut, errors, type JWK } from 'oidc-provider'
 import { BRAIN_PATH } from '../config/access.ts'
+import { languageOf } from '../contract/accept-language.ts'
 import { BRAIN_SCOPE } from '../contract/access.ts'
+import type { ConsentWords } from '../contract/words/consent.ts'
 import { adapterFor } from './adapter.ts'
-import { clientRules, fetchDocument, GRANT_TYPES, REDIRECT_RULE, restrictClients } from './clients.ts'
+import { clientRules, fetchDocument, GRANT_TYPES, restrictClients } from './clients.ts'
 import type { AuthContext } from './context.ts'
 import { endedPage, errorPage, PAGE_HEADERS } from './pages.ts'
 import { PATHS } from './paths.ts'
@@ -15,19 +17,12 @@ const SCOPES = [BRAIN_SCOPE, 'offline_access', 'openid']
 const AUTH_METHODS: ClientAuthMethod[] = ['none', 'client_secret_basic', 'client_secret_post']
 const OFF = { enabled: false }
 
-function explain({ error, error_description: description = error }: ErrorOut): string {
-  if (error === 'invalid_redirect_uri')
-    return `The app asked to return to an address that it may not use. ${REDIRECT_RULE}`
-  if (description.endsWith('fetch not allowed')) {
-    return "The app's metadata document is on a host that is not trusted. If the app is yours, add that origin to `oauth.metadataOrigins` in config.json."
-  }
-  if (description.endsWith('fetch failed')) {
-    return "The daemon could not fetch the app's metadata document. `dsh-fusion logs` says why."
-  }
-  if (description === 'client is invalid')
-    return 'This app is not registered here. Remove the connector and add it again.'
-  if (error === 'invalid_client') return `The app describes itself in a way that cannot be used here: ${description}.`
-  return `The request was refused: ${description}. Start the connection again from the app.`
+function explain({ error, error_description: description = error }: ErrorOut, words: ConsentWords): string {
+  if (error === 'invalid_redirect_uri') return words.badRedirect
+  if (description.endsWith('fetch not allowed')) return words.untrustedDocument
+  if (description.endsWith('fetch failed')) return words.unfetchedDocument
+  if (description === 'client is invalid') return words.unknownClient
+  return error === 'invalid_client' ? words.badClient(description) : words.refused(description)
 }
 
 function features({ config }: AuthContext, issuer: string): Configuration['features'] {
@@ -119,8 +114,12 @@ export function createProvider(
     },
 
     renderError(ctx, out, error) {
+      const language = languageOf(ctx)
       ctx.set(PAGE_HEADERS)
-      ctx.body = error instanceof errors.SessionNotFound ? endedPage('unknown') : errorPage(explain(out))
+      ctx.body =
+        error instanceof errors.SessionNotFound
+          ? endedPage(language, 'unknown')
+          : errorPage(language, (words) => explain(out, words))
     },
   })
   provider.proxy = true

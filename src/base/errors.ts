@@ -35,6 +35,8 @@ export interface Failure {
 export interface Advice {
   problem: string
   fix: string
+  /** The two as one text, by language, for a page that is not in English. */
+  translations?: Record<string, string> | undefined
 }
 
 export function adviceText({ problem, fix }: Advice): string {
@@ -46,13 +48,15 @@ export class FusionError extends Error {
   readonly code: FailureCode
   readonly problem: string
   readonly fix: string
+  readonly translations: Advice['translations']
 
-  constructor(code: FailureCode, problem: string, fix = '', options?: ErrorOptions) {
+  constructor(code: FailureCode, problem: string, fix = '', options?: ErrorOptions & Pick<Advice, 'translations'>) {
     super(adviceText({ problem, fix }), options)
     this.name = 'FusionError'
     this.code = code
     this.problem = problem
     this.fix = fix
+    this.translations = options?.translations
   }
 
   get failure(): Failure {

@@ -2,7 +2,7 @@ import { EventEmitter } from 'node:events'
 import { unwatchFile, watchFile } from 'node:fs'
 import { isDeepStrictEqual } from 'node:util'
 import type { z } from 'zod'
-import { type Advice, adviceOf, adviceText } from '../base/errors.ts'
+import { type Advice, adviceOf } from '../base/errors.ts'
 import { type Config, configSchema } from './config-files.ts'
 import { prepareHome } from './first-start.ts'
 import { parseJsonFile, readTextFile } from './json-file.ts'
@@ -35,8 +35,7 @@ class LiveFile<Value> {
       this.fault = undefined
       return true
     } catch (error) {
-      const { problem, fix } = adviceOf(error)
-      this.fault = { problem, fix: `${fix} The last good version stays in use.`.trim() }
+      this.fault = adviceOf(error)
       return false
     } finally {
       this.#text = text
@@ -62,14 +61,13 @@ function holdBack(next: Config, running: Config): string[] {
 }
 
 /** config.json and model-bindings.json. Read `config` and `routes` at each use: `change` replaces them. */
-export class Settings extends EventEmitter<{ change: []; problem: [string] }> {
+export class Settings extends EventEmitter<{ change: []; unapplied: [] }> {
   config: Config
   routes: Route[]
-  /** Bad edits, and good ones that wait for a restart. */
-  problems: Advice[] = []
+  /** The edits that are not in force: the faults of bad ones, and the keys that wait for a restart. */
+  unapplied: { faults: Advice[]; heldBack: string[] } = { faults: [], heldBack: [] }
   readonly #config: LiveFile<Config>
   readonly #routes: LiveFile<Route[]>
-  #heldBack: string[] = []
 
   /** Makes the files on a first start. Throws a `FusionError` if one is not valid. */
   constructor(home: string) {
@@ -83,20 +81,17 @@ export class Settings extends EventEmitter<{ change: []; problem: [string] }> {
 
   /** Applies what has been saved since the last call. It costs two small reads when nothing has. */
   refresh(): void {
-    const { config, routes } = this
-    const told = this.problems.map(adviceText)
+    const { config, routes, unapplied } = this
+    let { heldBack } = unapplied
     if (this.#config.refresh()) {
       const next = structuredClone(this.#config.value)
-      this.#heldBack = holdBack(next, config)
+      heldBack = holdBack(next, config)
       if (!isDeepStrictEqual(next, config)) this.config = next
     }
     if (this.#routes.refresh() && !isDeepStrictEqual(this.#routes.value, routes)) this.routes = this.#routes.value
-    const fix = 'Run `dsh-fusion restart` to apply it.'
-    this.problems = [
-      ...[this.#config.fault, this.#routes.fault].filter((fault) => fault !== undefined),
-      ...this.#heldBack.map((key) => ({ problem: `${this.#config.path}: ${key} changed.`, fix })),
-    ]
-    for (const text of this.problems.map(adviceText)) if (!told.includes(text)) this.emit('problem', text)
+    const faults = [this.#config.fault, this.#routes.fault].filter((fault) => fault !== undefined)
+    this.unapplied = { faults, heldBack }
+    if (!isDeepStrictEqual(this.unapplied, unapplied)) this.emit('unapplied')
     if (this.config !== config || this.routes !== routes) this.emit('change')
   }
 

@@ -1,5 +1,4 @@
 import { z } from 'zod'
-import type { Advice } from '../base/errors.ts'
 import { unmaskedString } from './mask.ts'
 
 export const tunnelIdSchema = z
@@ -34,15 +33,4 @@ export const TUNNEL_TITLES = {
   quick: 'The quick Cloudflare tunnel',
   named: 'The named Cloudflare tunnel',
   openai: "OpenAI's tunnel",
-}
-
-/** The program that a tunnel needs, and what to say when it is not there. */
-export function tunnelCommand(config: TunnelConfig): { command: string; missing: Advice } {
-  const [key, install] =
-    config.kind === 'openai'
-      ? (['clientCommand', 'tunnel-client from github.com/openai/tunnel-client'] as const)
-      : (['command', "cloudflared from Cloudflare's downloads page"] as const)
-  const problem = `${config[key]} was not found, or cannot be run.`
-  const fix = `Install ${install}, or set \`tunnel.${key}\` in config.json to its path.`
-  return { command: config[key], missing: { problem, fix } }
 }

@@ -1,4 +1,6 @@
-// The dashboard's page bundles this file, so it imports nothing.
+// The dashboard's page bundles this file.
+import { ACCESS } from './words/access.ts'
+import type { Language } from './words/language.ts'
 
 /** The one OAuth scope: the use of `/brain-mcp`. */
 export const BRAIN_SCOPE = 'brain'
@@ -33,13 +35,15 @@ export interface AccessStatus {
   staleConnector: string | null
 }
 
-export const UNREACHABLE = 'ChatGPT cannot reach the daemon'
-
 /** Why no chat can call, whatever message it is sent. The status's `problems` hold the longer fixes. */
-export function whyUnreachable({ tunnel, staleConnector, signedOut }: AccessStatus): string | undefined {
-  if (tunnel && tunnel.state !== 'up') return `The tunnel is ${tunnel.state}.`
-  if (staleConnector) return 'The public URL has changed, so the connector must be made again.'
-  return signedOut ? 'The connector is signed out: connect it again in ChatGPT.' : undefined
+export function whyUnreachable(
+  { tunnel, staleConnector, signedOut }: AccessStatus,
+  language: Language = 'en',
+): string | undefined {
+  const words = ACCESS[language]
+  if (tunnel && tunnel.state !== 'up') return words.tunnel[tunnel.state]
+  if (staleConnector) return words.staleConnector
+  return signedOut ? words.signedOut : undefined
 }
 
 /** One consent by the owner. */

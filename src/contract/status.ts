@@ -1,19 +1,21 @@
-import { type Advice, adviceText, type FusionError } from '../base/errors.ts'
+import type { Advice, FusionError } from '../base/errors.ts'
 import type { AccessStatus } from './access.ts'
+import { adviceIn } from './advice.ts'
 import type { AgentsStatus } from './agents.ts'
 import type { Overview } from './overview.ts'
+import type { Language } from './words/language.ts'
 
 export interface Problems {
   /** What needs the user's attention, each with its fix. */
   problems: string[]
-  /** The same, with each problem and its fix apart. */
+  /** The same in English, with each problem and its fix apart. */
   advice: Advice[]
 }
 
 /** Leaves out gaps and repeats. */
-export function listProblems(found: (Advice | null | undefined)[]): Problems {
+export function listProblems(found: (Advice | null | undefined)[], language: Language = 'en'): Problems {
   const byText = new Map(
-    found.filter((one) => !!one).map(({ problem, fix }) => [adviceText({ problem, fix }), { problem, fix }]),
+    found.filter((one) => !!one).map((one) => [adviceIn(one, language), { problem: one.problem, fix: one.fix }]),
   )
   return { problems: [...byText.keys()], advice: [...byText.values()] }
 }

@@ -1,5 +1,7 @@
 // How a chat's status is put to the user. The dashboard's page and the extension bundle this file too.
+
 import type { Advice } from '../base/errors.ts'
+import { advise } from './advice.ts'
 import type { WaitReason } from './request.ts'
 import type { ChatStatus, ChatView } from './wake.ts'
 import type { Language } from './words/language.ts'
@@ -55,11 +57,13 @@ export function askingText({ id, route }: ChatView, language: Language = 'en'): 
 }
 
 /** The chats that stay asleep until the user acts, each with its fix. */
-export function wakeProblems(chats: ChatView[], language: Language = 'en'): Advice[] {
+export function wakeProblems(chats: ChatView[]): Advice[] {
   return chats
     .filter(({ status }) => status === 'stopped' || status === 'wrong_route' || status.startsWith('no_'))
-    .map((chat) => ({
-      problem: WAKE[language].cannotWake(chatName(chat.id, language), chat.route),
-      fix: fixOf(chat, language) ?? '',
-    }))
+    .map((chat) =>
+      advise(WAKE, (words, language) => [
+        words.cannotWake(chatName(chat.id, language), chat.route),
+        fixOf(chat, language),
+      ]),
+    )
 }

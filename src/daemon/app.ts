@@ -12,6 +12,7 @@ import { addressFile, configFile, type DaemonAddress } from '../config/state-fol
 import { CONTROL_PROTOCOL } from '../contract/control-client.ts'
 import { addRoute } from '../contract/control-server.ts'
 import { listProblems, type Status } from '../contract/status.ts'
+import type { Language } from '../contract/words/language.ts'
 import { Journal } from '../journal/journal.ts'
 import { publishAddress } from './address-file.ts'
 import { createControlApp, LISTENER_OPTIONS } from './control-listener.ts'
@@ -56,22 +57,25 @@ async function wire(daemon: Daemon, address: DaemonAddress): Promise<() => Statu
   const access = wireAccess(daemon)
   const { gateway, brains } = wireGateway(daemon)
   const agents = await wireAgents(daemon)
-  const status = (): Status => ({
+  const status = (language: Language = 'en'): Status => ({
     version: VERSION,
     pid: process.pid,
     startedAt,
     port: address.port,
     controlPort: address.controlPort,
-    ...access.status(),
+    ...access.status(language),
     ...brains.overview(),
     agents: { ...agents.runs.counts(), hostPid: agents.host.pid },
-    ...listProblems(problems.flatMap((find) => find())),
+    ...listProblems(
+      problems.flatMap((find) => find()),
+      language,
+    ),
   })
   const subjects = { gateway, brains, agents, access, status }
   const { waker, card } = wireWake(daemon, subjects)
   wireEndpoint(daemon, subjects, card)
   wireDashboard(daemon, subjects, waker)
-  addRoute(controlApp, 'GET /v1/status', status)
+  addRoute(controlApp, 'GET /v1/status', () => status())
   // For `doctor`, which the journal's lock keeps out while the daemon runs.
   addRoute(controlApp, 'POST /v1/journal/check', () => {
     journal.verify()

@@ -5,6 +5,9 @@ import { explainDisk } from '../base/disk-fault.ts'
 import { type FailureCode, FusionError, messageOf } from '../base/errors.ts'
 import { installationFault } from '../base/installation.ts'
 import { bearerToken, sameSecret } from '../base/secrets.ts'
+import { languageOf } from '../contract/accept-language.ts'
+import { adviceIn, refusal } from '../contract/advice.ts'
+import { PROBLEMS } from '../contract/words/problems.ts'
 
 declare module 'fastify' {
   interface FastifyContextConfig {
@@ -51,7 +54,7 @@ function guard(request: FastifyRequest, controlToken: string): void {
     throw forbidden('Pages of another origin may not call this listener.')
   }
   if (!sameSecret(bearerToken(authorization), controlToken) && !admits?.(request)) {
-    throw new FusionError('unauthorized', 'This listener needs a token.', 'For the dashboard, run `dsh-fusion open`.')
+    throw refusal('unauthorized', PROBLEMS, (words) => [words.needsToken, words.openDashboard])
   }
 }
 
@@ -70,9 +73,10 @@ function explain(error: unknown, log: Logger): FusionError {
 export function createControlApp(controlToken: string, log: Logger): FastifyInstance {
   const app = Fastify(LISTENER_OPTIONS)
   app.addHook('onRequest', async (request) => guard(request, controlToken))
-  app.setErrorHandler((error: { statusCode?: number }, _request, reply) => {
+  app.setErrorHandler((error: { statusCode?: number }, request, reply) => {
     const explained = explain(explainDisk(error), log)
-    return reply.code(error.statusCode ?? HTTP_STATUS[explained.code] ?? 400).send({ error: explained })
+    const body = { ...explained.toJSON(), message: adviceIn(explained, languageOf(request)) }
+    return reply.code(error.statusCode ?? HTTP_STATUS[explained.code] ?? 400).send({ error: body })
   })
   app.setNotFoundHandler(() => {
     const fix = 'Run `dsh-fusion restart` and `dsh-fusion setup`, so that the daemon and its callers are one version.'

@@ -4,7 +4,6 @@ import type { FastifyInstance, FastifyRequest } from 'fastify'
 import type { Agents } from '../agents/agents.ts'
 import type { Access } from '../auth/access.ts'
 import { OneTimeCodes } from '../auth/one-time-codes.ts'
-import { FusionError } from '../base/errors.ts'
 import { changesOf, type Subscribe } from '../base/pacer.ts'
 import { PACKAGE_ROOT } from '../base/package-info.ts'
 import { bearerToken } from '../base/secrets.ts'
@@ -12,11 +11,15 @@ import type { Brains } from '../brain/brains.ts'
 import { readLoads } from '../config/plugin-loads.ts'
 import { findRoute } from '../config/routes.ts'
 import type { Settings } from '../config/settings.ts'
+import { languageOf } from '../contract/accept-language.ts'
+import { refusal } from '../contract/advice.ts'
 import { streamState } from '../contract/control-live.ts'
 import { addRoute, routeAdder } from '../contract/control-server.ts'
 import type { DashboardState, ViewQuery } from '../contract/dashboard.ts'
 import { startMessage, wakeMessage } from '../contract/prompts.ts'
 import type { Status } from '../contract/status.ts'
+import type { Language } from '../contract/words/language.ts'
+import { PROBLEMS } from '../contract/words/problems.ts'
 import type { Gateway } from '../gateway/gateway.ts'
 import type { Browsers, WakeParts } from '../wake/routes.ts'
 
@@ -46,7 +49,7 @@ export interface Subjects {
   brains: Brains
   agents: Agents
   access: Access
-  status(): Status
+  status(language?: Language): Status
 }
 
 interface DashboardParts extends Subjects, WakeParts {
@@ -55,10 +58,10 @@ interface DashboardParts extends Subjects, WakeParts {
   settings: Settings
 }
 
-function stateOf(parts: DashboardParts, { requests, agents, state }: ViewQuery): DashboardState {
+function stateOf(parts: DashboardParts, { requests, agents, state }: ViewQuery, language: Language): DashboardState {
   const decided = parts.gateway.list({ limit: CHART_STEPS, state: 'decided' }).toReversed()
   return {
-    status: parts.status(),
+    status: parts.status(language),
     // One more than is shown, which tells the page that there are more.
     requests: parts.gateway.list({ limit: requests + 1, state }),
     latest: parts.gateway.list({ limit: 1 })[0] ?? null,
@@ -99,9 +102,7 @@ export function addDashboardRoutes(control: FastifyInstance, parts: DashboardPar
     }
 
     routeAdder(app, open)('POST /dashboard/api/sign-in', ({ input, request }) => {
-      if (!links.redeem(input.code)) {
-        throw new FusionError('unauthorized', 'That link has been used, or is over 5 minutes old.')
-      }
+      if (!links.redeem(input.code)) throw refusal('unauthorized', PROBLEMS, (words) => [words.usedLink])
       // Other tabs of this browser hold the same token, and stay signed in.
       return { token: (passOf(request) && bearerToken(request.headers.authorization)) ?? passes.issue('dashboard') }
     })
@@ -109,7 +110,7 @@ export function addDashboardRoutes(control: FastifyInstance, parts: DashboardPar
     const add = routeAdder(app, signedIn)
     add('POST /dashboard/api/sign-out', ({ request }) => passes.remove(passOf(request)?.id ?? ''))
     add('GET /dashboard/api/live', ({ input, request, reply }) => {
-      const read = (): DashboardState | undefined => passOf(request) && stateOf(parts, input)
+      const read = (): DashboardState | undefined => passOf(request) && stateOf(parts, input, languageOf(request))
       const commits: Subscribe = (listener) => gateway.onChange(listener)
       const sources = [commits, changesOf(agents.runs), changesOf(access), changesOf(waker)]
       streamState(reply, { clock, read, sources, pauseMs: 200, beatMs: 2000, onError })

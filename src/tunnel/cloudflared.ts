@@ -18,8 +18,7 @@ export function cloudflared({ kind, token = '' }: TunnelConfig, port: number, ho
   const args = ['tunnel', '--config', file.path, '--no-autoupdate', '--grace-period', '1s']
   const program = { name: 'cloudflared', service: 'Cloudflare', file, read: readLogLine }
   if (kind === 'named') {
-    const fix = 'Check the network and `tunnel.token`.'
-    return { ...program, args: [...args, 'run'], env: { ...env, TUNNEL_TOKEN: token }, secrets: [token], fix }
+    return { ...program, args: [...args, 'run'], env: { ...env, TUNNEL_TOKEN: token }, secrets: [token] }
   }
   return {
     ...program,
@@ -27,7 +26,6 @@ export function cloudflared({ kind, token = '' }: TunnelConfig, port: number, ho
     // With no protocol named, some versions hold a quick tunnel to QUIC, which never connects where UDP is blocked.
     env: { ...env, TUNNEL_TRANSPORT_PROTOCOL: env.TUNNEL_TRANSPORT_PROTOCOL || 'auto' },
     secrets: [],
-    fix: 'Check the network.',
   }
 }
 

@@ -18,8 +18,6 @@ export interface Program {
   file?: { path: string; text: string }
   /** Kept out of its errors. */
   secrets: string[]
-  /** What to check when it ends. */
-  fix: string
   /** What a line of its log says, if anything that matters here. `port` is the public listener's. */
   read(line: string, port: number): LogEvent | undefined
 }

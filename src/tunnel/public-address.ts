@@ -3,6 +3,8 @@ import { isDeepStrictEqual } from 'node:util'
 import type { Advice } from '../base/errors.ts'
 import type { Settings } from '../config/settings.ts'
 import type { TunnelStatus } from '../contract/access.ts'
+import { advise } from '../contract/advice.ts'
+import { PROBLEMS } from '../contract/words/problems.ts'
 import { cloudflared } from './cloudflared.ts'
 import { Tunnel, type TunnelOptions } from './tunnel.ts'
 import { tunnelClient } from './tunnel-client.ts'
@@ -55,8 +57,7 @@ export class PublicAddress extends EventEmitter<{ change: [] }> {
 
   get problem(): Advice | undefined {
     if (this.tunnel?.state !== 'up' || this.url || this.tunnel.id) return this.#running?.tunnel.problem
-    const fix = `In Cloudflare's dashboard, route a host name to http://127.0.0.1:${this.#port}, or set \`publicUrl\` in config.json.`
-    return { problem: 'The tunnel is up, but its address is not known.', fix }
+    return advise(PROBLEMS, (words) => [words.noAddress, words.routeHostName(this.#port)])
   }
 
   #plan(): Plan | undefined {

@@ -56,7 +56,6 @@ export function tunnelClient({ id, apiKey = '' }: TunnelConfig, port: number, st
       DSH_FUSION_AUTHORIZATION: `Bearer ${staticToken}`,
     },
     secrets: [apiKey, staticToken],
-    fix: 'Check `tunnel.id`, and that `tunnel.apiKey` has the permissions Tunnels Read and Use. A new tunnel needs half a minute.',
     read,
   }
 }

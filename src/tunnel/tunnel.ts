@@ -7,8 +7,11 @@ import type { Clock } from '../base/clock.ts'
 import { type Advice, adviceText, messageOf } from '../base/errors.ts'
 import { installationFault } from '../base/installation.ts'
 import { PACKAGE_ROOT } from '../base/package-info.ts'
-import { type TunnelConfig, tunnelCommand } from '../config/tunnel.ts'
+import type { TunnelConfig } from '../config/tunnel.ts'
 import type { TunnelStatus } from '../contract/access.ts'
+import { advise } from '../contract/advice.ts'
+import { tunnelCommand } from '../contract/tunnel-command.ts'
+import { PROBLEMS } from '../contract/words/problems.ts'
 import type { Program } from './program.ts'
 
 const KEEPER = join(PACKAGE_ROOT, 'dist', 'tunnel', 'keeper.js')
@@ -108,8 +111,11 @@ export class Tunnel {
     // A program may say at every call that it is connected.
     if (event.type === 'connected' && this.status.state === 'up') return
     if (up) this.#lastError = undefined
-    const problem = `${program.name} has no connection to ${program.service} (${this.#lastError}).`
-    this.#report(up ? 'up' : 'starting', this.#lastError ? { problem, fix: 'It keeps trying.' } : undefined)
+    const cause = this.#lastError
+    const advice = cause
+      ? advise(PROBLEMS, (words) => [words.noConnection(program.name, program.service, cause), words.keepsTrying])
+      : undefined
+    this.#report(up ? 'up' : 'starting', advice)
   }
 
   #ended(cause: string, ranMs: number): void {
@@ -123,7 +129,7 @@ export class Tunnel {
     this.#cancelPause = clock.after(pauseMs, () => this.start())
     const advice = /^spawn .* (ENOENT|EACCES)$/.test(cause)
       ? tunnelCommand(config).missing
-      : { problem: `${program.name} ended (${cause}) and will be started again.`, fix: program.fix }
+      : advise(PROBLEMS, (words) => [words.tunnelEnded(program.name, cause), words.checkTunnel[config.kind]])
     this.#report('down', installationFault() ?? advice)
   }
 

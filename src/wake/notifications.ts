@@ -1,11 +1,11 @@
 import type { Clock } from '../base/clock.ts'
 import { Pacer } from '../base/pacer.ts'
 import type { Brains } from '../brain/brains.ts'
-import { UNREACHABLE } from '../contract/access.ts'
 import type { RequestView, RouteView } from '../contract/overview.ts'
 import type { WaitReason } from '../contract/request.ts'
 import type { ChatView } from '../contract/wake.ts'
 import { askingChat, askingText, comingWake } from '../contract/wake-text.ts'
+import { ACCESS } from '../contract/words/access.ts'
 import type { Notice } from './desktop.ts'
 
 /** A need must be seen by two checks in a row, so that a moment between two polls bothers nobody. */
@@ -40,7 +40,7 @@ function noticeOf(
   unreachable: string | undefined,
 ): Notice | undefined {
   if (open.length === 0) return undefined
-  if (unreachable) return { title: UNREACHABLE, body: `${unreachable} See \`dsh-fusion status\`.` }
+  if (unreachable) return { title: ACCESS.en.unreachable, body: `${unreachable} See \`dsh-fusion status\`.` }
   const asking = askingChat(chats, brains)
   if (asking) return { title: 'ChatGPT asks you something', body: askingText(asking) }
   const waiting = open.find((request) => request.waiting && TITLES[request.waiting.reason])?.waiting

@@ -1,6 +1,6 @@
-import { UNREACHABLE } from '../contract/access.ts'
 import type { WakeOutlook } from '../contract/wake.ts'
 import { blockedChat, chatUrl, comingWake, notWokenText } from '../contract/wake-text.ts'
+import { ACCESS } from '../contract/words/access.ts'
 import type { ChatLinks } from './chat-links.ts'
 import type { Waker } from './waker.ts'
 
@@ -8,7 +8,8 @@ import type { Waker } from './waker.ts'
 export function outlookOf(waker: Waker, links: ChatLinks, whyUnreachable: () => string | undefined): WakeOutlook {
   return (route, reason, brain) => {
     const unreachable = whyUnreachable()
-    if (unreachable) return { needsWake: false, text: `${UNREACHABLE}. ${unreachable} See \`dsh-fusion status\`.` }
+    if (unreachable)
+      return { needsWake: false, text: `${ACCESS.en.unreachable}. ${unreachable} See \`dsh-fusion status\`.` }
     const chats = waker.viewsIfSilent(brain).filter((chat) => chat.route === route)
     const coming = comingWake(chats, reason)
     if (coming) return { needsWake: false, text: coming }

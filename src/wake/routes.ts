@@ -6,9 +6,11 @@ import type { Clock } from '../base/clock.ts'
 import { FusionError } from '../base/errors.ts'
 import { changesOf } from '../base/pacer.ts'
 import { PACKAGE_ROOT } from '../base/package-info.ts'
+import { refusal } from '../contract/advice.ts'
 import { streamState } from '../contract/control-live.ts'
 import { addRoute, type Handler, routeAdder } from '../contract/control-server.ts'
 import type { AutowakeView, Pairing, WakeState } from '../contract/wake.ts'
+import { PROBLEMS } from '../contract/words/problems.ts'
 import type { Waker } from './waker.ts'
 
 const CODE_MS = 600_000
@@ -62,8 +64,7 @@ export function addWakeRoutes(app: FastifyInstance, { waker, passes, clock, onEr
 
   const pair: Handler<'POST /wake/pair'> = ({ input, request }) => {
     if (!codes.redeem(input.code)) {
-      const fix = 'Get a new one from the dashboard or from `dsh-fusion browser --pair`.'
-      throw new FusionError('unauthorized', 'That pairing code is wrong, used or over 10 minutes old.', fix)
+      throw refusal('unauthorized', PROBLEMS, (words) => [words.badPairingCode, words.getPairingCode])
     }
     const former = passOf(request)
     if (former) browsers.unpair(former.id)

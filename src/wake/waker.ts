@@ -1,11 +1,12 @@
 import { EventEmitter } from 'node:events'
 import type { Clock } from '../base/clock.ts'
-import { FusionError } from '../base/errors.ts'
 import { Pacer } from '../base/pacer.ts'
 import type { Brains } from '../brain/brains.ts'
 import type { WakeConfig } from '../config/wake.ts'
+import { refusal } from '../contract/advice.ts'
 import type { RequestView, RouteView } from '../contract/overview.ts'
 import type { ChatReport, ChatView, WakeState } from '../contract/wake.ts'
+import { PROBLEMS } from '../contract/words/problems.ts'
 import type { Channel, Chat, Scene } from './chat.ts'
 import type { ChatLinks } from './chat-links.ts'
 import { Tabs } from './tabs.ts'
@@ -125,7 +126,7 @@ export class Waker extends EventEmitter<{ change: [] }> {
   /** Lets a stopped chat be woken again. */
   resume(id: string): void {
     const chat = this.#scene?.chats.find((one) => one.id === id)
-    if (!chat) throw new FusionError('not_found', 'No open card or connected browser has that chat.')
+    if (!chat) throw refusal('not_found', PROBLEMS, (words) => [words.noChat])
     chat.misses = 0
     chat.save()
     this.refresh()

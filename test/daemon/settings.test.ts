@@ -141,10 +141,8 @@ test('a key that needs a restart keeps its value, and the rest of the edit appli
   await editConfig(home, (config) => Object.assign(config, { port: 81, timeouts: { holdSeconds: 0.5 } }))
   settings.refresh()
   expect(settings.config).toMatchObject({ port: 0, timeouts: { holdSeconds: 0.5 } })
-  expect(settings.problems).toEqual([
-    { problem: expect.stringContaining('port changed.'), fix: 'Run `dsh-fusion restart` to apply it.' },
-  ])
+  expect(settings.unapplied).toEqual({ faults: [], heldBack: ['port'] })
   await editConfig(home, (config) => Object.assign(config, { port: 0 }))
   settings.refresh()
-  expect(settings.problems).toEqual([])
+  expect(settings.unapplied).toEqual({ faults: [], heldBack: [] })
 })

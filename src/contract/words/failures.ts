@@ -30,7 +30,7 @@ const BY_CODE: Record<Exclude<Language, 'en'>, Record<FailureCode, (original: st
 }
 
 /** English text within another language. Pages set it as code, which cannot nest. */
-function quoted(original: string): string {
+export function quoted(original: string): string {
   return `\`${original.replaceAll('`', "'")}\``
 }
 

@@ -2,7 +2,7 @@
 
 import { type CallArguments, toHttp } from '../../contract/control-call.ts'
 import type { ControlRoute, JsonRoute, LineOf, ReplyOf, Sent, StreamRoute } from '../../contract/control-routes.ts'
-import { CALLS, failureText } from '../../contract/words/failures.ts'
+import { CALLS } from '../../contract/words/failures.ts'
 import { language } from './language.ts'
 
 /** The daemon does not take the token. */
@@ -18,7 +18,8 @@ interface Link {
 async function send(route: ControlRoute, link: Link, sent: object = {}): Promise<Response> {
   const { origin = '', token, signal } = link
   const { method, path, body } = toHttp(route, sent)
-  const headers: Record<string, string> = token ? { authorization: `Bearer ${token}` } : {}
+  const headers: Record<string, string> = { 'accept-language': language }
+  if (token) headers.authorization = `Bearer ${token}`
   if (body !== undefined) headers['content-type'] = 'application/json'
   const init = { method, headers, body: JSON.stringify(body), signal }
   const response = await fetch(origin + path, {
@@ -31,7 +32,7 @@ async function send(route: ControlRoute, link: Link, sent: object = {}): Promise
   })
   if (response.ok) return response
   const { error } = await response.json().catch(() => ({}))
-  const message = error?.message ? failureText(error, language) : CALLS[language].httpStatus(response.status)
+  const message = error?.message ?? CALLS[language].httpStatus(response.status)
   throw response.status === 401 ? new Refused(message) : new Error(message)
 }
 

@@ -1,9 +1,11 @@
-import { UNREACHABLE, whyUnreachable } from '../../contract/access.ts'
+import { whyUnreachable } from '../../contract/access.ts'
 import type { DashboardState } from '../../contract/dashboard.ts'
 import type { RequestView } from '../../contract/overview.ts'
 import type { WaitReason } from '../../contract/request.ts'
 import { askingChat, askingText, comingWake } from '../../contract/wake-text.ts'
+import { ACCESS } from '../../contract/words/access.ts'
 import { plural } from './format.ts'
+import { language } from './language.ts'
 import type { Tone } from './pill.tsx'
 
 export interface Headline {
@@ -50,8 +52,8 @@ function whyWaiting({ route, waiting }: RequestView, { autowake, status: { route
 
 /** The answer to "why is my request waiting?", or with nothing open, to "would one have to wait?". */
 export function headlineOf(state: DashboardState): Headline {
-  const unreachable = whyUnreachable(state.status)
-  if (unreachable) return { tone: 'bad', title: UNREACHABLE, text: unreachable }
+  const unreachable = whyUnreachable(state.status, language)
+  if (unreachable) return { tone: 'bad', title: ACCESS[language].unreachable, text: unreachable }
   const [first] = byUrgency(state.status.open)
   if (first) return whyWaiting(first, state)
   const brains = state.status.routes.flatMap((route) => route.brains)

@@ -1,4 +1,4 @@
-// The card and the wake extension bundle this file too.
+// The wake extension bundles this file too.
 import { type Language, pickLanguage, TAGS } from '../../contract/words/language.ts'
 
 /** The browser's language. Node has a `navigator` too, but no `location`, and there all is English. */

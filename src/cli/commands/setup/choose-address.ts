@@ -1,8 +1,10 @@
 // What the user wants as the daemon's address, from flags or from questions. Nothing is changed here.
+
 import which from 'which'
 import { FusionError } from '../../../base/errors.ts'
 import { originSchema } from '../../../config/access.ts'
-import { type TunnelConfig, tunnelCommand, tunnelIdSchema } from '../../../config/tunnel.ts'
+import { type TunnelConfig, tunnelIdSchema } from '../../../config/tunnel.ts'
+import { tunnelCommand } from '../../../contract/tunnel-command.ts'
 import type { Guide } from '../../ui/guide.ts'
 
 export interface AddressFlags {

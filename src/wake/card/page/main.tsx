@@ -1,29 +1,41 @@
 import { App, applyDocumentTheme } from '@modelcontextprotocol/ext-apps'
 import { type JSX, render } from 'preact'
 import { CARD_KEY } from '../../../contract/wake-card.ts'
+import { CARD } from '../../../contract/words/card.ts'
+import { pickLanguage, TAGS } from '../../../contract/words/language.ts'
+import { WAKE } from '../../../contract/words/wake.ts'
 import { Link } from './link.ts'
-import { WORDS } from './words.ts'
 
 const TICK_MS = 15_000
+
+const language = pickLanguage(navigator.languages)
+const words = CARD[language]
+const hints: Partial<Record<string, string>> = words.hints
+
+function turnLeft(ms: number): string {
+  return ms > 0 ? words.turnLeft(Math.ceil(ms / 60_000)) : words.turnEnding
+}
 
 function Card({ link }: { link: Link }): JSX.Element {
   const { view, skew, trouble, link: connection } = link.state
   // What it last heard may no longer be true.
   const live = connection === 'connected' ? view : undefined
   const status = live?.status ?? 'loading'
-  const { label, hint } =
-    connection === 'connected' ? { label: WORDS.status(status), hint: WORDS.hint(status) } : WORDS.link[connection]
+  const state = live?.status ?? connection
+  const label = connection === 'connected' ? WAKE[language].status[status] : words.link[connection]
   const facts = live && [
-    WORDS.waiting(live.waiting),
-    live.turnEndsAt && WORDS.turnLeft(Math.ceil((live.turnEndsAt - Date.now() - skew) / 60_000)),
+    live.waiting > 0 ? words.waiting(live.waiting) : words.nothingWaits,
+    live.turnEndsAt && turnLeft(live.turnEndsAt - Date.now() - skew),
   ]
-  const note = trouble ? WORDS.trouble[trouble] : hint
+  const note = trouble ? words.trouble[trouble] : hints[state]
   return (
     <main>
       <header>
-        <strong>{WORDS.title}</strong>
-        <span class="dim grow">{view?.route}</span>
-        <span role="status" class={live?.status ?? connection}>
+        <strong>dsh-fusion</strong>
+        <span class="dim grow" translate={false}>
+          {view?.route}
+        </span>
+        <span role="status" class={state}>
           {label}
         </span>
       </header>
@@ -38,15 +50,15 @@ function Card({ link }: { link: Link }): JSX.Element {
           disabled={!live}
           onClick={() => link.switch(!view?.awake)}
         >
-          {WORDS.keepAwake}
+          {words.keepAwake}
         </button>
         <span class="grow" />
         <button type="button" disabled={status === 'running' || connection === 'ended'} onClick={() => link.wakeNow()}>
-          {WORDS.wakeNow}
+          {words.wakeNow}
         </button>
       </div>
       <small id="risk" class="dim">
-        {WORDS.risk}
+        {WAKE[language].risk}
       </small>
     </main>
   )
@@ -57,6 +69,7 @@ const draw = (): void => render(<Card link={link} />, document.body)
 const link: Link = new Link(app, draw)
 const followTheme = (): void => applyDocumentTheme(app.getHostContext()?.theme ?? 'light')
 
+document.documentElement.lang = TAGS[language]
 app.addEventListener('toolresult', ({ _meta }) => void link.start(_meta?.[CARD_KEY]))
 app.addEventListener('hostcontextchanged', followTheme)
 draw()

@@ -1,0 +1,23 @@
+// Problems that reach a page as well as a terminal, a log or a model, which all get the English.
+import { type Advice, adviceText, type FailureCode, FusionError } from '../base/errors.ts'
+import { failureText } from './words/failures.ts'
+import type { Language } from './words/language.ts'
+
+type Wording<Words> = (words: Words, language: Language) => [problem: string, fix?: string]
+
+export function advise<Words>(catalog: Record<Language, Words>, word: Wording<Words>): Advice {
+  const [problem, fix = ''] = word(catalog.en, 'en')
+  // Chinese leaves no space between sentences.
+  return { problem, fix, translations: { zh: word(catalog.zh, 'zh').join('') } }
+}
+
+export function refusal<Words>(code: FailureCode, catalog: Record<Language, Words>, word: Wording<Words>): FusionError {
+  const { problem, fix, translations } = advise(catalog, word)
+  return new FusionError(code, problem, fix, { translations })
+}
+
+/** A problem and its fix as one text. One that has no translation is told by its code. */
+export function adviceIn(advice: Advice, language: Language): string {
+  const code = advice instanceof FusionError ? advice.code : 'internal'
+  return advice.translations?.[language] ?? failureText({ code, message: adviceText(advice) }, language)
+}

@@ -1,0 +1,51 @@
+import { catalog } from './catalog.ts'
+import { whole } from './numbers.ts'
+
+/** The wake extension: its popup, its button's tooltip and its manifest. */
+export const POPUP = catalog({
+  en: {
+    name: 'dsh-fusion auto-wake',
+    description: 'Sends the fixed wake message to ChatGPT chats that you bind, when dsh-fusion has work for them.',
+    connected: 'Connected',
+    offline: 'Offline',
+    getCode: 'Get a code from the dashboard, or from `dsh-fusion browser --pair`.',
+    code: 'Pairing code',
+    pair: 'Pair',
+    unpair: 'Unpair',
+    notWoken: 'Not woken',
+    routeOf: (title: string) => `Route of ${title}`,
+    notBound: 'Not bound',
+    resume: 'Resume',
+    connectorName: 'Connector name',
+    pickNone: 'Pick none',
+    noChats:
+      'Send a ChatGPT chat its starting message, then bind it here. Reload a tab that is older than this extension.',
+    waiting: (count: number) => `Requests waiting for a Brain: ${whole(count)}`,
+    aboutChat: (chat: string, problem: string) => `${chat}: ${problem}`,
+    partialCode: 'That is not a whole pairing code. It has a port number, a dash, and 16 letters and digits.',
+    tabClosed: 'That chat’s tab has closed. Open it again to bind it.',
+    tooManyChats: (most: number) => `Unbind a chat first: ${most} is the limit.`,
+  },
+  zh: {
+    name: 'dsh-fusion 自动唤醒',
+    description: '当 dsh-fusion 有任务时，向你绑定的 ChatGPT 对话发送固定的唤醒消息。',
+    connected: '已连接',
+    offline: '离线',
+    getCode: '请从仪表盘获取配对码，或运行 `dsh-fusion browser --pair`。',
+    code: '配对码',
+    pair: '配对',
+    unpair: '取消配对',
+    notWoken: '不会唤醒',
+    routeOf: (title) => `“${title}”的路由`,
+    notBound: '未绑定',
+    resume: '恢复',
+    connectorName: '连接器名称',
+    pickNone: '留空则不选择',
+    noChats: '先给一个 ChatGPT 对话发送启动消息，再在这里绑定它。安装本扩展之前打开的标签页需要刷新。',
+    waiting: (count) => `${whole(count)} 个请求在等待 Brain`,
+    aboutChat: (chat, problem) => `${chat}：${problem}`,
+    partialCode: '配对码不完整。它由端口号、一个连字符和 16 位字母或数字组成。',
+    tabClosed: '该对话的标签页已关闭。请重新打开后再绑定。',
+    tooManyChats: (most) => `最多绑定 ${most} 个对话，请先解绑一个。`,
+  },
+})
