@@ -13,10 +13,3 @@ export function pickLanguage(preferred: readonly string[]): Language {
   const languages = preferred.map((tag) => tag.toLowerCase().split('-')[0] ?? '')
   return languages.find((language): language is Language => Object.hasOwn(TAGS, language)) ?? 'en'
 }
-
-/** One text in every language, for a page to choose from. */
-export type Worded = Record<Language, string>
-
-export function inEach(word: (language: Language) => string): Worded {
-  return { en: word('en'), zh: word('zh') }
-}
