@@ -1,11 +1,14 @@
 import { randomUUID } from 'node:crypto'
 import { randomCode } from '../base/codes.ts'
 import { FusionError } from '../base/errors.ts'
+import type { Route } from '../config/routes.ts'
 import type { AgentsProbe, AgentView, Permission, RunResult, WorkspaceMode } from '../contract/agents.ts'
 import type { AgentChoices } from '../contract/agents-host.ts'
+import type { RequestView } from '../contract/overview.ts'
 import { MARGIN, mask } from '../gateway/masking/masker.ts'
 import type { Journal } from '../journal/journal.ts'
 import { Ceiling, realFolder, workspaceOf } from './ceiling.ts'
+import { chatWaitOf, modelFor } from './chatgpt.ts'
 import { removeLeftPlaceholders } from './confinement/protected.ts'
 import { removeTempFolder } from './confinement/temp.ts'
 import type { SendMode } from './execution.ts'
@@ -26,6 +29,9 @@ const STOP_MS = 20_000
 
 export interface AgentsOptions extends Omit<HostOptions, 'confinement'> {
   journal: Journal
+  routes(): Route[]
+  /** The open model calls to ChatGPT. */
+  requests(): RequestView[]
 }
 
 export type StartOrder = Partial<AgentChoices> & { task: string; cwd: string; name?: string; workspace?: WorkspaceMode }
@@ -89,14 +95,17 @@ export class Agents implements AgentReader {
     return this.store.result(agentId, run)
   }
 
+  /** Notes that the user has been shown a result. */
+  seen(agentId: string, run: number): void {
+    for (const extension of this.extensions) extension.resultSeen?.(agentId, run)
+  }
+
   async start(order: StartOrder, caller: Caller): Promise<AgentView> {
-    const config = this.#options.config()
     const cwd = realFolder(order.cwd)
     const permission = order.permission ?? this.#ceiling.defaultFor(caller)
     this.#ceiling.check(caller, permission, cwd)
-    const provider = order.provider ?? config.provider
-    const model = order.model ?? (provider === config.provider ? config.model : undefined) ?? null
-    const { effort = null, preset = null } = order
+    const { provider, model, effort } = modelFor(order, this.#options.config(), this.#options.routes())
+    const { preset = null } = order
     const [choices] = await Promise.all([
       this.host.check({ provider, model, effort, preset, permission }),
       permission !== 'read-only' && this.#workspaces.check(cwd),
@@ -114,7 +123,7 @@ export class Agents implements AgentReader {
 
   /** Boots DSH and tries the defaults, with no model request. */
   async probe(): Promise<AgentsProbe> {
-    const { provider, model: wanted = null } = this.#options.config()
+    const { provider, model: wanted } = modelFor({}, this.#options.config(), this.#options.routes())
     const defaults: AgentChoices = { provider, model: wanted, effort: null, preset: null, permission: 'read-only' }
     const { model } = await this.host.check(defaults)
     return { dsh: this.#options.findDsh().version, provider, model, credentials: await this.host.hasKey(provider) }
@@ -289,7 +298,9 @@ export class Agents implements AgentReader {
     return this.view(id)
   }
 
-  #viewOf({ workspace: _, sessionId: __, savedRun: ___, ...view }: Agent): AgentView {
-    return { ...view, activity: (view.status === 'running' && this.runs.of(view.id)[0]?.activity) || null }
+  #viewOf({ workspace: _, sessionId, savedRun: __, ...view }: Agent): AgentView {
+    const [open] = view.status === 'running' ? this.runs.of(view.id) : []
+    const waitsFor = open ? chatWaitOf(this.#options.requests(), [sessionId, ...(open.subagents ?? [])]) : null
+    return { ...view, waitsFor, activity: waitsFor ? `Waits for ChatGPT. ${waitsFor.message}` : open?.activity || null }
   }
 }

@@ -15,7 +15,8 @@ export interface ToolCall {
   caller: Caller
   /** Aborts when the caller cancels or goes away. */
   signal: AbortSignal
-  progress(message: string): void
+  /** Says that there is news. `read` is also called between, since a wait for a chat is not announced. */
+  progress(read: () => string): void
 }
 
 export interface AgentTool<Input extends z.ZodObject = z.ZodObject> {
@@ -52,6 +53,8 @@ export interface AgentsExtension {
   runEnded?(result: RunResult): void
   /** `dsh_wait` or `dsh_status` is about to return this result to a connected caller. An object replaces it. */
   resultTaken?(result: RunResult, caller: Caller): Promise<object | undefined>
+  /** The user has been shown this result. */
+  resultSeen?(agentId: string, run: number): void
   /** Text for the end of any tool's reply, each string a block. `reply` is undefined when the tool failed. */
   addToReply?(tool: string, reply: object | undefined, caller: Caller): string[] | Promise<string[]>
 }

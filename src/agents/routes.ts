@@ -40,7 +40,10 @@ export function addAgentRoutes(app: FastifyInstance, agents: Agents, token: stri
   addRoute(app, 'POST /v1/agents/result', ({ input: { agent_id, run } }) => {
     const view = agents.view(agent_id)
     const result = agents.store.result(view.id, run ?? view.run, true)
-    if (result) return result
+    if (result) {
+      agents.seen(view.id, result.run)
+      return result
+    }
     const fix = `It is ${view.status}, at run ${view.run}. Use \`dsh-fusion agents wait ${view.id}\`.`
     throw new FusionError('not_found', `Agent ${view.id} has no result for run ${run ?? view.run}.`, fix)
   })

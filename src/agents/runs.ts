@@ -27,6 +27,8 @@ interface OpenRun extends Pick<Assignment, 'run' | 'task' | 'mode' | 'caller'> {
   /** A run first waits for its folder and its checkpoint. */
   reachedHost?: boolean
   activity?: string
+  /** The sessions of the subagents that it has started. */
+  subagents?: Set<string>
 }
 
 export interface RunsOptions extends Pick<HostOptions, 'home' | 'clock' | 'log'> {
@@ -38,7 +40,7 @@ export interface RunsOptions extends Pick<HostOptions, 'home' | 'clock' | 'log'>
   mask(text: string, length?: number): string
   /** Throws if this caller may not use the agent with this permission. */
   admit(agent: Agent, permission: Permission, caller: Caller): void
-  execute(assignment: Omit<Assignment, 'observe'>): Execution
+  execute(assignment: Assignment): Execution
   report(agentId: string, run: number): WorkReport | undefined
 }
 
@@ -167,6 +169,9 @@ export class Runs extends EventEmitter<{ change: [agentId: string] }> {
           open.reachedHost = true
         },
         record: (events) => this.record(open, events),
+        observe(_event, child) {
+          if (child) open.subagents = (open.subagents ?? new Set()).add(child)
+        },
         saved: () => this.#tryToJournal(() => store.set(agentId, 'saved_run', run)),
       })
       open.execution.ended.then((ending) => this.#end(open, ending), fail)

@@ -11,7 +11,7 @@ import type { Journal } from '../journal/journal.ts'
 import { jsonColumn } from '../journal/json-column.ts'
 import { clip } from './text.ts'
 
-export interface Agent extends Omit<AgentView, 'activity'> {
+export interface Agent extends Omit<AgentView, 'activity' | 'waitsFor'> {
   /** The project that the agent's folder belongs to. */
   workspace: string
   sessionId: string

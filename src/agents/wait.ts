@@ -1,4 +1,5 @@
 // What `dsh_wait` does, for one agent and for several.
+import { attempt } from '../base/attempt.ts'
 import { FusionError } from '../base/errors.ts'
 import type { AgentView, RunResult } from '../contract/agents.ts'
 import type { Agents } from './agents.ts'
@@ -8,8 +9,15 @@ import { jsonBytes, REPLY_BYTES } from './text.ts'
 /** As many as `dsh_wait` can always name in one reply. */
 export const MOST_AWAITED = 50
 
-export function brief({ id, name, status, run, activity }: AgentView): object {
-  return { agent_id: id, name, status, run, ...(activity && { activity }) }
+export function brief({ id, name, status, run, activity, waitsFor }: AgentView): object {
+  return {
+    agent_id: id,
+    name,
+    status,
+    run,
+    ...(activity && { activity }),
+    ...(waitsFor && { waiting: waitsFor.reason }),
+  }
 }
 
 /** Tells the extensions that the caller gets this result, so that it is not delivered a second time. */
@@ -24,11 +32,14 @@ function withTask(agents: Agents, id: string, run = 1): AgentView {
   throw new FusionError('not_found', `Agent ${view.id} has had ${view.run} tasks.`, 'Give it one with dsh_send.')
 }
 
+/** An agent may have been removed since it was last heard of. */
+function newsOf(agents: Agents, id: string): string {
+  const view = attempt(() => agents.view(id))
+  return view?.activity ?? view?.status ?? 'closed'
+}
+
 function follow(agents: Agents, id: string, run: number, seconds: number, call: ToolCall): ReturnType<Agents['wait']> {
-  const report = (): void => {
-    const { status, activity } = agents.view(id)
-    call.progress(activity ?? status)
-  }
+  const report = (): void => call.progress(() => newsOf(agents, id))
   if (!agents.result(id, run)) report()
   return agents.wait(id, run, seconds * 1000, call.signal, report)
 }

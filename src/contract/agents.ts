@@ -5,6 +5,7 @@ import { realPath } from '../base/paths.ts'
 import { newSecret } from '../base/secrets.ts'
 import { createFile } from '../base/write-file.ts'
 import type { AgentStatus } from './agents-run.ts'
+import type { WaitReason } from './request.ts'
 
 // Only the types, since commands load this file and start faster without zod.
 export type { AgentEvent, AgentStatus, RunResult } from './agents-run.ts'
@@ -87,6 +88,13 @@ export interface ClientFacts {
 /** Under the 300 s after which Codex gives up on a call. */
 export const DEFAULT_WAIT_SECONDS = 240
 
+/** Why a model call has no chat at work on it. `message` has the cause and the fix. */
+export interface ChatWait {
+  route: string
+  reason: WaitReason
+  message: string
+}
+
 export interface AgentView {
   id: string
   /** The caller's name for it, or the start of its first task. */
@@ -102,8 +110,9 @@ export interface AgentView {
   permission: Permission
   /** Set for a session that lives in DSH Web. */
   webUrl: string | null
-  /** While it runs, its latest step in a line. */
+  /** While it runs, its latest step in a line, or `waitsFor` in words. */
   activity: string | null
+  waitsFor: ChatWait | null
   createdAt: number
   updatedAt: number
 }
@@ -114,7 +123,26 @@ export const AGENT_MARKER = 'FUSION_AGENT_OF'
 /** The folder in `$DSH_HOME/profiles` that the agent host boots. */
 export const HOST_PROFILE = 'dsh-fusion-agents'
 
-export interface AgentsStatus {
+/** Esc stopped the thread; it is not open; it cannot be woken; or it was woken and did not take the result. */
+export type HoldReason = 'stopped' | 'closed' | 'unreachable' | 'unread'
+
+/** A result that its Codex thread has not got and the user has not read. */
+export interface HeldResult {
+  agentId: string
+  name: string
+  run: number
+  threadId: string
+  reason: HoldReason
+  since: number
+}
+
+export interface HeldResults {
+  /** The newest of `heldCount`. */
+  held: HeldResult[]
+  heldCount: number
+}
+
+export interface AgentsStatus extends HeldResults {
   running: number
   queued: number
   /** The DSH process that hosts them, while it is up. */

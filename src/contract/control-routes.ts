@@ -33,7 +33,14 @@ const chatReport = z.object({
 
 /** An MCP tool checks its own arguments, against the schema that models are shown. */
 const toolArguments = checkedLater<Record<string, unknown>>()
-type AgentBrief = { agent_id: string; name: string; status: AgentStatus; run: number; activity?: string }
+type AgentBrief = {
+  agent_id: string
+  name: string
+  status: AgentStatus
+  run: number
+  activity?: string
+  waiting?: string
+}
 type AgentPage = { agents: (AgentBrief & { cwd: string })[]; matching: number; total: number; next_offset?: number }
 type EventPage = {
   agent_id: string

@@ -56,7 +56,7 @@ async function wire(daemon: Daemon, address: DaemonAddress): Promise<() => Statu
   problems.push(() => [journal.damage, installationFault()])
   const access = wireAccess(daemon)
   const { gateway, brains } = wireGateway(daemon)
-  const agents = await wireAgents(daemon)
+  const { agents, held } = await wireAgents(daemon, gateway)
   const status = (language: Language = 'en'): Status => ({
     version: VERSION,
     pid: process.pid,
@@ -65,14 +65,14 @@ async function wire(daemon: Daemon, address: DaemonAddress): Promise<() => Statu
     controlPort: address.controlPort,
     ...access.status(language),
     ...brains.overview(),
-    agents: { ...agents.runs.counts(), hostPid: agents.host.pid },
+    agents: { ...agents.runs.counts(), ...held(), hostPid: agents.host.pid },
     ...listProblems(
       problems.flatMap((find) => find()),
       language,
     ),
   })
   const subjects = { gateway, brains, agents, access, status }
-  const { waker, card } = wireWake(daemon, subjects)
+  const { waker, card } = wireWake(daemon, subjects, held)
   wireEndpoint(daemon, subjects, card)
   wireDashboard(daemon, subjects, waker)
   addRoute(controlApp, 'GET /v1/status', () => status())

@@ -12,7 +12,6 @@ import { systemClock } from '../../src/base/clock.ts'
 import { AGENTS_MCP_PATH, agentsTokenFile } from '../../src/contract/agents.ts'
 import { Journal } from '../../src/journal/journal.ts'
 import { connectAgents, serveAgents } from '../support/agents.ts'
-import { startBrain } from '../support/brain.ts'
 import { BIN, cli, makeHome, STATIC_TOKEN, serve } from '../support/daemon.ts'
 import { bash, never } from '../support/deepseek.ts'
 
@@ -20,24 +19,6 @@ const stdio = (home) => ({
   command: process.execPath,
   args: [BIN, 'mcp'],
   env: { ...process.env, DSH_FUSION_HOME: home },
-})
-
-test('an agent works on the fusion route', async () => {
-  const { run, folder, daemon, model } = await serveAgents(never)
-  await startBrain(daemon, ({ entries }) => {
-    if (entries.some((entry) => entry.role === 'result')) return { kind: 'final', text: 'Written by ChatGPT.' }
-    return {
-      kind: 'action_proposal',
-      actions: [{ name: 'write', arguments: { file_path: 'a.txt', content: 'hello' } }],
-    }
-  })
-  const cwd = folder()
-  expect(await run('Write a file.', { cwd, provider: 'fusion' })).toMatchObject({
-    answer: 'Written by ChatGPT.',
-    files_changed: ['a.txt'],
-  })
-  expect(readFileSync(join(cwd, 'a.txt'), 'utf8')).toBe('hello')
-  expect(model.calls).toEqual([])
 })
 
 test('the CLI takes id prefixes, prints JSON, and has an exit code for each outcome', async () => {

@@ -35,7 +35,7 @@ async function watching({ dial, tamper = (_method, call) => call() } = {}) {
     return connection.on('close', closed.resolve)
   }
   const options = { journal, clock: systemClock, log: pino({ enabled: false }), agents: { result: () => RESULT } }
-  const completions = createCompletions({ ...options, connect })
+  const completions = createCompletions({ ...options, connect, onHeldChange() {} })
   onTestFinished(() => completions.close())
   const caller = { meta: { threadId: thread.id }, codexHome: env.CODEX_HOME }
   completions.runStarted('a1', 1, caller)

@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { guardedFolder } from '../support/agents.ts'
 import { eventually, execCodex, serveCodex } from '../support/codex.ts'
+import { cli } from '../support/daemon.ts'
 
 const answers = (model) => model.completions().map(({ answer }) => answer)
 
@@ -81,6 +82,28 @@ test('errors wake the parent; interrupted, closed and unwatched agents do not', 
     ['full', 'context_exhausted'],
   ])
   expect(codex.model.lastReply()).not.toContain('dsh_completion')
+})
+
+test('a thread that waits on an agent hears of a task given from the CLI, and one that is done with it does not', async () => {
+  const codex = await serveCodex()
+  const thread = await codex.thread()
+  const agents = async (verb, task, ...args) => {
+    expect((await cli(codex.agents.home, ['agents', verb, await codex.idOf(task), ...args])).code).toBe(0)
+  }
+  await thread.turn(...['alpha', 'beta', 'dropped'].map(codex.start), codex.on('dropped', 'dsh_interrupt'))
+  await agents('interrupt', 'alpha')
+  await agents('followup', 'alpha', '--task', 'redo')
+  await agents('send', 'beta', '--task', 'more')
+  await agents('followup', 'dropped', '--task', 'aside')
+  for (const task of ['aside', 'redo', 'beta', 'more']) codex.release(task)
+  await agents('wait', 'dropped')
+  await codex.logged('completion delivered', 3)
+
+  await agents('followup', 'alpha', '--task', 'aside')
+  await agents('wait', 'alpha')
+  await thread.turn({ tool: 'dsh_list' })
+  expect(answers(codex.model).sort()).toEqual(['beta is done', 'more is done', 'redo is done'])
+  expect(codex.model.timesShown('aside is done')).toBe(0)
 })
 
 test("dsh_watch follows another caller's agent, and is refused to a caller that cannot be woken", async () => {

@@ -99,13 +99,19 @@ export async function startTui(env, cwd, args = []) {
  * Real Codex and real DSH around one daemon. An agent works on `task` until `finish(task, reply?)`, and its answer is
  * then `<task> is done`. `start(task)` is the step in which Codex delegates it.
  */
-export async function serveCodex({ config = {}, appServer = true, folder = guardedFolder('homes') } = {}) {
+export async function serveCodex({
+  config = {},
+  appServer = true,
+  folder = guardedFolder('homes'),
+  daemonEnv = {},
+} = {}) {
   const gates = new Map()
   const gate = (task) => gates.get(task) ?? gates.set(task, Promise.withResolvers()).get(task)
   let latest = ''
   // A long task is DSH's own, such as a compaction, and fares as the one released last.
   const agents = await serveAgents(({ task }) => gate(task.length > 40 ? latest : task).promise, {
-    config: { controlPort: await freePort() },
+    config: { controlPort: await freePort(), notifications: true },
+    env: daemonEnv,
   })
   const model = await mockCodexModel()
   const cwd = tempFolder()
@@ -142,6 +148,7 @@ export async function serveCodex({ config = {}, appServer = true, folder = guard
     },
     /** Resolves once the daemon has logged `message` that many times. */
     logged: (message, times = 1) => eventually(() => agents.daemon.output().split(message).length - 1).toBe(times),
+    held: async () => (await agents.daemon.control('GET', '/v1/status')).agents.held,
     thread: (params = {}) => openThread(codex.server, model, { cwd, ...params }),
     status: async (threadId) => (await codex.server.client.call('thread/read', { threadId })).thread.status.type,
   }

@@ -176,9 +176,10 @@ export class Courier {
         : takesInput(thread)
           ? 'the thread was stopped with Esc'
           : 'the thread is not open'
+      const shown = !found && takesInput(thread) ? 'stopped' : 'closed'
       for (const row of due) {
         const turnId = isReverted(thread, row.turnId) ? row.turnId : (last?.id ?? null)
-        if (this.#store.move(row, 'held', { turnId })) this.#note(row, `held: ${reason}`)
+        if (this.#store.move(row, 'held', { turnId, reason: shown })) this.#note(row, `held: ${reason}`)
       }
       return false
     }

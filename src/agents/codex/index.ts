@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { FusionError } from '../../base/errors.ts'
-import type { RunResult } from '../../contract/agents.ts'
+import type { HeldResults, RunResult } from '../../contract/agents.ts'
 import type { Journal } from '../../journal/journal.ts'
 import { type AgentReader, type AgentsExtension, type AgentTool, type Caller, defineTool } from '../extension.ts'
 import { Courier, type CourierOptions } from './courier.ts'
@@ -13,6 +13,7 @@ const WATCHING_TOOLS = ['dsh_start', 'dsh_followup', 'dsh_send', 'dsh_watch']
 export interface Completions extends AgentsExtension {
   /** Takes up what an earlier daemon left undelivered. */
   resume(): void
+  held(): HeldResults
   close(): Promise<void>
 }
 
@@ -58,10 +59,15 @@ function watchTools(store: CompletionStore, agents: AgentReader): AgentTool[] {
   ]
 }
 
+interface CompletionsOptions extends Omit<CourierOptions, 'store'> {
+  journal: Journal
+  onHeldChange(agentId: string): void
+}
+
 /** Wakes the Codex thread that gave an agent its task, once, when the task ends. */
-export function createCompletions(options: Omit<CourierOptions, 'store'> & { journal: Journal }): Completions {
+export function createCompletions(options: CompletionsOptions): Completions {
   const { journal, clock, agents } = options
-  const store = new CompletionStore(journal, clock)
+  const store = new CompletionStore(journal, clock, options.onHeldChange)
   const courier = new Courier({ ...options, store })
 
   async function wakeNote(parent: Parent, { agent_id = '', run = 0 }: Partial<RunResult>): Promise<string[]> {
@@ -77,6 +83,7 @@ export function createCompletions(options: Omit<CourierOptions, 'store'> & { jou
     // A thread that is not watching is noted too, so that a later `dsh_watch` does not send the result again.
     if (!row) store.add(agent_id, run, parent, 'delivered')
     else if (row.state !== 'delivered') handOver(store, row, parent)
+    else store.told(agent_id, parent.threadId)
   }
 
   return {
@@ -85,12 +92,13 @@ export function createCompletions(options: Omit<CourierOptions, 'store'> & { jou
     runStarted(agentId, run, caller) {
       const parent = parentOf(caller)
       if (parent) store.add(agentId, run, parent, 'watching')
+      store.passOn(agentId, run)
     },
 
     runEnded(result) {
       for (const row of store.watchers(result.agent_id, result.run)) {
         if (notifies(result)) store.move(row, 'pending', { turnId: row.turnId })
-        else store.remove(row)
+        else store.move(row, 'delivered', { untold: 1 })
         journal.afterCommit(() => void courier.visit(row.threadId))
       }
     },
@@ -111,6 +119,8 @@ export function createCompletions(options: Omit<CourierOptions, 'store'> & { jou
     async addToReply(tool, reply, caller) {
       const parent = parentOf(caller)
       if (!parent) return []
+      const { agent_id }: Partial<RunResult> = reply ?? {}
+      if (tool === 'dsh_interrupt' && agent_id) store.told(agent_id, parent.threadId)
       const notes = reply && WATCHING_TOOLS.includes(tool) ? await wakeNote(parent, reply) : []
       // What was sent to an earlier turn may have been lost with it.
       const unsettled = store.owed(parent.threadId).some((row) => row.state === 'sent' && row.turnId !== parent.turnId)
@@ -120,6 +130,8 @@ export function createCompletions(options: Omit<CourierOptions, 'store'> & { jou
       return notes
     },
 
+    resultSeen: (agentId, run) => store.seen(agentId, run),
+    held: () => store.held(),
     resume: () => courier.visitAll(),
     close: () => courier.close(),
   }

@@ -1,4 +1,5 @@
 import type { Clock } from '../../base/clock.ts'
+import type { HeldResult, HeldResults, HoldReason } from '../../contract/agents.ts'
 import type { Journal } from '../../journal/journal.ts'
 import type { Parent } from './parent.ts'
 import type { Thread } from './thread.ts'
@@ -19,17 +20,26 @@ export interface Completion extends Key {
   turnId: string | null
   callId: string | null
   wakes: number
+  /** Set while it is shown to the user as held. */
+  reason: HoldReason | null
+  /** 1 if somebody else interrupted the run. Nothing is sent of that, so the thread still waits for the agent. */
+  untold: number
 }
 
 const SELECT = `SELECT agent_id AS agentId, run, thread_id AS threadId, codex_home AS codexHome, state, since,
-  turn_id AS turnId, call_id AS callId, wakes FROM completions`
+  turn_id AS turnId, call_id AS callId, wakes, reason, untold FROM completions`
 const ONE = 'agent_id = ? AND run = ? AND thread_id = ?'
+/** Whoever has closed an agent is done with it. */
+const HELD = "FROM completions JOIN agents ON id = agent_id WHERE reason IS NOT NULL AND status != 'closed'"
+const HELD_LISTED = 50
 
 export class CompletionStore {
   readonly #journal: Journal
   readonly #clock: Clock
+  readonly #onHeldChange: (agentId: string) => void
 
-  constructor(journal: Journal, clock: Clock) {
+  constructor(journal: Journal, clock: Clock, onHeldChange: (agentId: string) => void) {
+    this.#onHeldChange = (agentId) => journal.afterCommit(() => onHeldChange(agentId))
     this.#journal = journal
     this.#clock = clock
   }
@@ -39,6 +49,23 @@ export class CompletionStore {
     const sql =
       'INSERT OR IGNORE INTO completions (agent_id, run, thread_id, codex_home, state, since) VALUES (?, ?, ?, ?, ?, ?)'
     this.#journal.run(sql, agentId, run, threadId, codexHome, state, this.#clock.now())
+  }
+
+  /** Has each thread that still waits for the agent watch its new run too. */
+  passOn(agentId: string, run: number): void {
+    this.#journal.run(
+      `INSERT OR IGNORE INTO completions (agent_id, run, thread_id, codex_home, channel, state, since)
+       SELECT agent_id, ?, thread_id, codex_home, channel, 'watching', ? FROM completions
+       WHERE agent_id = ? AND (state IN ('watching', 'pending', 'held') OR untold) ORDER BY run DESC`,
+      ...[run, this.#clock.now(), agentId],
+    )
+    this.#journal.run('UPDATE completions SET untold = 0 WHERE agent_id = ? AND untold', agentId)
+  }
+
+  /** The thread knows that the agent was interrupted, and so no longer waits for it. */
+  told(agentId: string, threadId: string): void {
+    const sql = 'UPDATE completions SET untold = 0 WHERE agent_id = ? AND thread_id = ? AND untold'
+    this.#journal.run(sql, agentId, threadId)
   }
 
   get({ agentId, run, threadId }: Key): Completion | undefined {
@@ -79,14 +106,38 @@ export class CompletionStore {
    * Tool calls and the courier both move rows, and this is what keeps them from both sending one.
    */
   move(row: Completion, state: State, fields: Partial<Completion> = {}): Completion | undefined {
-    const next = { ...row, state, since: this.#clock.now(), turnId: null, callId: null, ...fields }
+    const next = {
+      ...row,
+      state,
+      since: this.#clock.now(),
+      turnId: null,
+      callId: null,
+      reason: null,
+      untold: 0,
+      ...fields,
+    }
     const changed = this.#journal.run(
-      `UPDATE completions SET state = ?, since = ?, turn_id = ?, call_id = ?, wakes = ?
+      `UPDATE completions SET state = ?, since = ?, turn_id = ?, call_id = ?, wakes = ?, reason = ?, untold = ?
        WHERE ${ONE} AND state = ? AND call_id IS ?`,
-      ...[state, next.since, next.turnId, next.callId, next.wakes],
+      ...[state, next.since, next.turnId, next.callId, next.wakes, next.reason, next.untold],
       ...[row.agentId, row.run, row.threadId, row.state, row.callId],
     )
+    if (changed && next.reason !== row.reason) this.#onHeldChange(row.agentId)
     return changed ? next : undefined
+  }
+
+  held(): HeldResults {
+    const fields = 'agent_id AS agentId, name, completions.run, thread_id AS threadId, reason, since'
+    return {
+      held: this.#journal.all<HeldResult>(`SELECT ${fields} ${HELD} ORDER BY since DESC LIMIT ${HELD_LISTED}`),
+      heldCount: this.#journal.value<number>(`SELECT count(*) ${HELD}`) ?? 0,
+    }
+  }
+
+  /** Stops showing a result as held. Its thread is still owed it. */
+  seen(agentId: string, run: number): void {
+    const sql = 'UPDATE completions SET reason = NULL WHERE agent_id = ? AND run = ? AND reason IS NOT NULL'
+    if (this.#journal.run(sql, agentId, run)) this.#onHeldChange(agentId)
   }
 
   remove({ agentId, run, threadId }: Key): void {
@@ -97,5 +148,6 @@ export class CompletionStore {
   unwatch(agentId: string, threadId: string): void {
     const sql = "DELETE FROM completions WHERE agent_id = ? AND thread_id = ? AND state NOT IN ('sent', 'delivered')"
     this.#journal.run(sql, agentId, threadId)
+    this.told(agentId, threadId)
   }
 }

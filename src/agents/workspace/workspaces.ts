@@ -62,7 +62,7 @@ export class Workspaces {
   }
 
   /** `begin` hands the run to its host. */
-  execute(assignment: Omit<Assignment, 'observe'>, begin: (assignment: Assignment) => Execution): Execution {
+  execute(assignment: Assignment, begin: (assignment: Assignment) => Execution): Execution {
     const { agent, run } = assignment
     const meter = new Meter()
     const witness: Witness = { began: Date.now(), named: new Set(), wasBusy: (time) => meter.wasBusy(time) }
@@ -99,7 +99,10 @@ export class Workspaces {
           ...assignment,
           ...placed,
           task,
-          observe: (event, child) => meter.observe(event, child),
+          observe(event, child) {
+            meter.observe(event, child)
+            assignment.observe(event, child)
+          },
           record(events) {
             for (const { kind, text } of events) {
               if (kind === 'file') witness.named.add(pathIn(agent.cwd, realPath(resolve(agent.cwd, text))))

@@ -2,13 +2,14 @@ import { Agents } from '../../agents/agents.ts'
 import { AppServer, dialProxy, dialSocket } from '../../agents/codex/app-server.ts'
 import { createCompletions } from '../../agents/codex/index.ts'
 import { addAgentRoutes, keepAgentsOut } from '../../agents/routes.ts'
-import { agentsToken } from '../../contract/agents.ts'
+import { agentsToken, type HeldResults } from '../../contract/agents.ts'
+import type { Gateway } from '../../gateway/gateway.ts'
 import { requireAgentDsh } from '../agent-dsh.ts'
 import type { Daemon } from '../daemon.ts'
 import { dshHome } from '../dsh-home.ts'
 import { requireCodex } from '../find-codex.ts'
 
-export async function wireAgents(daemon: Daemon): Promise<Agents> {
+export async function wireAgents(daemon: Daemon, gateway: Gateway): Promise<{ agents: Agents; held(): HeldResults }> {
   const { home, settings, journal, clock, log } = daemon
   const token = agentsToken(home)
   daemon.secrets.push(() => [token])
@@ -19,6 +20,8 @@ export async function wireAgents(daemon: Daemon): Promise<Agents> {
     clock,
     log,
     config: () => settings.config.agents,
+    routes: () => settings.routes,
+    requests: () => gateway.open(),
     secrets: () => daemon.secrets.flatMap((values) => values()).filter(Boolean),
     findDsh: () => requireAgentDsh(home),
   })
@@ -26,7 +29,8 @@ export async function wireAgents(daemon: Daemon): Promise<Agents> {
   const dial: typeof dialSocket =
     process.platform === 'win32' ? (codexHome) => dialProxy(requireCodex(home).command, codexHome) : dialSocket
   const connect = (codexHome: string): Promise<AppServer> => AppServer.open(codexHome, dial)
-  const completions = createCompletions({ journal, clock, log, agents, connect })
+  const onHeldChange = (agentId: string): void => void agents.runs.emit('change', agentId)
+  const completions = createCompletions({ journal, clock, log, agents, connect, onHeldChange })
   agents.extensions.push(completions)
   daemon.onListening.push(completions.resume)
   daemon.onClose.push(completions.close)
@@ -37,5 +41,5 @@ export async function wireAgents(daemon: Daemon): Promise<Agents> {
   daemon.onListening.push(() => agents.runs.dispatch())
   settings.on('change', () => agents.runs.dispatch())
   daemon.onClose.push(() => agents.shutDown())
-  return agents
+  return { agents, held: completions.held }
 }

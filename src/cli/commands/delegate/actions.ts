@@ -1,6 +1,6 @@
 import { resolve } from 'node:path'
 import { text } from 'node:stream/consumers'
-import { setTimeout as sleep } from 'node:timers/promises'
+import { setInterval as every, setTimeout as sleep } from 'node:timers/promises'
 import { CLIENT_META, type RunResult } from '../../../contract/agents.ts'
 import { resultAsText } from '../../../contract/agents-text.ts'
 import { callDaemon } from '../../../contract/control-client.ts'
@@ -34,6 +34,7 @@ const EXIT_CODES: Record<string, number> = {
 const NOT_FINISHED = 5
 const LONGEST_WAIT = 86_400
 const FOLLOW_MS = 250
+const CHAT_CHECK_MS = 2000
 
 /** An agent's words must not drive the terminal. */
 function plain(words: string): string {
@@ -92,8 +93,7 @@ async function waitForSeveral(flags: Flags): Promise<Output> {
   return [{ results: results.map(withId), pending: reply.pending }, texts.join('\n\n')]
 }
 
-async function wait(flags: Flags): Promise<Output> {
-  if (flags.agent_ids) return waitForSeveral(flags)
+async function waitForOne(flags: Flags): Promise<Output> {
   const reply = await awaitReply<Brief>(flags, ({ status }) => status in EXIT_CODES)
   process.exitCode = EXIT_CODES[reply.status] ?? NOT_FINISHED
   if (!(reply.status in EXIT_CODES)) {
@@ -105,6 +105,25 @@ async function wait(flags: Flags): Promise<Output> {
   else if (result.merged === false)
     console.error(`Its work is not in the folder. See \`dsh-fusion agents apply ${result.agent_id}\`.`)
   return [withId(result), result.answer ?? '']
+}
+
+/** Until `signal` aborts, says once why an agent gets nowhere without the user. */
+async function tellOfChats(ids: string[], signal: AbortSignal): Promise<void> {
+  const told = new Set<string>()
+  for await (const _ of every(CHAT_CHECK_MS, undefined, { signal })) {
+    for (const agent_id of ids) {
+      const reply = await callDaemon('POST /v1/agents/status', { input: { agent_id }, signal }).catch(() => undefined)
+      if (!reply?.waiting || reply.waiting === 'busy' || !reply.activity || told.has(reply.activity)) continue
+      told.add(reply.activity)
+      console.error(plain(`${reply.agent_id}: ${reply.activity}`))
+    }
+  }
+}
+
+function wait(flags: Flags): Promise<Output> {
+  const over = new AbortController()
+  tellOfChats(flags.agent_ids ?? [flags.agent_id ?? ''], over.signal).catch(() => {})
+  return (flags.agent_ids ? waitForSeveral(flags) : waitForOne(flags)).finally(() => over.abort())
 }
 
 type EventPage = ReplyOf<'POST /v1/agents/events'>

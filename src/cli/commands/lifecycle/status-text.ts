@@ -1,3 +1,5 @@
+import type { HeldResults } from '../../../contract/agents.ts'
+import { howToRead, WHY_HELD } from '../../../contract/held-text.ts'
 import type { RouteView } from '../../../contract/overview.ts'
 import type { Status, StatusReport } from '../../../contract/status.ts'
 import { printable } from '../../../daemon/log-file.ts'
@@ -25,6 +27,14 @@ function routeLines({ id, brains, chatBudget }: RouteView, now: number): string[
     return `${brain.id}  ${brain.state.padEnd(8)}  last heard ${span(now - brain.lastContact)} ago, ${count(brain.decisions, 'decision')}, ${used}`
   })
   return [`${id}: ${count(brains.length, 'Brain')}`, ...indent(rows)]
+}
+
+function heldLines({ held, heldCount }: HeldResults, now: number): string[] {
+  const rows = held.slice(0, MAX_ROWS).map((one) => {
+    const head = `${one.agentId}  ${one.name}  ${span(now - one.since)}  thread ${one.threadId}`
+    return `${head}\n  ${WHY_HELD[one.reason]} ${howToRead(one)}`
+  })
+  return heldCount > rows.length ? [...rows, `and ${heldCount - rows.length} older`] : rows
 }
 
 function addressLines({ connectorUrl, tunnel, oauth, grants, port, controlPort }: Status): string[] {
@@ -55,6 +65,7 @@ function lines(report: StatusReport, now: number): string[] {
     ...indent([...addressLines(report), `State folder   ${home}`]),
     ...section('Routes', routes),
     ...section('Waiting requests', requests),
+    ...section('Held results', heldLines(report.agents, now)),
   ]
 }
 

@@ -1,0 +1,49 @@
+import type { Clock } from '../base/clock.ts'
+import { Pacer, type Subscribe } from '../base/pacer.ts'
+import type { HeldResult, HeldResults } from '../contract/agents.ts'
+import { howToRead, WHY_HELD } from '../contract/held-text.ts'
+import type { Notice } from './desktop.ts'
+
+/** Results that are held together share a notice. */
+const GATHER_MS = 2000
+
+interface HeldParts {
+  held(): HeldResults
+  onChange: Subscribe
+  clock: Clock
+  isEnabled(): boolean
+  show(notice: Notice): void
+  onError(error: unknown): void
+}
+
+const keyOf = ({ agentId, run, threadId }: HeldResult): string => `${agentId} ${run} ${threadId}`
+
+function noticeOf(first: HeldResult, count: number): Notice {
+  if (count > 1) return { title: `${count} DSH results are waiting`, body: 'See them with `dsh-fusion status`.' }
+  const body = `The agent “${first.name}” has a result. ${WHY_HELD[first.reason]} ${howToRead(first)}`
+  return { title: 'A DSH result is waiting', body }
+}
+
+/** Tells the user once of each result that did not reach its Codex thread. Returns a function that stops it. */
+export function watchForHeld({ held, onChange, clock, isEnabled, show, onError }: HeldParts): () => void {
+  // An earlier daemon has told of these.
+  let told = new Set(held().held.map(keyOf))
+  let newest = clock.now()
+  const pacer = new Pacer(clock, () => {
+    try {
+      const listed = held().held
+      // An old one comes back into the list when a newer one leaves it.
+      const news = listed.filter((one) => !told.has(keyOf(one)) && one.since >= newest)
+      told = new Set(listed.map(keyOf))
+      newest = Math.max(newest, listed[0]?.since ?? 0)
+      if (news[0] && isEnabled()) show(noticeOf(news[0], news.length))
+    } catch (error) {
+      onError(error)
+    }
+  })
+  const stop = onChange(() => pacer.within(GATHER_MS))
+  return () => {
+    stop()
+    pacer.cancel()
+  }
+}
