@@ -15,6 +15,7 @@ import { stateFolder } from '../config/state-folder.ts'
 import { callDaemon, findDaemon } from '../contract/control-client.ts'
 import type { Status } from '../contract/status.ts'
 import { daemonStatus } from './inspect.ts'
+import { startOutsideJob } from './outside-job.ts'
 import { supervise } from './supervise.ts'
 import {
   ANSWER_TIMEOUT_MS,
@@ -94,6 +95,19 @@ export async function ensureDaemon(home: string = stateFolder()): Promise<Starte
   if (status) return { status, started: false }
   prepareHome(home)
   return withLock(home, LOCK, () => start(home))
+}
+
+/** `ensureDaemon` for a process that an MCP client has started, and will end with all that it started in turn. */
+export async function ensureLastingDaemon(home: string = stateFolder()): Promise<Started> {
+  if (process.platform === 'win32') {
+    prepareHome(home)
+    await startOutsideJob(home).catch(() => {
+      const fix = 'To keep it, run `dsh-fusion restart` in a terminal.'
+      console.error(`dsh-fusion: Windows would not start the daemon apart, so it may end with this client. ${fix}`)
+    })
+  }
+  // Also finds out why a start has failed.
+  return ensureDaemon(home)
 }
 
 /** Resolves once the daemon and its supervisor have ended. False if neither was running. */

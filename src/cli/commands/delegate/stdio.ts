@@ -107,7 +107,7 @@ function shortened(message: Message, spent: number): Message {
 async function serve(message: Message, signal: AbortSignal): Promise<void> {
   const isCall = message.method === 'tools/call'
   if (isCall) await describeClient(message)
-  if (!attempt(() => findDaemon())) await (await import('../../../daemon/lifecycle.ts')).ensureDaemon()
+  if (!attempt(() => findDaemon())) await (await import('../../../daemon/lifecycle.ts')).ensureLastingDaemon()
   const repeatable = !isCall || REPEATABLE.test(message.params?.name ?? '')
   await acrossRestarts(
     (spent) => relay(shortened(message, spent), signal),
