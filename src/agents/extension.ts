@@ -1,5 +1,6 @@
 import type { z } from 'zod'
 import type { AgentView, RunResult } from '../contract/agents.ts'
+import type { ClientKind } from './mcp-client.ts'
 
 /** Who made a call. */
 export interface Caller {
@@ -13,6 +14,8 @@ export interface Caller {
 
 export interface ToolCall {
   caller: Caller
+  /** Unset for the CLI, and for a client that has not named itself. */
+  client?: ClientKind
   /** Aborts when the caller cancels or goes away. */
   signal: AbortSignal
   /** Says that there is news. `read` is also called between, since a wait for a chat is not announced. */
@@ -24,6 +27,8 @@ export interface AgentTool<Input extends z.ZodObject = z.ZodObject> {
   description: string
   input: Input
   readOnly?: boolean
+  /** It is not offered to a client that is known to be another. */
+  codexOnly?: boolean
   /** It can overwrite, delete or drop something. */
   destructive?: boolean
   /** It sets a model to work, which sends the task and the code to its provider. */

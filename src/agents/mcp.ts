@@ -8,12 +8,15 @@ import { answerInJson } from '../base/mcp-json.ts'
 import { VERSION } from '../base/package-info.ts'
 import { lenient, messageAsMeant } from '../contract/lenient.ts'
 import { isPlanning } from './codex/plan-mode.ts'
-import { SANDBOX_STATE } from './confinement/caller.ts'
+import { clientOf, SANDBOX_STATE } from './confinement/caller.ts'
 import type { AgentsExtension, AgentTool, Caller, ToolCall } from './extension.ts'
+import { kindInSession, sessionOf } from './mcp-client.ts'
 
 /** Progress is sent at most this often, and at least every `HEARTBEAT_MS`, which keeps a client's call alive. */
 const PROGRESS_MS = 500
 const HEARTBEAT_MS = 10_000
+
+const SESSION = 'mcp-session-id'
 
 const INSTRUCTIONS =
   'DSH agents do bounded coding tasks in parallel. Start one with dsh_start, take its result with dsh_wait unless the ' +
@@ -24,7 +27,8 @@ function progressFor({ mcpReq }: ServerContext): { report: ToolCall['progress'];
   let timer: NodeJS.Timeout | undefined
   let latest = (): string => ''
   let sentAt = 0
-  let progress = 0
+  // A call that is sent again after a restart must count on, and the count never outruns the clock.
+  let progress = Math.ceil((clientOf({ meta: mcpReq._meta ?? {} }).spentSeconds ?? 0) * 1000)
   const send = (): void => {
     sentAt = Date.now()
     const params = { progressToken, progress: ++progress, message: latest() }
@@ -67,7 +71,8 @@ export function createAgentsMcp(
     headers?: Headers,
   ): Promise<CallToolResult> {
     const caller: Caller = { meta: context.mcpReq._meta ?? {}, codexHome: codexHomeOf(headers) }
-    const key = `${headers?.get('mcp-session-id') ?? randomUUID()} ${context.mcpReq.id}`
+    const session = headers?.get(SESSION)
+    const key = `${session ?? randomUUID()} ${context.mcpReq.id}`
     const cancelled = new AbortController()
     const signal = AbortSignal.any([context.mcpReq.signal, cancelled.signal])
     const progress = progressFor(context)
@@ -76,7 +81,7 @@ export function createAgentsMcp(
     const texts: string[] = []
     try {
       if (!tool.readOnly) caller.planning = await isPlanning(caller)
-      reply = await tool.handle(args, { caller, signal, progress: progress.report })
+      reply = await tool.handle(args, { caller, client: kindInSession(session), signal, progress: progress.report })
       texts.push(JSON.stringify(reply))
     } catch (error) {
       if (!(error instanceof FusionError)) log.error({ err: error, tool: tool.name }, 'an agent tool failed')
@@ -95,7 +100,9 @@ export function createAgentsMcp(
   function createServer(request: Request | undefined): McpServer {
     const capabilities = { experimental: { [SANDBOX_STATE]: {} }, tools: { listChanged: false } }
     const server = new McpServer({ name: 'dsh', version: VERSION }, { capabilities, instructions: INSTRUCTIONS })
+    const mayBeCodex = (kindInSession(request?.headers.get(SESSION)) ?? 'codex') === 'codex'
     for (const { tool, inputSchema } of offered) {
+      if (tool.codexOnly && !mayBeCodex) continue
       const { name, description, readOnly = false, destructive = false, openWorld = false } = tool
       const annotations = { readOnlyHint: readOnly, destructiveHint: destructive, openWorldHint: openWorld }
       server.registerTool(name, { description, inputSchema, annotations }, (args, context) =>
@@ -116,11 +123,13 @@ export function createAgentsMcp(
 
   return (request, reply) => {
     const { method, params } = Object(request.body) as { method?: string; params?: { requestId?: unknown } }
-    if (method === 'notifications/cancelled')
-      open.get(`${request.headers['mcp-session-id']} ${params?.requestId}`)?.abort()
+    const { headers } = request.raw
+    const session = sessionOf(request.body, headers[SESSION]?.toString())
+    if (session) headers[SESSION] = session
+    if (method === 'notifications/cancelled') open.get(`${session} ${params?.requestId}`)?.abort()
     reply.hijack()
-    // Only to tell whose request a cancellation names.
-    if (method === 'initialize') reply.raw.setHeader('mcp-session-id', randomUUID())
+    // Only to tell which program calls, and whose request a cancellation names.
+    if (method === 'initialize' && session) reply.raw.setHeader(SESSION, session)
     return handle(request.raw, reply.raw, messageAsMeant(request.body))
   }
 }

@@ -3,12 +3,12 @@ import { z } from 'zod'
 import { FusionError } from '../base/errors.ts'
 import { realPath } from '../base/paths.ts'
 import { webUrlSchema } from '../config/agents.ts'
-import { type AgentView, DEFAULT_WAIT_SECONDS, PERMISSIONS, WORKSPACE_MODES } from '../contract/agents.ts'
+import { type AgentView, LONGEST_WAIT_SECONDS, PERMISSIONS, WORKSPACE_MODES } from '../contract/agents.ts'
 import { AGENT_STATUSES } from '../contract/agents-run.ts'
 import type { Agents } from './agents.ts'
 import { type AgentTool, defineTool } from './extension.ts'
 import { clip, fitting, REPLY_BYTES } from './text.ts'
-import { brief, MOST_AWAITED, take, waitForOne, waitForSeveral } from './wait.ts'
+import { brief, DEFAULT_WAIT_SECONDS, MOST_AWAITED, secondsToWait, take, waitForOne, waitForSeveral } from './wait.ts'
 import { workspaceTools } from './workspace/tools.ts'
 
 const word = z.string().trim().min(1).max(200)
@@ -69,10 +69,18 @@ function workTools(agents: Agents): AgentTool[] {
           .optional()
           .describe('Several agents, in place of `agent_id`.'),
         until: z.enum(['all', 'first']).default('all').describe('With `agent_ids`, which of them to wait for.'),
-        seconds: z.number().min(0).max(86_400).default(DEFAULT_WAIT_SECONDS).describe('The longest to wait.'),
+        seconds: z
+          .number()
+          .min(0)
+          .max(LONGEST_WAIT_SECONDS)
+          .optional()
+          .describe(
+            `The longest to wait. Default: until the result in Claude Code, and ${DEFAULT_WAIT_SECONDS} elsewhere.`,
+          ),
         run: z.int().min(1).optional().describe('Which of its tasks, from 1. Default: the latest.'),
       }),
-      handle({ agent_id, agent_ids, ...rest }, call) {
+      handle({ agent_id, agent_ids, ...args }, call) {
+        const rest = { ...args, seconds: secondsToWait(args.seconds, call) }
         if (agent_id && !agent_ids) return waitForOne(agents, { agent_id, ...rest }, call)
         if (!agent_ids || rest.run) {
           throw new FusionError('bad_request', 'Give `agent_id`, with or without `run`, or give `agent_ids`.')

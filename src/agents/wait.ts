@@ -1,13 +1,23 @@
 // What `dsh_wait` does, for one agent and for several.
 import { attempt } from '../base/attempt.ts'
 import { FusionError } from '../base/errors.ts'
-import type { AgentView, RunResult } from '../contract/agents.ts'
+import { type AgentView, LONGEST_WAIT_SECONDS, type RunResult } from '../contract/agents.ts'
 import type { Agents } from './agents.ts'
+import { clientOf } from './confinement/caller.ts'
 import type { ToolCall } from './extension.ts'
 import { jsonBytes, REPLY_BYTES } from './text.ts'
 
 /** As many as `dsh_wait` can always name in one reply. */
 export const MOST_AWAITED = 50
+
+/** Under the 300 s after which Codex gives up on a call. */
+export const DEFAULT_WAIT_SECONDS = 240
+
+/** Claude Code moves a long call to the background, and each return costs it a model request. */
+export function secondsToWait(asked: number | undefined, { client, caller }: ToolCall): number {
+  const whole = asked ?? (client === 'claude-code' ? LONGEST_WAIT_SECONDS : DEFAULT_WAIT_SECONDS)
+  return Math.max(0, whole - (clientOf(caller).spentSeconds ?? 0))
+}
 
 export function brief({ id, name, status, run, activity, waitsFor }: AgentView): object {
   return {

@@ -83,10 +83,11 @@ export interface ClientFacts {
   path?: string
   /** The folders in which a stdio client works. */
   roots?: string[]
+  /** How long the call has lasted, when it is sent again after a restart. */
+  spentSeconds?: number
 }
 
-/** Under the 300 s after which Codex gives up on a call. */
-export const DEFAULT_WAIT_SECONDS = 240
+export const LONGEST_WAIT_SECONDS = 86_400
 
 /** Why a model call has no chat at work on it. `message` has the cause and the fix. */
 export interface ChatWait {

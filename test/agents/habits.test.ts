@@ -6,7 +6,7 @@ test('every tool takes null and empty values as not given, and numbers in string
   const { tools } = await client.listTools()
   const schemas = Object.fromEntries(tools.map(({ name, inputSchema }) => [name, inputSchema]))
   expect(schemas.dsh_wait).toMatchObject({
-    properties: { seconds: { type: 'number', default: 240 } },
+    properties: { seconds: { type: 'number', maximum: 86_400 } },
     additionalProperties: false,
   })
   expect(schemas.dsh_send.required).toEqual(['agent_id', 'task'])
@@ -26,7 +26,6 @@ test('every tool takes null and empty values as not given, and numbers in string
     for (const name of ['dsh_status', 'dsh_interrupt', 'dsh_release', 'dsh_close']) {
       expect(await filled(name, { agent_id })).toMatchObject({ agent_id })
     }
-    await expect(filled('dsh_watch', { agent_id })).rejects.toThrow(/Only a Codex thread/)
     await expect(filled('dsh_start', { cwd: folder() })).rejects.toThrow(/task/)
     await expect(filled('dsh_close')).rejects.toThrow(/agent_id/)
   }

@@ -106,10 +106,10 @@ test('a thread that waits on an agent hears of a task given from the CLI, and on
   expect(codex.model.timesShown('aside is done')).toBe(0)
 })
 
-test("dsh_watch follows another caller's agent, and is refused to a caller that cannot be woken", async () => {
+test("dsh_watch follows another caller's agent, and is not offered to a client that cannot be woken", async () => {
   const codex = await serveCodex()
-  const { agent_id } = await codex.agents.call('dsh_start', { task: 'alpha', cwd: codex.cwd })
-  await expect(codex.agents.call('dsh_watch', { agent_id })).rejects.toThrow(/dsh_wait/)
+  await codex.agents.call('dsh_start', { task: 'alpha', cwd: codex.cwd })
+  expect(JSON.stringify(await codex.agents.client.listTools())).not.toMatch(/dsh_(un)?watch/)
   const thread = await codex.thread()
   await thread.turn(codex.on('alpha', 'dsh_watch'), codex.on('alpha', 'dsh_watch'))
   await codex.finish('alpha')

@@ -33,6 +33,7 @@ function watchTools(store: CompletionStore, agents: AgentReader): AgentTool[] {
   return [
     defineTool({
       name: 'dsh_watch',
+      codexOnly: true,
       description:
         "Codex only. Have this thread woken with dsh_completion when the agent's current task ends. dsh_start and dsh_followup do this already.",
       input,
@@ -48,6 +49,7 @@ function watchTools(store: CompletionStore, agents: AgentReader): AgentTool[] {
     }),
     defineTool({
       name: 'dsh_unwatch',
+      codexOnly: true,
       description: 'Codex only. Do not wake this thread for the agent. It keeps working, and dsh_wait gets its result.',
       input,
       handle({ agent_id }, { caller }) {

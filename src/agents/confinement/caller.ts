@@ -16,7 +16,11 @@ const stateSchema = z.object({
     .object({ file_system: z.object({ entries: z.array(entrySchema).optional() }).optional() })
     .optional(),
 })
-const clientSchema = z.object({ path: z.string().optional(), roots: z.array(z.string()).optional() })
+const clientSchema = z.object({
+  path: z.string().optional(),
+  roots: z.array(z.string()).optional(),
+  spentSeconds: z.number().min(0).optional(),
+})
 
 export interface Sandbox {
   permission: Permission

@@ -11,6 +11,7 @@ import type { Guide } from '../ui/guide.ts'
 import { allOrNothing, dshAccount, prepareAgents } from './delegation/agent-host.ts'
 import { type Entry, ownerOf, requireFreeName, SERVER_NAME, stdioEntry } from './delegation/entry.ts'
 import { editRecord, readRecord } from './delegation/record.ts'
+import { checkSkill, installSkill, uninstallSkill } from './delegation/skill.ts'
 import { executeOrFail } from './execute.ts'
 import type { Integration, Wanted } from './integration.ts'
 import { loginService } from './service/service.ts'
@@ -20,6 +21,10 @@ const REMOVAL = `claude mcp ${REMOVE.join(' ')}`
 
 function configFile(folder: string): string {
   return join(folder || homedir(), '.claude.json')
+}
+
+function skillsHome(folder: string): string {
+  return folder || join(homedir(), '.claude')
 }
 
 function readEntry(folder: string): Entry | undefined {
@@ -66,7 +71,10 @@ async function install(guide: Guide, home: string, wanted: Wanted): Promise<void
       await add(folder, entry)
       tx.undo.push(() => claudeMcp(folder, REMOVE))
     }
-    editRecord(home, ({ claude }) => claude.includes(folder) || claude.push(folder))
+    editRecord(home, ({ claude, claudeSkills }) => {
+      claudeSkills[folder] = installSkill(tx, skillsHome(folder), claudeSkills[folder])
+      if (!claude.includes(folder)) claude.push(folder)
+    })
     return host
   })
   guide.done(`The MCP server ${SERVER_NAME} is registered in ${configFile(folder)}`)
@@ -76,14 +84,21 @@ async function install(guide: Guide, home: string, wanted: Wanted): Promise<void
 }
 
 async function uninstall(guide: Guide, home: string): Promise<void> {
-  for (const folder of readRecord(home).claude) {
-    if (ownerOf(readEntry(folder)) === home) {
+  const record = readRecord(home)
+  for (const folder of record.claude) {
+    const owner = ownerOf(readEntry(folder))
+    if (owner === home) {
       if (which.sync('claude', { nothrow: true })) {
         await claudeMcp(folder, REMOVE)
         guide.done(`Removed the MCP server ${SERVER_NAME} from ${configFile(folder)}`)
       } else guide.warn(`Claude Code is not on PATH, so ${configFile(folder)} was left. Run \`${REMOVAL}\`.`)
     }
-    editRecord(home, ({ claude }) => claude.splice(claude.indexOf(folder), 1))
+    // An install that has taken over the entry uses the skill too.
+    if (!owner || owner === home) uninstallSkill(guide, skillsHome(folder), record.claudeSkills[folder])
+    editRecord(home, ({ claude, claudeSkills }) => {
+      claude.splice(claude.indexOf(folder), 1)
+      delete claudeSkills[folder]
+    })
   }
 }
 
@@ -98,7 +113,11 @@ function checkFolder(home: string, folder: string): Check {
 }
 
 async function check(home: string): Promise<Check[]> {
-  const checks = readRecord(home).claude.map((folder) => attempt('claude.mcp', () => checkFolder(home, folder)))
+  const { claude, claudeSkills } = readRecord(home)
+  const checks = claude.flatMap((folder) => [
+    attempt('claude.mcp', () => checkFolder(home, folder)),
+    attempt('claude.skill', () => checkSkill('claude', skillsHome(folder), claudeSkills[folder])),
+  ])
   return (await Promise.all(checks)).flat()
 }
 

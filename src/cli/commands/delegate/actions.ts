@@ -1,7 +1,7 @@
 import { resolve } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { setInterval as every, setTimeout as sleep } from 'node:timers/promises'
-import { CLIENT_META, type RunResult } from '../../../contract/agents.ts'
+import { CLIENT_META, LONGEST_WAIT_SECONDS, type RunResult } from '../../../contract/agents.ts'
 import { resultAsText } from '../../../contract/agents-text.ts'
 import { callDaemon } from '../../../contract/control-client.ts'
 import type { ReplyOf } from '../../../contract/control-routes.ts'
@@ -32,7 +32,6 @@ const EXIT_CODES: Record<string, number> = {
   limit_reached: 6,
 }
 const NOT_FINISHED = 5
-const LONGEST_WAIT = 86_400
 const FOLLOW_MS = 250
 const CHAT_CHECK_MS = 2000
 
@@ -65,7 +64,7 @@ async function awaitReply<Reply>(flags: Flags, isOver: (reply: Reply) => boolean
   await callDaemon('GET /v1/status')
   for (;;) {
     const reply = (await acrossRestarts((spent) => {
-      const { seconds = LONGEST_WAIT } = flags
+      const { seconds = LONGEST_WAIT_SECONDS } = flags
       const input = { ...flags, seconds: seconds > 0 ? Math.max(0, seconds - spent) : seconds }
       return callDaemon('POST /v1/agents/wait', { input })
     })) as Reply

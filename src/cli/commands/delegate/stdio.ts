@@ -8,13 +8,7 @@ import { messageOf } from '../../../base/errors.ts'
 import { jsonLines } from '../../../base/lines.ts'
 import { callLoopback } from '../../../base/loopback.ts'
 import { stateFolder } from '../../../config/state-folder.ts'
-import {
-  AGENTS_MCP_PATH,
-  agentsToken,
-  CLIENT_META,
-  type ClientFacts,
-  DEFAULT_WAIT_SECONDS,
-} from '../../../contract/agents.ts'
+import { AGENTS_MCP_PATH, agentsToken, CLIENT_META, type ClientFacts } from '../../../contract/agents.ts'
 import { findDaemon } from '../../../contract/control-client.ts'
 import { refuseInsideAgent } from './outside.ts'
 import { acrossRestarts, isDaemonLost, neverArrived } from './restarts.ts'
@@ -25,7 +19,6 @@ interface Message {
   method?: string
   params?: {
     name?: string
-    arguments?: { seconds?: unknown }
     requestId?: string | number
     capabilities?: { roots?: object }
     _meta?: Record<string, unknown>
@@ -37,7 +30,8 @@ const INTERNAL_ERROR = -32_603
 const DAEMON_LOST = 'The dsh-fusion daemon stopped during the call. Check with dsh_list.'
 /** Sending one of these twice does no harm. */
 const REPEATABLE = /^dsh_(wait|status|list|events|diff)$/
-const session = randomUUID()
+/** Replaced by the one that the daemon gives in answer to `initialize`. */
+let session: string = randomUUID()
 const roots = new ClientRoots()
 
 function fail(id: Message['id'] | null, code: number, message: string): void {
@@ -67,6 +61,7 @@ async function relay(message: Message, signal: AbortSignal): Promise<void> {
     { port, path: AGENTS_MCP_PATH, method: 'POST', headers, signal },
     JSON.stringify(message),
   )
+  session = reply.headers['mcp-session-id']?.toString() ?? session
   if (reply.headers['content-type']?.startsWith('text/event-stream')) {
     const events = createParser({ onEvent: ({ data }) => data && console.log(data) })
     for await (const chunk of reply.setEncoding('utf8')) events.feed(chunk)
@@ -86,31 +81,18 @@ function fieldsOf(value: unknown): Record<string, unknown> {
 }
 
 /** The client's own word under our key is overwritten. */
-async function describeClient({ params }: Message): Promise<void> {
-  if (typeof params !== 'object' || !params) return
-  const facts: ClientFacts = {
-    path: process.env.PATH,
-    roots: REPEATABLE.test(params.name ?? '') ? [] : await roots.list(),
-  }
-  params._meta = { ...fieldsOf(params._meta), [CLIENT_META]: facts }
-}
-
-/** A wait that is sent again must still end when the client expects it to. */
-function shortened(message: Message, spent: number): Message {
+function withFacts(message: Message, facts: ClientFacts): Message {
   const { params } = message
-  if (params?.name !== 'dsh_wait' || spent < 1) return message
-  const args = fieldsOf(params.arguments)
-  const seconds = Math.max(0, (Number(args.seconds) || DEFAULT_WAIT_SECONDS) - spent)
-  return { ...message, params: { ...params, arguments: { ...args, seconds } } }
+  if (message.method !== 'tools/call' || typeof params !== 'object' || !params) return message
+  return { ...message, params: { ...params, _meta: { ...fieldsOf(params._meta), [CLIENT_META]: facts } } }
 }
 
 async function serve(message: Message, signal: AbortSignal): Promise<void> {
-  const isCall = message.method === 'tools/call'
-  if (isCall) await describeClient(message)
+  const repeatable = message.method !== 'tools/call' || REPEATABLE.test(message.params?.name ?? '')
+  const facts: ClientFacts = { path: process.env.PATH, roots: repeatable ? [] : await roots.list() }
   if (!attempt(() => findDaemon())) await (await import('../../../daemon/lifecycle.ts')).ensureLastingDaemon()
-  const repeatable = !isCall || REPEATABLE.test(message.params?.name ?? '')
   await acrossRestarts(
-    (spent) => relay(shortened(message, spent), signal),
+    (spentSeconds) => relay(withFacts(message, { ...facts, spentSeconds }), signal),
     (error) => !signal.aborted && (repeatable ? isDaemonLost(error) : neverArrived(error)),
   )
 }

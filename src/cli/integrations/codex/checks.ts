@@ -2,7 +2,7 @@ import { type Codex, requireCodex } from '../../../daemon/find-codex.ts'
 import { attempt, type Check, fail, ok, skip, warn } from '../../ui/check.ts'
 import { ownerOf, SERVER_NAME } from '../delegation/entry.ts'
 import { isEmpty, readRecord } from '../delegation/record.ts'
-import { SKILL_NAME, skillFile, skillState } from '../delegation/skill.ts'
+import { checkSkill } from '../delegation/skill.ts'
 import { CodexConfig } from './codex-config.ts'
 import { callCodex, checkWaking, connectionProblem, inspectCodex } from './probe-codex.ts'
 
@@ -21,13 +21,6 @@ async function checkServer(home: string, codex: Codex, { entry, file }: CodexCon
   return problem
     ? fail(id, `Codex cannot load the dsh tools (${problem}).`, AGAIN)
     : ok(id, `Codex loads the dsh tools as ${file} names them`)
-}
-
-function checkSkill(codexHome: string, installed: string): Check {
-  const state = skillState(codexHome, installed)
-  if (state === 'missing') return warn('codex.skill', `${skillFile(codexHome)} is missing.`, AGAIN)
-  if (state === 'old') return warn('codex.skill', `The skill ${SKILL_NAME} is from another version.`, AGAIN)
-  return ok('codex.skill', `The skill ${SKILL_NAME} is installed${state === 'edited' ? ', with your edits' : ''}`)
 }
 
 export async function codexAccount(codex: Codex, codexHome: string, { values }: CodexConfig): Promise<Check> {
@@ -50,7 +43,7 @@ async function checkCodex(home: string, codexHome: string, skill: string, runnin
     ok('codex', `Codex ${version} (${codex.command.at(-1)})`),
     await checkServer(home, codex, config, running),
     await checkWaking(codex, codexHome),
-    checkSkill(codexHome, skill),
+    checkSkill('codex', codexHome, skill),
     await codexAccount(codex, codexHome, config),
   ]
 }

@@ -9,15 +9,7 @@ import type { Guide } from '../../ui/guide.ts'
 import { allOrNothing, dshAccount, prepareAgents, type Transaction } from '../delegation/agent-host.ts'
 import { type Entry, ownerOf, requireFreeName, SERVER_NAME, stdioEntry } from '../delegation/entry.ts'
 import { editRecord, readRecord } from '../delegation/record.ts'
-import {
-  readSkill,
-  SKILL_NAME,
-  shippedSkill,
-  skillFile,
-  skillHash,
-  skillState,
-  writeSkill,
-} from '../delegation/skill.ts'
+import { installSkill, uninstallSkill } from '../delegation/skill.ts'
 import type { Integration, Wanted } from '../integration.ts'
 import { installPrivateCodex } from '../private-copies.ts'
 import { installService } from '../service/service.ts'
@@ -56,7 +48,8 @@ function readFreeConfig(home: string, codexHome: string): CodexConfig {
 }
 
 /** Has no pause in it, so that neither Codex nor Ctrl-C comes between reading the config and recording the change. */
-function register({ guide, home, undo }: Transaction, codexHome: string, entry: Entry): void {
+function register(tx: Transaction, codexHome: string, entry: Entry): void {
+  const { guide, home, undo } = tx
   const config = readFreeConfig(home, codexHome)
   const record = readRecord(home)
   const before = record.codex[codexHome]
@@ -64,15 +57,7 @@ function register({ guide, home, undo }: Transaction, codexHome: string, entry: 
   undo.push(() => (config.exists ? config.write(config.text) : rmSync(config.file)))
   guide.done(`The MCP server ${SERVER_NAME} is registered in ${config.file}`)
 
-  if (skillState(codexHome, before?.skill) === 'edited') {
-    guide.warn(`${skillFile(codexHome)} has your edits, and was kept. Delete it to get this version's skill.`)
-  } else {
-    const old = readSkill(codexHome)
-    writeSkill(codexHome, shippedSkill())
-    undo.push(() => writeSkill(codexHome, old))
-    guide.done(`The skill ${SKILL_NAME} is installed`)
-  }
-  const now = { skill: skillHash(shippedSkill()), madeConfig: before?.madeConfig ?? !config.exists }
+  const now = { skill: installSkill(tx, codexHome, before?.skill), madeConfig: before?.madeConfig ?? !config.exists }
   editRecord(home, ({ codex }) => Object.assign(codex, { [codexHome]: now }))
   undo.push(() => editRecord(home, (all) => Object.assign(all, record)))
 }
@@ -133,12 +118,7 @@ async function uninstall(guide: Guide, home: string): Promise<void> {
       guide.done(`Removed the MCP server ${SERVER_NAME} from ${config.file}`)
     }
     // An install that has taken over the entry uses the skill too.
-    const state = owner && owner !== home ? 'missing' : skillState(codexHome, skill)
-    if (state === 'edited') guide.info(`Kept ${skillFile(codexHome)}, which has your edits.`)
-    else if (state !== 'missing') {
-      writeSkill(codexHome, undefined)
-      guide.done(`Removed the skill ${SKILL_NAME}`)
-    }
+    if (!owner || owner === home) uninstallSkill(guide, codexHome, skill)
     editRecord(home, ({ codex }) => delete codex[codexHome])
   }
   removeTree(join(home, 'private', 'helpers'))

@@ -9,6 +9,8 @@ interface ClientRecord {
   codex: Record<string, { skill: string; madeConfig: boolean }>
   /** The values of CLAUDE_CONFIG_DIR, with '' for none. */
   claude: string[]
+  /** For each of those, the hash of the skill as it was installed. */
+  claudeSkills: Record<string, string>
 }
 
 function recordFile(home: string): string {
@@ -18,7 +20,12 @@ function recordFile(home: string): string {
 export function readRecord(home: string): ClientRecord {
   const file = recordFile(home)
   try {
-    return { codex: {}, claude: [], ...(existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : {}) }
+    return {
+      codex: {},
+      claude: [],
+      claudeSkills: {},
+      ...(existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : {}),
+    }
   } catch (cause) {
     throw new FusionError('bad_config', `${file} is damaged.`, 'Delete it, then run this again.', { cause })
   }
