@@ -1,3 +1,4 @@
+import { BEAT_MS } from '../../src/contract/beats.ts'
 import type { CallArguments } from '../../src/contract/control-call.ts'
 import type { JsonRoute } from '../../src/contract/control-routes.ts'
 import type { ChatReport, WakeState } from '../../src/contract/wake.ts'
@@ -40,6 +41,7 @@ export class DaemonLink {
       origin: `http://127.0.0.1:${credentials.port}`,
       token: credentials.token,
       signal,
+      beatMs: BEAT_MS.wake,
       onState: (state, isFirst) => {
         if (isFirst) this.#reported = undefined
         this.#set(state)

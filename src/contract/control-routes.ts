@@ -3,7 +3,7 @@ import type { Readable } from 'node:stream'
 import { z } from 'zod'
 import type { GrantView } from './access.ts'
 import type { AgentEvent, AgentStatus, AgentsProbe, AgentView, DiffPage, Landed, RunResult } from './agents.ts'
-import { type DashboardState, viewQuerySchema } from './dashboard.ts'
+import { type AgentDetail, type DashboardState, viewQuerySchema } from './dashboard.ts'
 import type { Overview, RequestDetail, RequestView, SnapshotView } from './overview.ts'
 import { requestEventSchema, type Upload } from './request.ts'
 import type { Status } from './status.ts'
@@ -125,7 +125,7 @@ export const CONTROL_ROUTES = {
   'POST /dashboard/api/requests/:id/cancel': { reply: typed<RequestView>() },
   'POST /dashboard/api/brains/:id/retire': { reply: nothing },
   'POST /dashboard/api/grants/:id/revoke': { reply: typed<GrantView>() },
-  'GET /dashboard/api/agents/:id/result': { reply: typed<{ result: RunResult | null }>() },
+  'GET /dashboard/api/agents/:id': { reply: typed<AgentDetail>() },
   'POST /dashboard/api/agents/:id/interrupt': { reply: typed<AgentView>() },
   'POST /dashboard/api/pairing': { reply: typed<Pairing>() },
   'POST /dashboard/api/browsers/:id/unpair': { reply: nothing },

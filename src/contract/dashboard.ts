@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import type { PluginLoad } from '../config/plugin-loads.ts'
 import type { GrantView } from './access.ts'
-import type { AgentView } from './agents.ts'
+import type { AgentView, RunResult } from './agents.ts'
 import type { RequestView } from './overview.ts'
 import type { Status } from './status.ts'
 import type { AutowakeView } from './wake.ts'
@@ -14,6 +14,13 @@ export const viewQuerySchema = z.object({
 })
 export type ViewQuery = z.infer<typeof viewQuerySchema>
 
+/** What an agent's drawer shows. */
+export interface AgentDetail {
+  agent: AgentView
+  /** Of its latest run, once that has ended. */
+  result: RunResult | null
+}
+
 export interface Step {
   id: string
   at: number
@@ -21,6 +28,8 @@ export interface Step {
 }
 
 export interface DashboardState {
+  /** The daemon's time, which all other times here are by. */
+  now: number
   status: Status
   requests: RequestView[]
   /** The newest request, whatever `requests` is filtered by. */

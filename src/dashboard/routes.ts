@@ -13,6 +13,7 @@ import { findRoute } from '../config/routes.ts'
 import type { Settings } from '../config/settings.ts'
 import { languageOf } from '../contract/accept-language.ts'
 import { refusal } from '../contract/advice.ts'
+import { BEAT_MS } from '../contract/beats.ts'
 import { streamState } from '../contract/control-live.ts'
 import { addRoute, routeAdder } from '../contract/control-server.ts'
 import type { DashboardState, ViewQuery } from '../contract/dashboard.ts'
@@ -22,6 +23,7 @@ import type { Language } from '../contract/words/language.ts'
 import { PROBLEMS } from '../contract/words/problems.ts'
 import type { Gateway } from '../gateway/gateway.ts'
 import type { Browsers, WakeParts } from '../wake/routes.ts'
+import { addAgentViews } from './agent-routes.ts'
 
 const LINK_MS = 300_000
 const CHART_STEPS = 60
@@ -61,6 +63,7 @@ interface DashboardParts extends Subjects, WakeParts {
 function stateOf(parts: DashboardParts, { requests, agents, state }: ViewQuery, language: Language): DashboardState {
   const decided = parts.gateway.list({ limit: CHART_STEPS, state: 'decided' }).toReversed()
   return {
+    now: parts.clock.now(),
     status: parts.status(language),
     // One more than is shown, which tells the page that there are more.
     requests: parts.gateway.list({ limit: requests + 1, state }),
@@ -113,7 +116,7 @@ export function addDashboardRoutes(control: FastifyInstance, parts: DashboardPar
       const read = (): DashboardState | undefined => passOf(request) && stateOf(parts, input, languageOf(request))
       const commits: Subscribe = (listener) => gateway.onChange(listener)
       const sources = [commits, changesOf(agents.runs), changesOf(access), changesOf(waker)]
-      streamState(reply, { clock, read, sources, pauseMs: 200, beatMs: 2000, onError })
+      streamState(reply, { clock, read, sources, pauseMs: 200, beatMs: BEAT_MS.dashboard, onError })
     })
     add('GET /dashboard/api/message', ({ input: { route } }) => ({
       text: route === undefined ? wakeMessage() : startMessage(findRoute(settings.routes, route).bindingKey),
@@ -123,11 +126,7 @@ export function addDashboardRoutes(control: FastifyInstance, parts: DashboardPar
     add('POST /dashboard/api/requests/:id/cancel', ({ id }) => gateway.cancel(id))
     add('POST /dashboard/api/brains/:id/retire', ({ id }) => brains.retire(id))
     add('POST /dashboard/api/grants/:id/revoke', ({ id }) => access.revoke(id))
-    add('GET /dashboard/api/agents/:id/result', ({ id }) => {
-      const view = agents.view(id)
-      return { result: agents.result(view.id, view.run) ?? null }
-    })
-    add('POST /dashboard/api/agents/:id/interrupt', ({ id }) => agents.interrupt(id))
+    addAgentViews(add, agents)
     add('POST /dashboard/api/pairing', ({ request }) => browsers.newPairing(request))
     add('POST /dashboard/api/browsers/:id/unpair', ({ id }) => browsers.unpair(id))
     add('POST /dashboard/api/chats/:id/resume', ({ id }) => waker.resume(id))

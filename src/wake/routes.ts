@@ -7,6 +7,7 @@ import { FusionError } from '../base/errors.ts'
 import { changesOf } from '../base/pacer.ts'
 import { PACKAGE_ROOT } from '../base/package-info.ts'
 import { refusal } from '../contract/advice.ts'
+import { BEAT_MS } from '../contract/beats.ts'
 import { streamState } from '../contract/control-live.ts'
 import { addRoute, type Handler, routeAdder } from '../contract/control-server.ts'
 import type { AutowakeView, Pairing, WakeState } from '../contract/wake.ts'
@@ -14,8 +15,6 @@ import { PROBLEMS } from '../contract/words/problems.ts'
 import type { Waker } from './waker.ts'
 
 const CODE_MS = 600_000
-/** Chrome stops a service worker after 30 s without activity. */
-const BEAT_MS = 15_000
 
 export interface WakeParts {
   waker: Waker
@@ -77,7 +76,7 @@ export function addWakeRoutes(app: FastifyInstance, { waker, passes, clock, onEr
     const browser = browserOf(request)
     if (!reply.raw.destroyed) reply.raw.once('close', waker.connect(browser))
     const read = (): WakeState | undefined => passOf(request) && waker.stateFor(browser)
-    streamState(reply, { clock, read, sources: [changesOf(waker)], pauseMs: 0, beatMs: BEAT_MS, onError })
+    streamState(reply, { clock, read, sources: [changesOf(waker)], pauseMs: 0, beatMs: BEAT_MS.wake, onError })
   })
   add('POST /wake/report', ({ input, request }) => waker.report(browserOf(request), input.chats))
   add('POST /wake/resume', ({ input }) => waker.resume(input.chat))

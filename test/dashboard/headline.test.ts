@@ -13,7 +13,12 @@ const chatsThatAre = (...statuses) => statuses.map((status) => ({ id: 'a', route
 
 function headlineWith({ chats = [], latest = null, ...status }) {
   const routes = [{ id: 'r', brains: [{ state: 'resting' }] }]
-  return headlineOf({ status: { open: [], routes, ...status }, autowake: { chats, cards: [] }, latest })
+  return headlineOf({
+    now: Date.now(),
+    status: { open: [], routes, ...status },
+    autowake: { chats, cards: [] },
+    latest,
+  })
 }
 
 test.for([

@@ -1,9 +1,13 @@
 import type { JSX } from 'preact'
 import { useState } from 'preact/hooks'
-import type { AgentStatus, AgentView } from '../../contract/agents.ts'
-import { api, useGet } from './api.ts'
-import { Action, Ago, Card, Empty, Facts, Failure, Modal, More, type Queried } from './parts.tsx'
+import type { AgentStatus, AgentView, RunResult } from '../../contract/agents.ts'
+import type { AgentDetail } from '../../contract/dashboard.ts'
+import { api } from './api.ts'
+import { useIsLive } from './liveness.ts'
+import { useFollow } from './loaded.ts'
+import { Ago, Card, Empty, Facts, Failure, Modal, More, type Queried, WhileLive } from './parts.tsx'
 import { Pill, Prose, type Tone } from './pill.tsx'
+import { Action } from './question.tsx'
 import { MAX_ROWS } from './requests.tsx'
 
 const STATUSES: Record<AgentStatus, [label: string, tone: Tone]> = {
@@ -22,8 +26,13 @@ function isAtWork({ status }: AgentView): boolean {
   return status === 'running' || status === 'queued'
 }
 
-function AgentPill({ agent: { status } }: { agent: AgentView }): JSX.Element {
-  return <Pill tone={STATUSES[status][1]}>{STATUSES[status][0]}</Pill>
+function AgentPill({ agent }: { agent: AgentView }): JSX.Element {
+  const [label, tone] = STATUSES[agent.status]
+  return (
+    <Pill tone={tone} settled={!isAtWork(agent)}>
+      {label}
+    </Pill>
+  )
 }
 
 function Block({ title, text }: { title: string; text: string | undefined }): JSX.Element | null {
@@ -36,13 +45,11 @@ function Block({ title, text }: { title: string; text: string | undefined }): JS
   )
 }
 
-function Result({ agent }: { agent: AgentView }): JSX.Element {
-  const { value, error } = useGet('GET /dashboard/api/agents/:id/result', agent.id, agent.updatedAt)
-  const result = value?.result
+function Result({ result }: { result: RunResult | null }): JSX.Element {
   const commands = result?.commands.map(({ command, exit_code }) => `[exit ${exit_code ?? '?'}] ${command}`)
   return (
     <>
-      <Failure text={error ?? result?.error} />
+      <Failure text={result?.error} />
       <Block title="Answer" text={result?.answer} />
       <Block title="Files changed" text={result?.files_changed.join('\n')} />
       <Block title="Conflicts" text={result?.conflicts?.join('\n')} />
@@ -56,16 +63,27 @@ function Result({ agent }: { agent: AgentView }): JSX.Element {
   )
 }
 
-function AgentDrawer({ agent, onClose }: { agent: AgentView; onClose(): void }): JSX.Element {
-  const { id, name, activity, provider, model, effort } = agent
+function Detail({ agent, result }: AgentDetail): JSX.Element {
+  const { id, activity, provider, model, effort } = agent
   const consequence = 'Its run ends now. What it has changed stays, and a follow-up continues from there.'
   const interrupt = (): Promise<unknown> => api('POST /dashboard/api/agents/:id/interrupt', { id })
   return (
-    <Modal kind="drawer" title={name} onClose={onClose}>
+    <>
       <div class="line">
         <AgentPill agent={agent} />
-        <span class="grow clip dim">{activity}</span>
-        {isAtWork(agent) && <Action label="Interrupt" subject="this agent" consequence={consequence} act={interrupt} />}
+        <span class="grow clip dim">
+          <WhileLive>{activity}</WhileLive>
+        </span>
+        {isAtWork(agent) && (
+          <Action
+            label="Interrupt"
+            name="Interrupt this agent"
+            confirm="Yes, interrupt"
+            moot="Its run has ended meanwhile."
+            consequence={consequence}
+            act={interrupt}
+          />
+        )}
       </div>
       <Facts
         of={{
@@ -77,13 +95,24 @@ function AgentDrawer({ agent, onClose }: { agent: AgentView; onClose(): void }):
           Started: new Date(agent.createdAt).toLocaleString(),
         }}
       />
-      {!isAtWork(agent) && <Result agent={agent} />}
+      {!isAtWork(agent) && <Result result={result} />}
+    </>
+  )
+}
+
+function AgentDrawer({ opened, onClose }: { opened: AgentView; onClose(): void }): JSX.Element {
+  const { value, error } = useFollow('GET /dashboard/api/agents/:id', opened.id)
+  return (
+    <Modal kind="drawer" title={(value?.agent ?? opened).name} onClose={onClose}>
+      <Failure text={error} />
+      {value && <Detail {...value} />}
     </Modal>
   )
 }
 
 export function Agents({ agents, query, setQuery }: Queried & { agents: AgentView[] }): JSX.Element {
   const [opened, setOpened] = useState<AgentView>()
+  const isLive = useIsLive()
   // Those at work keep their places, although each step changes them.
   const rows = [
     ...agents.filter(isAtWork).sort((a, b) => a.createdAt - b.createdAt),
@@ -107,7 +136,7 @@ export function Agents({ agents, query, setQuery }: Queried & { agents: AgentVie
               <AgentPill agent={agent} />
             </div>
             <div class="line note">
-              <span class="grow clip">{agent.activity ?? agent.cwd}</span>
+              <span class="grow clip">{(isLive && agent.activity) || agent.cwd}</span>
               <Ago at={agent.updatedAt} />
             </div>
           </li>
@@ -116,9 +145,7 @@ export function Agents({ agents, query, setQuery }: Queried & { agents: AgentVie
       {agents.length > query.agents && query.agents < MAX_ROWS && (
         <More onClick={() => setQuery({ ...query, agents: Math.min(MAX_ROWS, query.agents * 5) })} />
       )}
-      {opened && (
-        <AgentDrawer agent={agents.find(({ id }) => id === opened.id) ?? opened} onClose={() => setOpened(undefined)} />
-      )}
+      {opened && <AgentDrawer opened={opened} onClose={() => setOpened(undefined)} />}
     </Card>
   )
 }

@@ -3,8 +3,9 @@ import { useState } from 'preact/hooks'
 import type { BrainView, RouteView } from '../../contract/overview.ts'
 import { api } from './api.ts'
 import { compact, plural } from './format.ts'
-import { Action, Ago, Card, CopyMessage, More } from './parts.tsx'
+import { Ago, Card, CopyMessage, More } from './parts.tsx'
 import { Pill, type Tone } from './pill.tsx'
+import { Action } from './question.tsx'
 
 const FIRST_BRAINS = 4
 
@@ -36,7 +37,9 @@ function Brain({ brain, budget }: { brain: BrainView; budget: number }): JSX.Ele
         <span class="grow" />
         <Action
           label="Retire"
-          subject={`Brain ${id}`}
+          name={`Retire Brain ${id}`}
+          confirm="Yes, retire"
+          moot="The Brain has been retired meanwhile."
           consequence="Its request goes to another Brain, and its calls are turned away until you send that chat the starting message again."
           act={() => api('POST /dashboard/api/brains/:id/retire', { id })}
         />

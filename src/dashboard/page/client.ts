@@ -1,5 +1,6 @@
 // How a browser talks to the control listener. The wake extension bundles this file too.
-
+import { FusionError, readError } from '../../base/errors.ts'
+import { silenceAfter } from '../../contract/beats.ts'
 import { type CallArguments, toHttp } from '../../contract/control-call.ts'
 import type { ControlRoute, JsonRoute, LineOf, ReplyOf, Sent, StreamRoute } from '../../contract/control-routes.ts'
 import { CALLS } from '../../contract/words/failures.ts'
@@ -28,12 +29,12 @@ async function send(route: ControlRoute, link: Link, sent: object = {}): Promise
     redirect: 'error',
     cache: 'no-store',
   }).catch(() => {
-    throw new Error(CALLS[language].noAnswer)
+    throw new FusionError('daemon_down', CALLS[language].noAnswer)
   })
   if (response.ok) return response
-  const { error } = await response.json().catch(() => ({}))
-  const message = error?.message ?? CALLS[language].httpStatus(response.status)
-  throw response.status === 401 ? new Refused(message) : new Error(message)
+  const failure = readError((await response.json().catch(() => ({}))).error)
+  const message = failure?.message ?? CALLS[language].httpStatus(response.status)
+  throw response.status === 401 ? new Refused(message) : new FusionError(failure?.code ?? 'internal', message)
 }
 
 export async function call<R extends JsonRoute>(
@@ -46,6 +47,8 @@ export async function call<R extends JsonRoute>(
 
 interface Follower<State> extends Link {
   signal: AbortSignal
+  /** How often the stream sends a line. */
+  beatMs: number
   /** `isFirst` marks the first state of each connection. */
   onState(state: State, isFirst: boolean): void
   onLost(): void
@@ -54,21 +57,26 @@ interface Follower<State> extends Link {
 const RETRY_MS = 1000
 
 /**
- * Follows a live stream across daemon restarts, merging each line into the state.
+ * Follows a live stream across daemon restarts and freezes, merging each line into the state.
  * Resolves when it is aborted, or when the daemon refuses the token.
  */
 export async function follow<R extends StreamRoute>(
   route: R,
   follower: Sent<R> & Follower<LineOf<R>>,
 ): Promise<'aborted' | 'refused'> {
-  const { signal, onState, onLost } = follower
+  const { signal, beatMs, onState, onLost } = follower
   while (!signal.aborted) {
+    const silent = new AbortController()
+    const awaitLine = (): ReturnType<typeof setTimeout> => setTimeout(() => silent.abort(), silenceAfter(beatMs))
+    let watch = awaitLine()
     try {
-      const { body } = await send(route, follower, follower)
+      const { body } = await send(route, { ...follower, signal: AbortSignal.any([signal, silent.signal]) }, follower)
       const reader = (body as ReadableStream).pipeThrough(new TextDecoderStream()).getReader()
       let state: LineOf<R> | undefined
       let unfinished = ''
       for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+        clearTimeout(watch)
+        watch = awaitLine()
         const lines = `${unfinished}${chunk.value}`.split('\n')
         unfinished = lines.pop() ?? ''
         for (const line of lines) {
@@ -79,6 +87,8 @@ export async function follow<R extends StreamRoute>(
       }
     } catch (error) {
       if (error instanceof Refused) return 'refused'
+    } finally {
+      clearTimeout(watch)
     }
     if (signal.aborted) break
     onLost()

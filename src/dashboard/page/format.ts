@@ -34,7 +34,7 @@ export function age(ms: number): string {
   return seconds < 172_800 ? units.hours(Math.floor(seconds / 3600)) : units.days(Math.floor(seconds / 86_400))
 }
 
-export function ago(at: number, now: number = Date.now()): string {
+export function ago(at: number, now: number): string {
   const ms = now - at
   return ms < 5000 ? units.justNow : units.ago(age(ms < 60_000 ? ms : ms - (ms % 60_000)))
 }

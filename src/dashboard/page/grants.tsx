@@ -1,29 +1,42 @@
 import type { JSX } from 'preact'
 import type { GrantView } from '../../contract/access.ts'
+import { GRANTS } from '../../contract/words/grants.ts'
 import { api } from './api.ts'
 import { ago } from './format.ts'
-import { Action, Card, Empty } from './parts.tsx'
+import { language } from './language.ts'
+import { useNow } from './live.tsx'
+import { Card, Empty } from './parts.tsx'
 import { Pill } from './pill.tsx'
+import { Action } from './question.tsx'
+
+const words = GRANTS[language]
+
+/** A client chooses its own name, which must not turn the sentence around it backwards. */
+const withoutTurns = (name: string): string => name.replace(/\p{Bidi_Control}/gu, '')
 
 export function Grants({ grants }: { grants: GrantView[] }): JSX.Element {
+  const now = useNow()
   return (
-    <Card title="Grants">
-      {grants.length === 0 && <Empty>No client has signed in with OAuth.</Empty>}
+    <Card title={words.title}>
+      {grants.length === 0 && <Empty>{words.none}</Empty>}
       <ul class="rows">
         {grants.map(({ id, clientName, returnsTo, usable, createdAt, lastUsedAt }) => (
           <li key={id}>
             <div class="line">
               <bdi class="strong clip">{clientName}</bdi>
-              {!usable && <Pill tone="warn">Former address</Pill>}
+              {!usable && <Pill tone="warn">{words.formerAddress}</Pill>}
               <span class="grow" />
               <Action
-                label="Revoke"
-                subject={`the grant for ${returnsTo}`}
-                consequence="Its tokens stop working at once. To come back, the client has to be approved again with the owner password."
+                {...words.revoke}
+                name={words.revokeName(withoutTurns(clientName), returnsTo)}
+                about={id}
                 act={() => api('POST /dashboard/api/grants/:id/revoke', { id })}
               />
             </div>
-            <p class="note">{`${returnsTo} · given ${ago(createdAt)} · ${lastUsedAt ? `used ${ago(lastUsedAt)}` : 'never used'}`}</p>
+            <p class="note">
+              <bdi>{returnsTo}</bdi> · {words.given(ago(createdAt, now))} ·{' '}
+              {lastUsedAt ? words.used(ago(lastUsedAt, now)) : words.neverUsed}
+            </p>
           </li>
         ))}
       </ul>

@@ -60,7 +60,7 @@ export function headlineOf(state: DashboardState): Headline {
   const polling = brains.filter((brain) => brain.state === 'polling').length
   const { latest } = state
   // Someone who comes to look after DSH has given up finds no open request, only this.
-  if (latest?.state === 'failed' && latest.failure && Date.now() < (latest.endedAt ?? 0) + FAILURE_NEWS_MS) {
+  if (latest?.state === 'failed' && latest.failure && state.now < (latest.endedAt ?? 0) + FAILURE_NEWS_MS) {
     const { route, failure } = latest
     const failed: Headline = { tone: 'bad', title: 'The last request failed', text: failure.message }
     if (failure.code !== 'no_brain') return failed

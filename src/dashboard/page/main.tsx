@@ -2,29 +2,35 @@ import { type JSX, render } from 'preact'
 import { useEffect, useState } from 'preact/hooks'
 import { messageOf } from '../../base/errors.ts'
 import type { DashboardState, ViewQuery } from '../../contract/dashboard.ts'
+import { SHELL } from '../../contract/words/shell.ts'
 import { Agents } from './agents.tsx'
-import { signInFromLink, signOut, useIsVisible, useLive } from './api.ts'
+import { signInFromLink, signOut } from './api.ts'
 import { Autowake } from './autowake.tsx'
 import { Brains } from './brains.tsx'
 import { Connection, checksOf } from './connection.tsx'
 import { Grants } from './grants.tsx'
 import { headlineOf } from './headline.ts'
+import { language } from './language.ts'
+import { Live, useIsVisible, useStream } from './live.tsx'
 import { Now, Problems } from './now.tsx'
-import { CopyField, Failure, type Queried } from './parts.tsx'
-import { Pill, Prose } from './pill.tsx'
+import { CopyField, Failure, OfflineBanner, type Queried, WhileLive } from './parts.tsx'
+import { Pill } from './pill.tsx'
 import { PluginLoads } from './plugin-loads.tsx'
+import { Questions } from './question.tsx'
 import { RequestDrawer } from './request-drawer.tsx'
 import { Requests } from './requests.tsx'
 import { Steps } from './steps.tsx'
+
+const words = SHELL[language]
 
 function SignedOut({ error }: { error: string | undefined }): JSX.Element {
   return (
     <main class="card gate">
       <img src="icon.svg" alt="" width="44" height="44" />
-      <h1>Sign in from your terminal</h1>
+      <h1>{words.signIn}</h1>
       <Failure text={error} />
-      <p class="dim">This opens a one-time link.</p>
-      <CopyField label="Copy" text="dsh-fusion open" />
+      <p class="dim">{words.signInHow}</p>
+      <CopyField label={words.copy} text="dsh-fusion open" />
     </main>
   )
 }
@@ -37,8 +43,10 @@ function Board({ state, query, setQuery }: Queried & { state: DashboardState }):
   const isNew = status.totals.decisions === 0 && !checks.every(({ isDone }) => isDone)
   return (
     <>
-      <Now state={state} onOpen={setOpened} />
-      <Problems problems={status.problems} />
+      <WhileLive>
+        <Now state={state} onOpen={setOpened} />
+        <Problems problems={status.problems} />
+      </WhileLive>
       <div class="columns">
         <div class="major">
           {isNew ? (
@@ -57,20 +65,15 @@ function Board({ state, query, setQuery }: Queried & { state: DashboardState }):
           <Grants grants={state.grants} />
         </div>
       </div>
-      {opened && (
-        <RequestDrawer
-          id={opened}
-          open={status.open.find(({ id }) => id === opened)}
-          onClose={() => setOpened(undefined)}
-        />
-      )}
+      {opened && <RequestDrawer id={opened} onClose={() => setOpened(undefined)} />}
     </>
   )
 }
 
 function App({ linkError }: { linkError: string | undefined }): JSX.Element {
   const [query, setQuery] = useState<ViewQuery>({ requests: 8, agents: 5 })
-  const { link, state } = useLive(query)
+  const stream = useStream(query)
+  const { link, state } = stream
   // A hidden tab is not kept up to date, so its title makes no claim.
   const news = useIsVisible() && link === 'live' && state ? `${headlineOf(state).title} · ` : ''
   useEffect(() => {
@@ -78,26 +81,26 @@ function App({ linkError }: { linkError: string | undefined }): JSX.Element {
   }, [news])
   if (link === 'refused') return <SignedOut error={linkError} />
   return (
-    <>
+    <Live stream={stream}>
       <header class="top line">
         <img src="icon.svg" alt="" width="26" height="26" />
         <span class="brand">dsh-fusion</span>
         <span class="grow dim">{state?.status.version}</span>
-        {link === 'live' && <Pill tone="good">Live</Pill>}
-        {link === 'lost' && <Pill tone="bad">Offline</Pill>}
+        {link === 'live' && <Pill tone="good">{words.live}</Pill>}
+        {link === 'lost' && (
+          <Pill tone="bad" settled>
+            {words.offline}
+          </Pill>
+        )}
         <button type="button" class="quiet" disabled={link !== 'live'} onClick={signOut}>
-          Sign out
+          {words.signOut}
         </button>
       </header>
       <main class={link}>
-        {link === 'lost' && (
-          <p class="banner bad" role="alert">
-            <Prose text="The daemon does not answer, so this page is out of date. It reconnects by itself after `dsh-fusion start`." />
-          </p>
-        )}
-        {state && <Board state={state} query={query} setQuery={setQuery} />}
+        {link === 'lost' && <OfflineBanner />}
+        <Questions>{state && <Board state={state} query={query} setQuery={setQuery} />}</Questions>
       </main>
-    </>
+    </Live>
   )
 }
 

@@ -1,10 +1,16 @@
 import type { ComponentChildren, JSX } from 'preact'
-import { useEffect, useId, useLayoutEffect, useRef, useState } from 'preact/hooks'
-import { messageOf } from '../../base/errors.ts'
+import { useId, useLayoutEffect, useRef, useState } from 'preact/hooks'
 import type { ViewQuery } from '../../contract/dashboard.ts'
+import { SHELL } from '../../contract/words/shell.ts'
 import { api } from './api.ts'
+import { wayBackTo } from './focus.ts'
 import { age, ago, dateTime } from './format.ts'
+import { language } from './language.ts'
+import { useNow } from './live.tsx'
+import { useIsLive } from './liveness.ts'
 import { Prose } from './pill.tsx'
+
+const words = SHELL[language]
 
 interface Parent {
   children?: ComponentChildren
@@ -37,17 +43,25 @@ export function Failure({ text }: { text: string | undefined }): JSX.Element | n
 }
 
 export function Ago({ at }: { at: number }): JSX.Element {
-  return <time title={dateTime(at)}>{ago(at)}</time>
+  return <time title={dateTime(at)}>{ago(at, useNow())}</time>
 }
 
-/** A running time. It redraws only itself. */
+/** A running time. */
 export function Since({ at }: { at: number }): JSX.Element {
-  const [, redraw] = useState(0)
-  useEffect(() => {
-    const timer = setInterval(() => redraw(Date.now()), 1000)
-    return () => clearInterval(timer)
-  }, [])
-  return <>{age(Date.now() - at)}</>
+  return <>{age(useNow() - at)}</>
+}
+
+/** For words in the present tense, which are left out while the page cannot vouch for them. */
+export function WhileLive({ children }: Parent): ComponentChildren {
+  return useIsLive() && children
+}
+
+export function OfflineBanner(): JSX.Element {
+  return (
+    <p class="banner offline" role="alert">
+      <Prose text={words.outOfDate(dateTime(useNow()))} />
+    </p>
+  )
 }
 
 export function Facts({ of }: { of: Record<string, ComponentChildren> }): JSX.Element {
@@ -66,7 +80,7 @@ export function Facts({ of }: { of: Record<string, ComponentChildren> }): JSX.El
 export function More({ onClick, children }: Parent & { onClick(): void }): JSX.Element {
   return (
     <button type="button" class="more" onClick={onClick}>
-      {children ?? 'Show more'}
+      {children ?? words.showMore}
     </button>
   )
 }
@@ -83,60 +97,26 @@ export function Modal({ title, kind, onClose, children }: ModalProps): JSX.Eleme
   const id = useId()
   useLayoutEffect(() => {
     const element = dialog.current
+    const goBack = wayBackTo(document.activeElement)
     element?.setAttribute('closedby', 'any')
     element?.showModal()
-    return () => element?.close()
+    return () => {
+      element?.close()
+      goBack()
+    }
   }, [])
+  const isLive = useIsLive()
   return (
     <dialog ref={dialog} class={kind} aria-labelledby={id} onClose={onClose}>
       <header>
         <h2 id={id}>{title}</h2>
         <button type="button" class="quiet" onClick={onClose}>
-          Close
+          {words.close}
         </button>
       </header>
+      {!isLive && <OfflineBanner />}
       {children}
     </dialog>
-  )
-}
-
-interface ActionProps {
-  label: string
-  /** Names what the action is done to. */
-  subject: string
-  consequence: string
-  act(): Promise<unknown>
-}
-
-/** A button that asks before it acts. */
-export function Action({ label, subject, consequence, act }: ActionProps): JSX.Element {
-  const [isAsking, setAsking] = useState(false)
-  const [error, setError] = useState<string>()
-  const close = (): void => {
-    setAsking(false)
-    setError(undefined)
-  }
-  return (
-    <>
-      <button type="button" class="quiet" aria-label={`${label} ${subject}`} onClick={() => setAsking(true)}>
-        {label}
-      </button>
-      {isAsking && (
-        <Modal kind="question" title={`${label} ${subject}?`} onClose={close}>
-          <p>{consequence}</p>
-          <Failure text={error} />
-          <footer>
-            <button
-              type="button"
-              class="danger"
-              onClick={() => act().then(close, (failure) => setError(messageOf(failure)))}
-            >
-              Yes, {label.toLowerCase()}
-            </button>
-          </footer>
-        </Modal>
-      )}
-    </>
   )
 }
 
@@ -153,9 +133,9 @@ export function Copy({ label, primary, text }: CopyProps): JSX.Element {
     const blob = Promise.resolve(text()).then((value) => new Blob([value], { type: 'text/plain' }))
     try {
       await navigator.clipboard.write([new ClipboardItem({ 'text/plain': blob })])
-      setNote('Copied')
+      setNote(words.copied)
     } catch {
-      setNote('Copy failed')
+      setNote(words.copyFailed)
     }
     setTimeout(() => setNote(undefined), 2000)
   }
@@ -185,6 +165,6 @@ export interface Queried {
 /** A route's starting message, or with no route the wake message. The binding key is never put on the page. */
 export function CopyMessage({ route, primary }: { route?: string; primary?: boolean }): JSX.Element {
   const text = async (): Promise<string> => (await api('GET /dashboard/api/message', { input: { route } })).text
-  const label = route === undefined ? 'Copy wake message' : 'Copy starting message'
+  const label = route === undefined ? words.copyWakeMessage : words.copyStartingMessage
   return <Copy label={label} primary={primary} text={text} />
 }

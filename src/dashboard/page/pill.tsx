@@ -1,13 +1,23 @@
 import type { ComponentChildren, JSX } from 'preact'
 import type { ChatStatus } from '../../contract/wake.ts'
+import { SHELL } from '../../contract/words/shell.ts'
 import { WAKE } from '../../contract/words/wake.ts'
 import { language } from './language.ts'
+import { useIsLive } from './liveness.ts'
 
 // The wake extension's popup uses these too.
 
 export type Tone = 'good' | 'busy' | 'warn' | 'bad' | 'plain'
 
-export function Pill({ tone, children }: { tone: Tone; children: ComponentChildren }): JSX.Element {
+interface PillProps {
+  tone: Tone
+  /** It tells of something that is over. Any other pill claims the present, which only a live page knows. */
+  settled?: boolean
+  children: ComponentChildren
+}
+
+export function Pill({ tone, settled, children }: PillProps): JSX.Element {
+  if (!useIsLive() && !settled) return <span class="pill plain">{SHELL[language].unknown}</span>
   return <span class={`pill ${tone}`}>{children}</span>
 }
 

@@ -1,9 +1,9 @@
 import type { JSX } from 'preact'
 import { useState } from 'preact/hooks'
-import type { RequestDetail, RequestView, TimelineEvent } from '../../contract/overview.ts'
-import { useGet } from './api.ts'
+import type { RequestDetail, TimelineEvent } from '../../contract/overview.ts'
 import { bytes, duration, plural, shortId } from './format.ts'
-import { Facts, Failure, Modal } from './parts.tsx'
+import { useFollow } from './loaded.ts'
+import { Facts, Failure, Modal, WhileLive } from './parts.tsx'
 import { Prose, type Tone } from './pill.tsx'
 import { CancelRequest, RequestPill, Took } from './requests.tsx'
 import { Snapshot } from './snapshot.tsx'
@@ -56,7 +56,9 @@ function Detail({ request }: { request: RequestDetail }): JSX.Element {
     <>
       <div class="line">
         <RequestPill request={request} />
-        <span class="grow dim">{waiting && <Prose text={waiting.message} />}</span>
+        <span class="grow dim">
+          <WhileLive>{waiting && <Prose text={waiting.message} />}</WhileLive>
+        </span>
         {waiting && <CancelRequest id={id} />}
       </div>
       {request.state === 'failed' && <Failure text={failure?.message} />}
@@ -88,13 +90,11 @@ function Detail({ request }: { request: RequestDetail }): JSX.Element {
 
 interface DrawerProps {
   id: string
-  /** Set while the request is open. Each new value reloads the timeline. */
-  open: RequestView | undefined
   onClose(): void
 }
 
-export function RequestDrawer({ id, open, onClose }: DrawerProps): JSX.Element {
-  const { value, error } = useGet('GET /dashboard/api/requests/:id', id, open)
+export function RequestDrawer({ id, onClose }: DrawerProps): JSX.Element {
+  const { value, error } = useFollow('GET /dashboard/api/requests/:id', id)
   return (
     <Modal kind="drawer" title={`Request ${shortId(id)}`} onClose={onClose}>
       <Failure text={error} />

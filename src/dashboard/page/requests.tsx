@@ -3,8 +3,9 @@ import type { RequestView } from '../../contract/overview.ts'
 import { api } from './api.ts'
 import { bytes, compact, duration, shortId } from './format.ts'
 import { REASONS } from './headline.ts'
-import { Action, Ago, Card, Empty, More, type Queried, Since } from './parts.tsx'
+import { Ago, Card, Empty, More, type Queried, Since } from './parts.tsx'
 import { Pill } from './pill.tsx'
+import { Action } from './question.tsx'
 
 const KINDS = { final: 'Answer', action_proposal: 'Action', readonly_batch: 'Reads' }
 const FILTERS = { All: undefined, Failed: 'failed', Cancelled: 'cancelled' } as const
@@ -12,8 +13,21 @@ export const MAX_ROWS = 1000
 
 export function RequestPill({ request: { state, waiting, kind } }: { request: RequestView }): JSX.Element {
   if (waiting) return <Pill tone={REASONS[waiting.reason].tone}>{REASONS[waiting.reason].label}</Pill>
-  if (kind) return <Pill tone="good">{KINDS[kind]}</Pill>
-  return state === 'failed' ? <Pill tone="bad">Failed</Pill> : <Pill tone="plain">Cancelled</Pill>
+  if (kind)
+    return (
+      <Pill tone="good" settled>
+        {KINDS[kind]}
+      </Pill>
+    )
+  return state === 'failed' ? (
+    <Pill tone="bad" settled>
+      Failed
+    </Pill>
+  ) : (
+    <Pill tone="plain" settled>
+      Cancelled
+    </Pill>
+  )
 }
 
 export function Took({ request: { createdAt, endedAt } }: { request: RequestView }): JSX.Element {
@@ -23,7 +37,16 @@ export function Took({ request: { createdAt, endedAt } }: { request: RequestView
 export function CancelRequest({ id }: { id: string }): JSX.Element {
   const consequence = 'The DSH step that waits for it ends with an error, and a late answer from ChatGPT is dropped.'
   const cancel = (): Promise<unknown> => api('POST /dashboard/api/requests/:id/cancel', { id })
-  return <Action label="Cancel" subject={`request ${shortId(id)}`} consequence={consequence} act={cancel} />
+  return (
+    <Action
+      label="Cancel"
+      name={`Cancel request ${shortId(id)}`}
+      confirm="Yes, cancel"
+      consequence={consequence}
+      moot="The request has ended meanwhile."
+      act={cancel}
+    />
+  )
 }
 
 interface RequestsProps extends Queried {

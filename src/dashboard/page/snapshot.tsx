@@ -1,8 +1,8 @@
 import type { JSX } from 'preact'
 import { useMemo, useState } from 'preact/hooks'
 import type { SnapshotView } from '../../contract/overview.ts'
-import { useGet } from './api.ts'
 import { compact, plural } from './format.ts'
+import { useGet } from './loaded.ts'
 import { Failure, More } from './parts.tsx'
 
 // A snapshot can run to many megabytes. Only what is opened is laid out, and that a piece at a time.

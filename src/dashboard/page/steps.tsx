@@ -3,6 +3,7 @@ import { useState } from 'preact/hooks'
 import type { Step } from '../../contract/dashboard.ts'
 import type { Totals } from '../../contract/overview.ts'
 import { ago, bytes, duration, plural, shortId, whole } from './format.ts'
+import { useNow } from './live.tsx'
 import { Card, Empty } from './parts.tsx'
 
 const SCALES = [0.1, 0.2, 0.5, 1, 2, 4, 10, 20, 30, 40, 60, 120, 240, 600, 1200, 3600].map((seconds) => seconds * 1000)
@@ -37,7 +38,8 @@ function Chart({ steps, onOpen }: { steps: Step[]; onOpen(id: string): void }): 
   // One long wait for a wake would flatten every other bar, so the rare outlier is cut off and marked.
   const tall = Math.min(percentile(steps, 1), percentile(steps, 0.95) * 2)
   const top = SCALES.find((scale) => scale >= tall) ?? tall
-  const describe = ({ id, ms, at }: Step): string => `${shortId(id)} took ${duration(ms)}, ${ago(at)}`
+  const now = useNow()
+  const describe = ({ id, ms, at }: Step): string => `${shortId(id)} took ${duration(ms)}, ${ago(at, now)}`
   return (
     <figure class="chart">
       <div class="axis" aria-hidden="true">

@@ -1,0 +1,88 @@
+// The page's one stream from the daemon, and what follows from it: whether the page is live, and what time it is.
+import { type ComponentChildren, createContext, type JSX } from 'preact'
+import { useContext, useEffect, useState } from 'preact/hooks'
+import { BEAT_MS, silenceAfter } from '../../contract/beats.ts'
+import type { DashboardState, ViewQuery } from '../../contract/dashboard.ts'
+import { token } from './api.ts'
+import { follow } from './client.ts'
+import { IsLive } from './liveness.ts'
+
+/** How long a tab that is shown again may keep its old state while it asks for the new one. */
+const CATCH_UP_MS = 700
+
+export function useIsVisible(): boolean {
+  const [isVisible, setVisible] = useState(!document.hidden)
+  useEffect(() => {
+    const update = (): void => setVisible(!document.hidden)
+    document.addEventListener('visibilitychange', update)
+    return () => document.removeEventListener('visibilitychange', update)
+  }, [])
+  return isVisible
+}
+
+export interface Stream {
+  link: 'connecting' | 'live' | 'lost' | 'refused'
+  state?: DashboardState | undefined
+  /** When `state` came, by the browser's clock. */
+  heardAt: number
+}
+
+/** A hidden tab lets go of its stream, so the daemon does no work for it. */
+export function useStream(input: ViewQuery): Stream {
+  const [stream, setStream] = useState<Stream>({ link: token() ? 'connecting' : 'refused', heardAt: Date.now() })
+  const isVisible = useIsVisible()
+  useEffect(() => {
+    if (!isVisible || !token()) return
+    const stop = new AbortController()
+    const lose = (): void => setStream((last) => (last.link === 'refused' ? last : { ...last, link: 'lost' }))
+    // The silence began before this connection did.
+    const left = stream.heardAt + silenceAfter(BEAT_MS.dashboard) - Date.now()
+    const doubt = setTimeout(lose, Math.max(CATCH_UP_MS, left))
+    follow('GET /dashboard/api/live', {
+      input,
+      token: token(),
+      signal: stop.signal,
+      beatMs: BEAT_MS.dashboard,
+      onState(state) {
+        clearTimeout(doubt)
+        setStream({ link: 'live', state, heardAt: Date.now() })
+      },
+      onLost: lose,
+    }).then((end) => end === 'refused' && setStream({ link: 'refused', heardAt: Date.now() }))
+    return () => {
+      clearTimeout(doubt)
+      stop.abort()
+    }
+  }, [JSON.stringify(input), isVisible])
+  return stream
+}
+
+const Now = createContext(0)
+const LastLine = createContext<object | undefined>(undefined)
+
+/** The daemon's time, which the browser's need not be. While the page is not live it stays at the last word. */
+export function useNow(): number {
+  return useContext(Now)
+}
+
+/** Changes with each line of the stream: at every change in the daemon, and at every beat. */
+export function useLastLine(): unknown {
+  return useContext(LastLine)
+}
+
+export function Live({ stream, children }: { stream: Stream; children: ComponentChildren }): JSX.Element {
+  const { link, state, heardAt } = stream
+  const isLive = link === 'live'
+  const [, tick] = useState(0)
+  useEffect(() => {
+    const timer = isLive ? setInterval(() => document.hidden || tick(Date.now()), 1000) : undefined
+    return () => clearInterval(timer)
+  }, [isLive])
+  return (
+    <IsLive.Provider value={isLive}>
+      <LastLine.Provider value={state}>
+        <Now.Provider value={(state?.now ?? heardAt) + (isLive ? Date.now() - heardAt : 0)}>{children}</Now.Provider>
+      </LastLine.Provider>
+    </IsLive.Provider>
+  )
+}

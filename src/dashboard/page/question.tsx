@@ -1,0 +1,113 @@
+// Buttons that ask before they act. The question is drawn apart from its button, so that it outlives it.
+import { type ComponentChildren, createContext, type JSX } from 'preact'
+import { useContext, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks'
+import { SHELL } from '../../contract/words/shell.ts'
+import { wayBackTo } from './focus.ts'
+import { language } from './language.ts'
+import { useIsLive } from './liveness.ts'
+import { useAttempt } from './loaded.ts'
+import { Failure, Modal } from './parts.tsx'
+import { Prose } from './pill.tsx'
+
+const words = SHELL[language]
+
+interface Offer {
+  /** On the button, such as "Retire". */
+  label: string
+  /** The action with its subject, such as "Retire Brain K3X9QA". It is also the question. */
+  name: string
+  /** The subject's id, where two subjects can have one name. */
+  about?: string
+  consequence: string
+  /** On the button that says yes. */
+  confirm: string
+  /** What has happened if the button goes while its question is open. */
+  moot: string
+  /** False for an action that destroys nothing. */
+  isRisky?: boolean
+  act(): Promise<unknown>
+}
+
+interface Desk {
+  ask(offer: Offer): void
+  /** Counts a button as drawn, until the returned function is called. */
+  offer(key: string): () => void
+}
+
+const QuestionDesk = createContext<Desk | undefined>(undefined)
+const keyOf = ({ name, about }: Offer): string => JSON.stringify([name, about])
+
+function Question({ offer, isOffered, onClose }: { offer: Offer; isOffered: boolean; onClose(): void }): JSX.Element {
+  const { name, consequence, confirm, moot, isRisky = true, act } = offer
+  const { run, isBusy, error } = useAttempt()
+  const isLive = useIsLive()
+  // A button also goes because the answer was yes, which the stream may tell before the call returns.
+  const isMoot = isLive && !isOffered && !isBusy
+  const answer = (): unknown => isBusy || !isLive || run(() => act().then(onClose))
+  return (
+    <Modal kind="question" title={words.question(name)} onClose={onClose}>
+      <p role="status">
+        <Prose text={isMoot ? words.moot(moot) : consequence} />
+      </p>
+      {!isMoot && <Failure text={error} />}
+      <footer>
+        <button
+          type="button"
+          class={isMoot ? undefined : isRisky ? 'danger' : 'primary'}
+          aria-disabled={!isMoot && (isBusy || !isLive)}
+          onClick={isMoot ? onClose : answer}
+        >
+          {isMoot ? words.ok : confirm}
+        </button>
+      </footer>
+    </Modal>
+  )
+}
+
+export function Questions({ children }: { children: ComponentChildren }): JSX.Element {
+  const [asked, setAsked] = useState<Offer>()
+  const [offered, setOffered] = useState<string[]>([])
+  const desk = useMemo(
+    (): Desk => ({
+      ask: setAsked,
+      offer(key) {
+        setOffered((keys) => [...keys, key])
+        return () => setOffered((keys) => keys.toSpliced(keys.indexOf(key), 1))
+      },
+    }),
+    [],
+  )
+  const close = (): void => setAsked((open) => (open === asked ? undefined : open))
+  return (
+    <QuestionDesk.Provider value={desk}>
+      {children}
+      {asked && <Question offer={asked} isOffered={offered.includes(keyOf(asked))} onClose={close} />}
+    </QuestionDesk.Provider>
+  )
+}
+
+/** Draw it only while the action is possible: its question becomes moot when it goes. */
+export function Action({ look = 'quiet', ...offer }: Offer & { look?: 'quiet' | 'plain' | 'primary' }): JSX.Element {
+  const desk = useContext(QuestionDesk)
+  const button = useRef<HTMLButtonElement>(null)
+  const key = keyOf(offer)
+  useLayoutEffect(() => desk?.offer(key), [key])
+  useLayoutEffect(() => {
+    const element = button.current
+    const goBack = wayBackTo(element)
+    return () => void (document.activeElement === element && queueMicrotask(goBack))
+  }, [])
+  const isLive = useIsLive()
+  return (
+    <button
+      ref={button}
+      type="button"
+      class={look}
+      aria-label={offer.name}
+      disabled={!isLive}
+      onClick={() => desk?.ask(offer)}
+    >
+      {offer.label}
+    </button>
+  )
+}
