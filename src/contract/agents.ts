@@ -45,6 +45,17 @@ export interface DiffPage {
   next_offset?: number
 }
 
+/**
+ * Where a run's work on files is. `joined`: it was done in a copy, and counts among a later run's work there.
+ * `dropped`: its copy went without a merge.
+ */
+export type WorkPlace = 'folder' | 'copy' | 'undone' | 'partly_undone' | 'joined' | 'dropped'
+
+export interface WorkStanding {
+  run: number
+  place: WorkPlace
+}
+
 /** What `dsh_undo` or `dsh_apply` did to the folder. */
 export interface Landed {
   agent_id: string

@@ -3,7 +3,8 @@ import type { Readable } from 'node:stream'
 import { z } from 'zod'
 import type { GrantView } from './access.ts'
 import type { AgentEvent, AgentStatus, AgentsProbe, AgentView, DiffPage, Landed, RunResult } from './agents.ts'
-import { type AgentDetail, type DashboardState, viewQuerySchema } from './dashboard.ts'
+import { type AgentDetail, type AgentDiff, type DashboardState, viewQuerySchema } from './dashboard.ts'
+import { CHOICES, LANDINGS } from './landings.ts'
 import type { Overview, RequestDetail, RequestView, SnapshotView } from './overview.ts'
 import { requestEventSchema, type Upload } from './request.ts'
 import type { Status } from './status.ts'
@@ -49,6 +50,7 @@ type EventPage = {
   cursor: number
   more: boolean
 }
+const ofRun = z.object({ run: z.coerce.number<number>().int().min(1) })
 const agentTool = { input: toolArguments, reply: typed<AgentBrief>() }
 
 /** `input` is the query of a GET and the JSON body of a POST. A route with `lines` answers with a stream of NDJSON. */
@@ -125,7 +127,16 @@ export const CONTROL_ROUTES = {
   'POST /dashboard/api/requests/:id/cancel': { reply: typed<RequestView>() },
   'POST /dashboard/api/brains/:id/retire': { reply: nothing },
   'POST /dashboard/api/grants/:id/revoke': { reply: typed<GrantView>() },
-  'GET /dashboard/api/agents/:id': { reply: typed<AgentDetail>() },
+  'GET /dashboard/api/agents/:id': { input: ofRun.partial(), reply: typed<AgentDetail>() },
+  'GET /dashboard/api/agents/:id/diff': { input: ofRun, reply: typed<AgentDiff>() },
+  'GET /dashboard/api/agents/:id/patch': {
+    input: ofRun.extend({ path: z.string().min(1).max(4096) }),
+    reply: typed<{ patch: string; isCut: boolean }>(),
+  },
+  'POST /dashboard/api/agents/:id/land': {
+    input: ofRun.extend({ landing: z.enum(LANDINGS), choice: z.enum(CHOICES).optional() }),
+    reply: typed<Landed>(),
+  },
   'POST /dashboard/api/agents/:id/interrupt': { reply: typed<AgentView>() },
   'POST /dashboard/api/pairing': { reply: typed<Pairing>() },
   'POST /dashboard/api/browsers/:id/unpair': { reply: nothing },

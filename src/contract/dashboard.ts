@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import type { PluginLoad } from '../config/plugin-loads.ts'
 import type { GrantView } from './access.ts'
-import type { AgentView, RunResult } from './agents.ts'
+import type { AgentView, DiffFile, RunResult, WorkStanding } from './agents.ts'
 import type { RequestView } from './overview.ts'
 import type { Status } from './status.ts'
 import type { AutowakeView } from './wake.ts'
@@ -17,8 +17,19 @@ export type ViewQuery = z.infer<typeof viewQuerySchema>
 /** What an agent's drawer shows. */
 export interface AgentDetail {
   agent: AgentView
-  /** Of its latest run, once that has ended. */
+  /** Of the run that was asked for, or else the latest, once it has ended. */
   result: RunResult | null
+  /** The work of that run on files, or else of the last run before it that did any. */
+  work: WorkStanding | null
+}
+
+export interface AgentDiff {
+  /** The first of `total`. */
+  files: DiffFile[]
+  total: number
+  /** Lines, in all files. */
+  added: number
+  removed: number
 }
 
 export interface Step {

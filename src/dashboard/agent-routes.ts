@@ -1,11 +1,55 @@
 import type { Agents } from '../agents/agents.ts'
+import type { Permit, Selection } from '../agents/workspace/review.ts'
+import { refusal } from '../contract/advice.ts'
 import type { routeAdder } from '../contract/control-server.ts'
+import { type Landing, landingsFor } from '../contract/landings.ts'
+import { CHANGES } from '../contract/words/changes.ts'
+
+const MAX_FILES = 2000
+const MAX_PATCH_LENGTH = 500_000
 
 /** What an agent's drawer reads and does. */
 export function addAgentViews(add: ReturnType<typeof routeAdder>, agents: Agents): void {
-  add('GET /dashboard/api/agents/:id', ({ id }) => {
+  const { review } = agents
+
+  /** Just what Undo would take back, or Apply bring in. */
+  function workOf(id: string, run: number): Selection {
+    return review.standing(id, run)?.place === 'copy' ? {} : { run, asLanded: true }
+  }
+
+  /** A second undo takes back the first, which a click in a tab that lags behind must not do. */
+  function requireOffered(id: string, run: number, landing: Landing): void {
+    const standing = review.standing(id, run)
+    if (standing?.run === run && landingsFor(standing.place).includes(landing)) return
+    throw refusal('conflict', CHANGES, (words) => [words.overtaken])
+  }
+
+  add('GET /dashboard/api/agents/:id', ({ id, input }) => {
     const agent = agents.view(id)
-    return { agent, result: agents.result(agent.id, agent.run) ?? null }
+    const run = input.run ?? agent.run
+    const result = agents.result(agent.id, run) ?? null
+    return { agent, result, work: (result && review.standing(agent.id, run)) ?? null }
+  })
+  add('GET /dashboard/api/agents/:id/diff', async ({ id: name, input: { run } }) => {
+    const { id } = agents.view(name)
+    const { files } = await review.summary(id, workOf(id, run))
+    const sum = (side: 'added' | 'removed'): number => files.reduce((lines, file) => lines + (file[side] ?? 0), 0)
+    return { files: files.slice(0, MAX_FILES), total: files.length, added: sum('added'), removed: sum('removed') }
+  })
+  add('GET /dashboard/api/agents/:id/patch', async ({ id: name, input: { run, path } }) => {
+    const { id } = agents.view(name)
+    const { patch } = await review.patch(id, { ...workOf(id, run), paths: [path] })
+    return { patch: patch.slice(0, MAX_PATCH_LENGTH), isCut: patch.length > MAX_PATCH_LENGTH }
+  })
+  add('POST /dashboard/api/agents/:id/land', ({ id: name, input: { run, landing, choice } }) => {
+    const { id, permit: mayWrite } = agents.writable(name, { meta: {} })
+    // Asked in the folder's turn, where nothing can come between the check and the writing.
+    const permit: Permit = (files) => {
+      requireOffered(id, run, landing)
+      mayWrite(files)
+    }
+    const onConflict = choice ?? 'stop'
+    return landing === 'undo' ? review.undo(id, { run }, onConflict, permit) : review.apply(id, run, onConflict, permit)
   })
   add('POST /dashboard/api/agents/:id/interrupt', ({ id }) => agents.interrupt(id))
 }

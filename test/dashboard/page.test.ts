@@ -2,14 +2,14 @@ import { createServer } from 'node:http'
 import { expect, test } from 'vitest'
 import { noteLoad } from '../../src/config/plugin-loads.ts'
 import { startMessage, wakeMessage } from '../../src/contract/prompts.ts'
-import { listen, newClient } from '../access/support.ts'
+import { listen } from '../access/support.ts'
 import { serveAgents } from '../support/agents.ts'
 import { final, sessionOn, user } from '../support/asker.ts'
 import { chatWith, startBrain } from '../support/brain.ts'
 import { newPage } from '../support/browser.ts'
 import { BINDING_KEY, cli, makeHome, serve } from '../support/daemon.ts'
 import { never } from '../support/deepseek.ts'
-import { card, headline, MARKUP, openDashboard, restart } from './support.ts'
+import { card, focused, headline, MARKUP, openDashboard, restart } from './support.ts'
 
 test('the page follows a request from an empty daemon to its decision, and loads nothing from elsewhere', async () => {
   const daemon = await serve(makeHome({ config: { publicUrl: 'https://box.example.com' } }))
@@ -87,9 +87,8 @@ test('a Brain is retired and a request cancelled by keyboard, each only after a 
   const { outcome } = sessionOn(daemon).ask()
   await chatWith(daemon).wait()
   await headline(page, 'ChatGPT is thinking')
-  const focused = () => page.evaluate('document.activeElement.ariaLabel ?? document.activeElement.textContent')
   const press = async (name) => {
-    for (let tabs = 0; !(await focused()).startsWith(name); tabs++) {
+    for (let tabs = 0; !(await focused(page)).startsWith(name); tabs++) {
       expect(tabs).toBeLessThan(40)
       await page.keyboard.press('Tab')
     }
@@ -99,7 +98,7 @@ test('a Brain is retired and a request cancelled by keyboard, each only after a 
   await press('Retire Brain')
   await page.getByRole('dialog').waitFor()
   await page.keyboard.press('Escape')
-  await expect.poll(focused).toMatch(/^Retire Brain/)
+  await expect.poll(() => focused(page)).toMatch(/^Retire Brain/)
   expect((await daemon.control('GET', '/v1/overview')).routes[0].brains).toHaveLength(1)
   await press('Retire Brain')
   await press('Yes, retire')
@@ -113,11 +112,15 @@ test('a Brain is retired and a request cancelled by keyboard, each only after a 
   await page.getByText('No failed requests.').waitFor()
 })
 
-test('snapshot text is fetched only on request, shown in pieces, and stays text', async () => {
+test('snapshot text is fetched only on request, shown in pieces, stays text, and is searched', async () => {
   const daemon = await serve()
   startBrain(daemon, () => ({ fail: 'other', message: MARKUP }))
-  const long = `${'A line of source code.\n'.repeat(5000)}the needle`
-  const entries = [...Array.from({ length: 80 }, (_, n) => user(`Entry ${n}`)), user(long), user(`Private: ${MARKUP}`)]
+  const long = `The needle.\n${'A line of source code.\n'.repeat(5000)}the needle`
+  const entries = [
+    ...Array.from({ length: 80 }, (_, n) => user(n === 3 ? 'THE NEEDLE' : `Entry ${n}`)),
+    user(long),
+    user(`Private: ${MARKUP}`),
+  ]
   await sessionOn(daemon, { entries, session: MARKUP }).ask().outcome
   const page = await newPage()
   const paths = []
@@ -136,27 +139,38 @@ test('snapshot text is fetched only on request, shown in pieces, and stays text'
   expect(await pieces.count()).toBe(50)
   expect(await page.locator('dialog img, dialog script').count()).toBe(0)
 
-  await page.getByRole('searchbox').fill('THE NEEDLE')
-  await expect.poll(() => pieces.count()).toBe(1)
-  await pieces.click()
-  expect(await page.locator('pre').textContent()).toMatch(/^… .{200}the needle$/s)
+  const [search, current] = [page.getByRole('searchbox'), page.locator('mark[aria-current]')]
+  const expectAt = async (position, text) => {
+    await page.getByRole('search').getByText(position, { exact: true }).waitFor()
+    await expect.poll(() => current.allTextContents()).toEqual([text])
+    const isSeen = (mark) => {
+      const { x, y, width, height } = mark.getBoundingClientRect()
+      return document.elementFromPoint(x + width / 2, y + height / 2) === mark
+    }
+    await expect.poll(() => current.evaluate(isSeen)).toBe(true)
+  }
+  await search.fill('the needle')
+  await expectAt('1 of 3', 'THE NEEDLE')
+  expect(await pieces.locator('.number').allTextContents()).toEqual(['1 match', '2 matches'])
+  await search.press('Enter')
+  await expectAt('2 of 3', 'The needle')
+  await page.getByRole('button', { name: 'Next match' }).click()
+  await expectAt('3 of 3', 'the needle')
+  expect((await page.locator('pre').textContent()).length).toBe(20_000)
+  await page.getByRole('button', { name: 'earlier characters' }).click()
+  await expect.poll(async () => (await page.locator('pre').textContent()).length).toBe(80_000)
+  await search.press('Enter')
+  await expectAt('1 of 3', 'THE NEEDLE')
+
+  await search.fill('entry ')
+  await expectAt('1 of 79', 'Entry ')
+  await search.press('Shift+Enter')
+  await expectAt('79 of 79', 'Entry ')
+  await search.fill('alert(1)"><')
+  await expectAt('1 of 1', 'alert(1)"><')
+  await search.fill('.*')
+  await page.getByText('Nothing matches.').waitFor()
   expect(errors).toEqual([])
-})
-
-test("a grant appears live with its client's name as text, and is revoked", async () => {
-  const daemon = await serve()
-  const page = await newPage()
-  await openDashboard(page, daemon)
-  const grants = card(page, 'Grants')
-
-  await (await newClient(daemon.url, { client_name: MARKUP })).login()
-  await grants.getByText(MARKUP).waitFor()
-  expect(await grants.locator('img, script').count()).toBe(0)
-
-  await grants.getByRole('button', { name: 'Revoke' }).click()
-  await page.getByRole('button', { name: 'Yes, revoke' }).click()
-  await grants.getByText('No client has signed in').waitFor()
-  expect(await daemon.control('GET', '/v1/grants')).toEqual([])
 })
 
 test('agents appear live with their results, and one is interrupted', async () => {

@@ -16,12 +16,30 @@ export const card = (page, name) => page.getByRole('region', { name, exact: true
 export const headline = (page, name) => page.getByRole('heading', { level: 1, name }).waitFor()
 
 /** Kills the daemon, awaits `meanwhile`, and starts another on the same ports. */
-export async function restart(daemon, meanwhile = async () => {}) {
+export async function restart(daemon, meanwhile = async () => {}, env = {}) {
   await daemon.stop('SIGKILL')
   await meanwhile()
   const { home, port, controlPort } = daemon
   const config = { ...JSON.parse(readFileSync(join(home, 'config.json'), 'utf8')), port, controlPort }
-  return serve(makeHome({ home, config }))
+  return serve(makeHome({ home, config }), { env })
 }
 
 export const MARKUP = '<img src=x onerror="alert(1)"><script>alert(2)</script>'
+
+export const drawer = (page) => page.locator('dialog.drawer')
+export const question = (page) => page.locator('dialog.question')
+
+/** Presses a button that asks, and says yes. */
+export async function confirm(page, name) {
+  await page.getByRole('button', { name }).click()
+  await question(page).getByRole('button', { name: /^Yes/ }).click()
+  await question(page).waitFor({ state: 'detached' })
+}
+
+/** The name of what has the focus. */
+export const focused = (page) =>
+  page.evaluate(() => {
+    const element = document.activeElement
+    const label = document.getElementById(element.getAttribute('aria-labelledby'))
+    return element === document.body ? '' : (element.ariaLabel ?? (label ?? element).textContent)
+  })

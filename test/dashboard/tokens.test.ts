@@ -35,10 +35,16 @@ test('each token opens its own routes and no others, and no other origin gets in
   const all = { ...(await tokens()), nobody: undefined }
   const routes = {
     dashboard: [
-      ...['live', 'message?route=chatgpt', `requests/${id}`, `requests/${id}/snapshot`].map(
-        (path) => `GET /dashboard/api/${path}`,
-      ),
-      ...['pairing', `requests/${id}/cancel`, 'brains/x/retire', 'grants/x/revoke'].map(
+      ...[
+        'live',
+        'message?route=chatgpt',
+        `requests/${id}`,
+        `requests/${id}/snapshot`,
+        'agents/x',
+        'agents/x/diff',
+        'agents/x/patch',
+      ].map((path) => `GET /dashboard/api/${path}`),
+      ...['pairing', `requests/${id}/cancel`, 'brains/x/retire', 'grants/x/revoke', 'agents/x/land'].map(
         (path) => `POST /dashboard/api/${path}`,
       ),
     ],

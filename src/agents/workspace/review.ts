@@ -1,7 +1,7 @@
 // What a caller can do with a run's work afterwards: see it, take it back, or put it into the folder.
 import { join, resolve } from 'node:path'
 import { FusionError } from '../../base/errors.ts'
-import type { DiffFile, Landed } from '../../contract/agents.ts'
+import type { DiffFile, Landed, WorkPlace, WorkStanding } from '../../contract/agents.ts'
 import { type Change, modeOf, reversed, treeOf } from './changes.ts'
 import type { Folders } from './folders.ts'
 import { applyHeld, hasCopy } from './isolated.ts'
@@ -16,6 +16,8 @@ export interface Selection {
   run?: number
   /** Files or folders, as the caller names them. */
   paths?: string[]
+  /** For a run in a copy: what its merge did to the folder, and not what it did in the copy. */
+  asLanded?: boolean
 }
 
 /** Throws unless the caller may write these files. */
@@ -45,6 +47,18 @@ function runOf({ id, runs }: WorkRecord, run?: number): RunRecord {
   throw noCheckpoints(id, run)
 }
 
+/** Undefined for a run that has no work on files to its name. */
+function placeOf(record: WorkRecord, run: RunRecord): WorkPlace | undefined {
+  const waits = run.mergedBy === undefined && record.held.length > 0
+  if (waits && run === record.runs.at(-1)) return 'copy'
+  const own = run.merged ?? run.changes
+  if (own.length === 0) return undefined
+  if (hasCopy(record) && run.mergedBy !== run.run) return waits || run.mergedBy ? 'joined' : 'dropped'
+  const undone = new Set(run.undone.map(({ path }) => path))
+  const left = own.filter(({ path }) => !undone.has(path)).length
+  return left === own.length ? 'folder' : left > 0 ? 'partly_undone' : 'undone'
+}
+
 function noCheckpoints(id: string, run?: number): FusionError {
   const why = 'A run has none before its end, if it was read-only, or if it ran before dsh-fusion took checkpoints.'
   return new FusionError('not_found', `Agent ${id} has no checkpoints${run ? ` of run ${run}` : ''}.`, why)
@@ -70,6 +84,16 @@ export class Review {
   constructor(folders: Folders, mask: (text: string) => string) {
     this.#folders = folders
     this.#mask = mask
+  }
+
+  /** Where the work of run `upTo` is, or if it changed no file, that of the last run before it that did. */
+  standing(id: string, upTo: number): WorkStanding | undefined {
+    const record = this.#folders.records.get(id)
+    for (const run of record?.runs.toReversed() ?? []) {
+      const place = record && run.run <= upTo && placeOf(record, run)
+      if (place) return { run: run.run, place }
+    }
+    return undefined
   }
 
   summary(id: string, selection: Selection): Promise<{ run: number; files: DiffFile[] }> {
@@ -176,13 +200,13 @@ export class Review {
 
   #compare<Value>(
     id: string,
-    { run: number, paths }: Selection,
+    { run: number, paths, asLanded }: Selection,
     work: (record: WorkRecord, changes: Change[], trees: string[]) => Promise<Value>,
   ): Promise<Value & { run: number }> {
     return this.#inTurn(id, async (record) => {
       const waiting = number === undefined && record.held.length > 0
       const run = runOf(record, waiting ? record.runs.at(-1)?.run : number)
-      const own = number === undefined ? (run.merged ?? run.changes) : run.changes
+      const own = number === undefined || asLanded ? (run.merged ?? run.changes) : run.changes
       const changes = among(record, waiting ? record.held : [...own, ...(paths ? run.others : [])], paths)
       const side = (which: 'from' | 'to'): Promise<string> =>
         treeOf(

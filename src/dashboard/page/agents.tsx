@@ -1,117 +1,51 @@
 import type { JSX } from 'preact'
-import { useState } from 'preact/hooks'
-import type { AgentStatus, AgentView, RunResult } from '../../contract/agents.ts'
-import type { AgentDetail } from '../../contract/dashboard.ts'
-import { api } from './api.ts'
+import type { AgentStatus, AgentView } from '../../contract/agents.ts'
+import { AGENTS } from '../../contract/words/agents.ts'
+import { language } from './language.ts'
 import { useIsLive } from './liveness.ts'
-import { useFollow } from './loaded.ts'
-import { Ago, Card, Empty, Facts, Failure, Modal, More, type Queried, WhileLive } from './parts.tsx'
+import { Ago, Card, Empty, More, type Queried } from './parts.tsx'
 import { Pill, Prose, type Tone } from './pill.tsx'
-import { Action } from './question.tsx'
 import { MAX_ROWS } from './requests.tsx'
 
-const STATUSES: Record<AgentStatus, [label: string, tone: Tone]> = {
-  queued: ['Queued', 'plain'],
-  running: ['Running', 'busy'],
-  idle: ['Idle', 'plain'],
-  completed: ['Completed', 'good'],
-  interrupted: ['Interrupted', 'warn'],
-  error: ['Error', 'bad'],
-  context_exhausted: ['Out of context', 'bad'],
-  limit_reached: ['Limit reached', 'warn'],
-  closed: ['Closed', 'plain'],
+const words = AGENTS[language]
+
+const TONES: Record<AgentStatus, Tone> = {
+  queued: 'plain',
+  running: 'busy',
+  idle: 'plain',
+  completed: 'good',
+  interrupted: 'warn',
+  error: 'bad',
+  context_exhausted: 'bad',
+  limit_reached: 'warn',
+  closed: 'plain',
 }
 
-function isAtWork({ status }: AgentView): boolean {
+/** What a drawer is opened on. With no `run`, it follows the latest. */
+export interface OpenedAgent {
+  id: string
+  name: string
+  run?: number
+}
+
+export function isAtWork({ status }: Pick<AgentView, 'status'>): boolean {
   return status === 'running' || status === 'queued'
 }
 
-function AgentPill({ agent }: { agent: AgentView }): JSX.Element {
-  const [label, tone] = STATUSES[agent.status]
+export function AgentPill({ agent }: { agent: Pick<AgentView, 'status'> }): JSX.Element {
   return (
-    <Pill tone={tone} settled={!isAtWork(agent)}>
-      {label}
+    <Pill tone={TONES[agent.status]} settled={!isAtWork(agent)}>
+      {words.status[agent.status]}
     </Pill>
   )
 }
 
-function Block({ title, text }: { title: string; text: string | undefined }): JSX.Element | null {
-  if (!text) return null
-  return (
-    <>
-      <h3>{title}</h3>
-      <pre class="boxed">{text}</pre>
-    </>
-  )
+interface AgentsProps extends Queried {
+  agents: AgentView[]
+  onOpen(agent: OpenedAgent): void
 }
 
-function Result({ result }: { result: RunResult | null }): JSX.Element {
-  const commands = result?.commands.map(({ command, exit_code }) => `[exit ${exit_code ?? '?'}] ${command}`)
-  return (
-    <>
-      <Failure text={result?.error} />
-      <Block title="Answer" text={result?.answer} />
-      <Block title="Files changed" text={result?.files_changed.join('\n')} />
-      <Block title="Conflicts" text={result?.conflicts?.join('\n')} />
-      <Block title="Commands" text={commands?.join('\n')} />
-      {result?.merged === false && (
-        <p class="note">The run left this work in its copy, for `dsh-fusion agents apply`.</p>
-      )}
-      {result?.note && <p class="note">{result.note}</p>}
-      {result?.full_result && <p class="note">This is shortened. All of it is in {result.full_result}</p>}
-    </>
-  )
-}
-
-function Detail({ agent, result }: AgentDetail): JSX.Element {
-  const { id, activity, provider, model, effort } = agent
-  const consequence = 'Its run ends now. What it has changed stays, and a follow-up continues from there.'
-  const interrupt = (): Promise<unknown> => api('POST /dashboard/api/agents/:id/interrupt', { id })
-  return (
-    <>
-      <div class="line">
-        <AgentPill agent={agent} />
-        <span class="grow clip dim">
-          <WhileLive>{activity}</WhileLive>
-        </span>
-        {isAtWork(agent) && (
-          <Action
-            label="Interrupt"
-            name="Interrupt this agent"
-            confirm="Yes, interrupt"
-            moot="Its run has ended meanwhile."
-            consequence={consequence}
-            act={interrupt}
-          />
-        )}
-      </div>
-      <Facts
-        of={{
-          Agent: id,
-          Folder: agent.cwd,
-          Model: [provider, model, effort].filter(Boolean).join(' / '),
-          Permission: agent.permission,
-          Run: agent.run,
-          Started: new Date(agent.createdAt).toLocaleString(),
-        }}
-      />
-      {!isAtWork(agent) && <Result result={result} />}
-    </>
-  )
-}
-
-function AgentDrawer({ opened, onClose }: { opened: AgentView; onClose(): void }): JSX.Element {
-  const { value, error } = useFollow('GET /dashboard/api/agents/:id', opened.id)
-  return (
-    <Modal kind="drawer" title={(value?.agent ?? opened).name} onClose={onClose}>
-      <Failure text={error} />
-      {value && <Detail {...value} />}
-    </Modal>
-  )
-}
-
-export function Agents({ agents, query, setQuery }: Queried & { agents: AgentView[] }): JSX.Element {
-  const [opened, setOpened] = useState<AgentView>()
+export function Agents({ agents, query, setQuery, onOpen }: AgentsProps): JSX.Element {
   const isLive = useIsLive()
   // Those at work keep their places, although each step changes them.
   const rows = [
@@ -119,24 +53,28 @@ export function Agents({ agents, query, setQuery }: Queried & { agents: AgentVie
     ...agents.filter((agent) => !isAtWork(agent)),
   ].slice(0, query.agents)
   return (
-    <Card title="Agents">
+    <Card title={words.title}>
       {agents.length === 0 && (
         <Empty>
-          <Prose text="Tasks handed to DSH by Codex, or by `dsh-fusion agents start`, appear here." />
+          <Prose text={words.none} />
         </Empty>
       )}
       <ul class="rows">
         {rows.map((agent) => (
           <li key={agent.id} class="pointable">
             <div class="line">
-              <button type="button" class="link clip covering" onClick={() => setOpened(agent)}>
-                {agent.name}
+              <button
+                type="button"
+                class="link clip covering"
+                onClick={() => onOpen({ id: agent.id, name: agent.name })}
+              >
+                <bdi>{agent.name}</bdi>
               </button>
               <span class="grow" />
               <AgentPill agent={agent} />
             </div>
             <div class="line note">
-              <span class="grow clip">{(isLive && agent.activity) || agent.cwd}</span>
+              <bdi class="grow clip">{(isLive && agent.activity) || agent.cwd}</bdi>
               <Ago at={agent.updatedAt} />
             </div>
           </li>
@@ -145,7 +83,6 @@ export function Agents({ agents, query, setQuery }: Queried & { agents: AgentVie
       {agents.length > query.agents && query.agents < MAX_ROWS && (
         <More onClick={() => setQuery({ ...query, agents: Math.min(MAX_ROWS, query.agents * 5) })} />
       )}
-      {opened && <AgentDrawer opened={opened} onClose={() => setOpened(undefined)} />}
     </Card>
   )
 }

@@ -32,9 +32,9 @@ async function send(route: ControlRoute, link: Link, sent: object = {}): Promise
     throw new FusionError('daemon_down', CALLS[language].noAnswer)
   })
   if (response.ok) return response
-  const failure = readError((await response.json().catch(() => ({}))).error)
-  const message = failure?.message ?? CALLS[language].httpStatus(response.status)
-  throw response.status === 401 ? new Refused(message) : new FusionError(failure?.code ?? 'internal', message)
+  const { error } = await response.json().catch(() => ({}))
+  const message = error?.message ?? CALLS[language].httpStatus(response.status)
+  throw response.status === 401 ? new Refused(message) : new FusionError(readError(error)?.code ?? 'internal', message)
 }
 
 export async function call<R extends JsonRoute>(

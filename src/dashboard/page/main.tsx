@@ -3,7 +3,8 @@ import { useEffect, useState } from 'preact/hooks'
 import { messageOf } from '../../base/errors.ts'
 import type { DashboardState, ViewQuery } from '../../contract/dashboard.ts'
 import { SHELL } from '../../contract/words/shell.ts'
-import { Agents } from './agents.tsx'
+import { AgentDrawer } from './agent-drawer.tsx'
+import { Agents, type OpenedAgent } from './agents.tsx'
 import { signInFromLink, signOut } from './api.ts'
 import { Autowake } from './autowake.tsx'
 import { Brains } from './brains.tsx'
@@ -37,6 +38,7 @@ function SignedOut({ error }: { error: string | undefined }): JSX.Element {
 
 function Board({ state, query, setQuery }: Queried & { state: DashboardState }): JSX.Element {
   const [opened, setOpened] = useState<string>()
+  const [agent, setAgent] = useState<OpenedAgent>()
   const { status } = state
   const checks = checksOf(state)
   // The checklist leads until the first request has come.
@@ -55,7 +57,7 @@ function Board({ state, query, setQuery }: Queried & { state: DashboardState }):
             <Steps steps={state.steps} totals={status.totals} onOpen={setOpened} />
           )}
           <Requests requests={state.requests} query={query} setQuery={setQuery} onOpen={setOpened} />
-          <Agents agents={state.agents} query={query} setQuery={setQuery} />
+          <Agents agents={state.agents} query={query} setQuery={setQuery} onOpen={setAgent} />
         </div>
         <div class="minor">
           <Brains routes={status.routes} />
@@ -65,6 +67,7 @@ function Board({ state, query, setQuery }: Queried & { state: DashboardState }):
           <Grants grants={state.grants} />
         </div>
       </div>
+      {agent && <AgentDrawer opened={agent} onClose={() => setAgent(undefined)} />}
       {opened && <RequestDrawer id={opened} onClose={() => setOpened(undefined)} />}
     </>
   )

@@ -33,6 +33,15 @@ export function Empty({ children }: Parent): JSX.Element {
   return <p class="empty">{children}</p>
 }
 
+/** Nothing loads while the page is offline. */
+export function Loading(): JSX.Element {
+  return (
+    <WhileLive>
+      <p class="note">{words.loading}</p>
+    </WhileLive>
+  )
+}
+
 export function Failure({ text }: { text: string | undefined }): JSX.Element | null {
   if (!text) return null
   return (

@@ -1,0 +1,127 @@
+import type { DiffFile, WorkPlace } from '../agents.ts'
+import { catalog } from './catalog.ts'
+import { plural, whole } from './numbers.ts'
+
+const MOOT = {
+  en: 'The agent is at work again, or these changes have been undone or applied meanwhile.',
+  zh: '智能体又开始工作了，或者这些改动在此期间已被撤销或应用。',
+}
+
+/** What an agent did to files, and taking that back or in. */
+export const CHANGES = catalog({
+  en: {
+    title: 'Changes',
+    titleOfRun: (run: number) => `Changes of run ${run}`,
+    place: {
+      folder: 'In your folder',
+      copy: 'Waiting in its copy',
+      undone: 'Undone',
+      partly_undone: 'Partly undone',
+      joined: 'Part of a later run',
+      dropped: 'Not in your folder',
+    } satisfies Record<WorkPlace, string>,
+    files: (count: number) => plural(count, 'file'),
+    change: { added: 'new', modified: 'changed', deleted: 'deleted' } satisfies Record<DiffFile['change'], string>,
+    binary: 'binary',
+    binaryNote: 'A binary file has no lines to show.',
+    noLines: 'No line has changed.',
+    mode: (from: string, to: string) => `Its mode changed from ${from} to ${to}.`,
+    noNewline: 'No line break at the end of the file',
+    moreFiles: (count: number) => `Show more of ${plural(count, 'further file')}`,
+    moreLines: (count: number) => `Show more of ${plural(count, 'further line')}`,
+    unlisted: (count: number, command: string) => `\`${command}\` lists the other ${plural(count, 'file')}.`,
+    cut: (command: string) => `This is too long to show whole. \`${command}\` prints more.`,
+    undoName: (run: number) => `Undo the changes of run ${run}`,
+    undoConsequence: (folder: string) =>
+      `They are taken out of the files in \`${folder}\`. What you or others have changed since stays, and Apply brings them back.`,
+    undo: { label: 'Undo', confirm: 'Yes, undo', moot: MOOT.en },
+    applyName: (run: number) => `Apply the changes of run ${run}`,
+    applyConsequence: (folder: string) =>
+      `They are merged into the files in \`${folder}\`. On a conflict nothing is written, and you choose what to do.`,
+    apply: { label: 'Apply', confirm: 'Yes, apply', moot: MOOT.en },
+    conflicts: (count: number) =>
+      `Nothing was changed: ${plural(count, 'file has', 'files have')} other edits in the same place. Edit by hand and try again, or choose:`,
+    choice: {
+      keep: {
+        label: 'Keep mine',
+        name: 'Keep my version of the files in conflict',
+        consequence: 'They stay as they are now. All other files are changed.',
+        confirm: 'Yes, keep mine',
+        moot: MOOT.en,
+      },
+      markers: {
+        label: 'Write markers',
+        name: 'Write conflict markers',
+        consequence: 'Each text file in conflict gets both versions, for you to settle. All other files are changed.',
+        confirm: 'Yes, write markers',
+        moot: MOOT.en,
+      },
+      replace: {
+        label: 'Overwrite mine',
+        name: 'Overwrite my version of the files in conflict',
+        consequence: 'Each is replaced whole, so the other edits in it go. All other files are changed too.',
+        confirm: 'Yes, overwrite',
+        moot: MOOT.en,
+      },
+    },
+    overtaken: 'That has been done already, so nothing was changed.',
+    settled: 'Done. Check what was in conflict:',
+  },
+  zh: {
+    title: '改动',
+    titleOfRun: (run) => `第 ${run} 次运行的改动`,
+    place: {
+      folder: '已在你的文件夹中',
+      copy: '在副本中待应用',
+      undone: '已撤销',
+      partly_undone: '已部分撤销',
+      joined: '已并入之后的运行',
+      dropped: '不在你的文件夹中',
+    },
+    files: (count) => `${whole(count)} 个文件`,
+    change: { added: '新增', modified: '修改', deleted: '删除' },
+    binary: '二进制',
+    binaryNote: '二进制文件没有可显示的行。',
+    noLines: '没有任何一行发生变化。',
+    mode: (from, to) => `文件模式从 ${from} 变为 ${to}。`,
+    noNewline: '文件末尾没有换行',
+    moreFiles: (count) => `显示更多（还有 ${whole(count)} 个文件）`,
+    moreLines: (count) => `显示更多（还有 ${whole(count)} 行）`,
+    unlisted: (count, command) => `其余 ${whole(count)} 个文件可用 \`${command}\` 列出。`,
+    cut: (command) => `内容太长，无法完整显示。\`${command}\` 可以输出更多。`,
+    undoName: (run) => `撤销第 ${run} 次运行的改动`,
+    undoConsequence: (folder) =>
+      `这些改动会从 \`${folder}\` 的文件中移除。你或他人此后的修改会保留，之后可以用“应用”恢复这些改动。`,
+    undo: { label: '撤销', confirm: '确认撤销', moot: MOOT.zh },
+    applyName: (run) => `应用第 ${run} 次运行的改动`,
+    applyConsequence: (folder) =>
+      `这些改动会合并到 \`${folder}\` 的文件中。如有冲突则不写入任何内容，由你选择如何处理。`,
+    apply: { label: '应用', confirm: '确认应用', moot: MOOT.zh },
+    conflicts: (count) => `没有做任何更改：${whole(count)} 个文件的同一位置有其他修改。请手动编辑后重试，或者选择：`,
+    choice: {
+      keep: {
+        label: '保留我的',
+        name: '冲突的文件保留我的版本',
+        consequence: '这些文件保持现状，其他文件照常更改。',
+        confirm: '确认保留',
+        moot: MOOT.zh,
+      },
+      markers: {
+        label: '写入冲突标记',
+        name: '写入冲突标记',
+        consequence: '每个冲突的文本文件会同时包含两个版本，留给你解决。其他文件照常更改。',
+        confirm: '确认写入',
+        moot: MOOT.zh,
+      },
+      replace: {
+        label: '覆盖我的',
+        name: '覆盖冲突文件中我的版本',
+        consequence: '这些文件会被整个替换，其中的其他修改随之消失。其他文件也会更改。',
+        confirm: '确认覆盖',
+        moot: MOOT.zh,
+      },
+    },
+    overtaken: '这项操作已经做过了，没有做任何更改。',
+    settled: '已完成。请检查发生过冲突的文件：',
+  },
+})

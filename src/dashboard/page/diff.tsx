@@ -1,0 +1,97 @@
+import type { JSX } from 'preact'
+import { useMemo, useState } from 'preact/hooks'
+import type { DiffFile } from '../../contract/agents.ts'
+import { CHANGES } from '../../contract/words/changes.ts'
+import { whole } from './format.ts'
+import { language } from './language.ts'
+import { useGet } from './loaded.ts'
+import { Failure, Loading, More } from './parts.tsx'
+import { linesOf, revealed } from './patch.ts'
+import { Note } from './pill.tsx'
+
+const words = CHANGES[language]
+
+// Each open file is a call of its own to git, and each line a row to lay out.
+const FIRST_FILES = 50
+const OPEN_FILES = 6
+const FIRST_LINES = 300
+const SIGNS = { added: '+', removed: '−', same: '', hunk: '', no_newline: '' }
+
+interface Work {
+  id: string
+  run: number
+}
+
+const commandFor = ({ id, run }: Work): string => `dsh-fusion agents diff ${id} --run ${run}`
+
+function Counts({ added = 0, removed = 0 }: Pick<DiffFile, 'added' | 'removed'>): JSX.Element {
+  return (
+    <span class="number counts">
+      <span class="good">+{whole(added)}</span> <span class="bad">−{whole(removed)}</span>
+    </span>
+  )
+}
+
+function Patch({ id, run, path }: Work & { path: string }): JSX.Element {
+  const { value, error } = useGet('GET /dashboard/api/agents/:id/patch', id, undefined, { run, path })
+  const lines = useMemo(() => value && linesOf(value.patch), [value])
+  const [shown, setShown] = useState(FIRST_LINES)
+  if (!lines) return error ? <Failure text={error} /> : <Loading />
+  if (lines.length === 0) return <Note text={words.noLines} />
+  return (
+    <>
+      <div class="patch mono">
+        {lines.slice(0, shown).map(({ kind, text, before, after }, index) => (
+          <div key={index} class={kind}>
+            <span aria-hidden="true">{before}</span>
+            <span aria-hidden="true">{after}</span>
+            <span>{SIGNS[kind]}</span>
+            {kind === 'no_newline' ? <i>{words.noNewline}</i> : <samp translate={false}>{revealed(text)}</samp>}
+          </div>
+        ))}
+      </div>
+      {lines.length > shown && <More onClick={() => setShown(shown * 4)}>{words.moreLines(lines.length - shown)}</More>}
+      {lines.length <= shown && value?.isCut && <Note text={words.cut(commandFor({ id, run }))} />}
+    </>
+  )
+}
+
+function FileDiff({ file, isFirst, ...work }: Work & { file: DiffFile; isFirst: boolean }): JSX.Element {
+  const { path, change, binary, mode, added = 0, removed = 0 } = file
+  const [isOpen, setOpen] = useState(isFirst && !binary && change !== 'deleted' && added + removed <= FIRST_LINES)
+  const [from = '', to = ''] = mode?.split(' to ') ?? []
+  return (
+    <details open={isOpen} onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
+      <summary class="line">
+        <bdi class="mono grow">{revealed(path)}</bdi>
+        {change !== 'modified' && <span class="number dim">{words.change[change]}</span>}
+        {binary ? <span class="number dim">{words.binary}</span> : <Counts {...file} />}
+      </summary>
+      {isOpen && mode && <Note text={words.mode(from, to)} />}
+      {isOpen && (binary ? <Note text={words.binaryNote} /> : <Patch {...work} path={path} />)}
+    </details>
+  )
+}
+
+export function Diff(work: Work): JSX.Element {
+  const { value, error } = useGet('GET /dashboard/api/agents/:id/diff', work.id, undefined, { run: work.run })
+  const [shown, setShown] = useState(FIRST_FILES)
+  if (!value) return error ? <Failure text={error} /> : <Loading />
+  const { files, total } = value
+  return (
+    <div class="folds">
+      <div class="group">
+        <span class="grow">{words.files(total)}</span>
+        <Counts {...value} />
+      </div>
+      {files.slice(0, shown).map((file, index) => (
+        <FileDiff key={file.path} {...work} file={file} isFirst={index < OPEN_FILES} />
+      ))}
+      {files.length > shown ? (
+        <More onClick={() => setShown(shown * 4)}>{words.moreFiles(total - shown)}</More>
+      ) : (
+        total > files.length && <Note text={words.unlisted(total - files.length, commandFor(work))} />
+      )}
+    </div>
+  )
+}

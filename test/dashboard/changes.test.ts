@@ -1,0 +1,123 @@
+import { existsSync, readFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { expect, test } from 'vitest'
+import { linesOf } from '../../src/dashboard/page/patch.ts'
+import { serveAgents } from '../support/agents.ts'
+import { newPage } from '../support/browser.ts'
+import { bash } from '../support/deepseek.ts'
+import { card, confirm, drawer, focused, MARKUP, openDashboard, question } from './support.ts'
+
+/** Agents whose task is a command, in a project with one file. `meanwhile` is what the user does during a run. */
+async function setUp(meanwhile = () => {}) {
+  const agents = await serveAgents(({ task, step }) => (step === 0 ? bash(task) : (meanwhile() ?? 'Done.')))
+  const cwd = agents.folder()
+  const cart = join(cwd, 'cart.ts')
+  writeFileSync(cart, 'one\ntwo\nthree\n')
+  const page = await newPage()
+  const errors = await openDashboard(page, agents.daemon)
+  const work = async (name, command, args) => {
+    const { agent_id } = await agents.run(command, { name, cwd, ...args })
+    await card(page, 'Agents').getByRole('button', { name }).click()
+    return agent_id
+  }
+  const file = (name) => drawer(page).locator('details', { has: page.locator('summary', { hasText: name }) })
+  const stands = (place) => drawer(page).getByText(place, { exact: true }).waitFor()
+  return { ...agents, cwd, cart, page, errors, work, file, stands }
+}
+
+test("an agent's diff is shown as text, and is undone, applied again and settled where it conflicts", async () => {
+  const { call, cwd, cart, page, errors, work, file, stands } = await setUp()
+  writeFileSync(join(cwd, 'draft'), `${MARKUP}\n\u202eevil\n`)
+  const command =
+    'sed -i.old s/two/TWO/ cart.ts; rm *.old; cp draft "<i>.html"; printf "\\0\\1" > logo.bin; seq 100000 > long'
+  const agent_id = await work('Edit', command)
+  await stands('In your folder')
+  await drawer(page).getByText('4 files').waitFor()
+  await drawer(page).getByText('+100,003 −1').waitFor()
+  const rows = (name) => file(name).locator('.patch > div')
+  await expect
+    .poll(() => rows('cart.ts').allTextContents())
+    .toEqual(['@@ -1,3 +1,3 @@', '11one', '2−two', '2+TWO', '33three'])
+  await expect.poll(() => file('<i>.html').locator('.added samp').allTextContents()).toEqual([MARKUP, '<U+202E>evil'])
+  expect(await drawer(page).locator('img, script, summary i').count()).toBe(0)
+  await file('logo.bin').locator('summary').click()
+  await file('logo.bin').getByText('A binary file has no lines').waitFor()
+  expect(await rows('long').count()).toBe(0)
+  await file('long').locator('summary').click()
+  await expect.poll(() => rows('long').count()).toBe(300)
+  await file('long').getByRole('button', { name: 'Show more' }).click()
+  await expect.poll(() => rows('long').count()).toBe(1200)
+
+  await drawer(page).getByRole('button', { name: 'Undo' }).click()
+  await question(page).getByText(cwd).waitFor()
+  await page.keyboard.press('Escape')
+  await expect.poll(() => focused(page)).toMatch(/^Undo/)
+  expect(readFileSync(cart, 'utf8')).toContain('TWO')
+  await confirm(page, 'Undo')
+  await stands('Undone')
+  expect([readFileSync(cart, 'utf8'), existsSync(join(cwd, 'long'))]).toEqual(['one\ntwo\nthree\n', false])
+  await expect.poll(() => focused(page)).toBe('Changes')
+
+  // As from a tab that lags behind. In the CLI, a second undo would bring the work back.
+  const token = await page.evaluate('Object.values(localStorage)[0]')
+  const second = await fetch(new URL(`api/agents/${agent_id}/land`, page.url()), {
+    method: 'POST',
+    headers: { authorization: `Bearer ${token}`, 'content-type': 'application/json' },
+    body: JSON.stringify({ run: 1, landing: 'undo' }),
+  })
+  expect([second.status, existsSync(join(cwd, 'long'))]).toEqual([409, false])
+
+  writeFileSync(cart, 'one\nmine\nthree\n')
+  await confirm(page, 'Apply')
+  expect(await drawer(page).getByRole('alert').textContent()).toMatch(/^Nothing was changed: 1 file has .*cart\.ts/)
+  expect(existsSync(join(cwd, 'long'))).toBe(false)
+  await confirm(page, 'Write conflict markers')
+  await stands('In your folder')
+  await drawer(page).getByText('Check what was in conflict').waitFor()
+  expect(readFileSync(cart, 'utf8')).toMatch(/<{7}.*mine.*TWO/s)
+
+  await drawer(page).getByRole('button', { name: 'Undo' }).click()
+  await call('dsh_undo', { agent_id, on_conflict: 'replace' })
+  await question(page).getByText('There is nothing left to confirm.').waitFor()
+  expect(errors).toEqual([])
+})
+
+test('work that waits in a copy is applied, and each run has its own changes', async () => {
+  const { call, cwd, cart, page, work, file, stands } = await setUp(() => writeFileSync(cart, 'mine\n'))
+  const agent_id = await work('Isolated', 'echo theirs > cart.ts; echo new > added.ts; false', {
+    workspace: 'isolated',
+  })
+  await stands('Waiting in its copy')
+  await file('added.ts').getByText('new').last().waitFor()
+  await drawer(page).getByText('exit 1').waitFor()
+  await drawer(page).getByRole('heading', { name: 'Conflicts' }).waitFor()
+  await confirm(page, 'Apply')
+  await confirm(page, 'Keep my version')
+  await stands('In your folder')
+  await drawer(page).getByText('1 file', { exact: true }).waitFor()
+  expect(await drawer(page).getByRole('heading', { name: 'Conflicts' }).count()).toBe(0)
+  expect([cart, join(cwd, 'added.ts')].map((path) => readFileSync(path, 'utf8'))).toEqual(['mine\n', 'new\n'])
+
+  await call('dsh_followup', { agent_id, task: 'echo more > second.ts' })
+  await file('second.ts').waitFor()
+  expect(await file('added.ts').count()).toBe(0)
+  await confirm(page, 'Apply the changes of run 2')
+  await stands('In your folder')
+  await drawer(page).getByRole('combobox').selectOption('Run 1 of 2')
+  await file('added.ts').waitFor()
+  await confirm(page, 'Undo the changes of run 1')
+  await stands('Undone')
+  expect(['added.ts', 'second.ts'].map((name) => existsSync(join(cwd, name)))).toEqual([false, true])
+})
+
+test('lines that look like headers are lines, and a patch may end anywhere', () => {
+  const head = 'diff --git a/x b/x\n--- a/x\n+++ b/x\n'
+  expect(linesOf(`${head}@@ -1 +0,0 @@\n--- sql\n\\ No newline\n${head}@@ -0,0 +7,9 @@\n+++ i\n+cu`)).toEqual([
+    { kind: 'hunk', text: '@@ -1 +0,0 @@' },
+    { kind: 'removed', text: '-- sql', before: 1 },
+    { kind: 'no_newline', text: '' },
+    { kind: 'hunk', text: '@@ -0,0 +7,9 @@' },
+    { kind: 'added', text: '++ i', after: 7 },
+    { kind: 'added', text: 'cu', after: 8 },
+  ])
+})
