@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache'
 import Provider, { type Adapter, type AdapterFactory, type AdapterPayload, errors } from 'oidc-provider'
+import { PUBLIC_LIMITS } from '../config/limits.ts'
 import type { AuthContext } from './context.ts'
 import { namesResource } from './policy.ts'
 import { digest, type TokenKind } from './store.ts'
@@ -28,7 +29,7 @@ function inMemory(maxSize: number): Pick<Adapter, 'upsert' | 'find' | 'destroy'>
 
 /** Anyone can begin a login, so logins are kept in bounded memory and never on disk. */
 function interactions(): Partial<Adapter> {
-  const logins = inMemory(8_000_000)
+  const logins = inMemory(PUBLIC_LIMITS.loginBytes)
   return {
     ...logins,
     // One that was answered stays until it expires, for a form that is sent twice and for the Back button.

@@ -1,6 +1,7 @@
 import type { FastifyInstance, FastifyReply } from 'fastify'
 import { isLoopback } from '../base/loopback.ts'
 import { BRAIN_PATH } from '../config/access.ts'
+import { PUBLIC_LIMITS } from '../config/limits.ts'
 import { languageOf } from '../contract/accept-language.ts'
 import { CONSENT } from '../contract/words/consent.ts'
 import type { AuthContext } from './context.ts'
@@ -23,8 +24,7 @@ export function refuse(reply: FastifyReply, status: number, error: string, descr
 
 /** The rules of the whole public listener. They apply before any body is read. */
 export function protectListener(app: FastifyInstance, { issuer, log }: AuthContext): void {
-  // Bounds the sending of a request, not a held poll.
-  app.server.requestTimeout = 60_000
+  app.server.requestTimeout = PUBLIC_LIMITS.requestMs
   // Longer than a proxy keeps an idle connection, so that it never sends a call down one that we are closing.
   app.server.keepAliveTimeout = 120_000
 

@@ -1,5 +1,6 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify'
 import { BRAIN_PATH } from '../config/access.ts'
+import { PUBLIC_LIMITS } from '../config/limits.ts'
 import { BRAIN_SCOPE, RESOURCE_METADATA_PATH } from '../contract/access.ts'
 import type { AuthContext } from './context.ts'
 import { refuse } from './listener.ts'
@@ -8,8 +9,6 @@ import { namesResource } from './policy.ts'
 import type { OAuthServer } from './server.ts'
 import { keySecrets } from './signing-key.ts'
 
-/** A registration is about 300 bytes. */
-const MAX_BODY_BYTES = 16 * 1024
 const SERVER_METADATA_PATHS = ['/.well-known/oauth-authorization-server', '/.well-known/openid-configuration']
 
 /** The OAuth routes of the public listener. Only the paths named here reach oidc-provider. */
@@ -29,8 +28,8 @@ export class OAuth {
     app.register(async (scope) => {
       scope.addHook('onRequest', async (request, reply) => {
         if (!this.#context.config().oauth.enabled) return refuse(reply, 404, 'not_found', (words) => words.oauthOff)
-        if (Number(request.headers['content-length']) > MAX_BODY_BYTES) {
-          return refuse(reply, 413, 'invalid_request', (words) => words.overBytes(MAX_BODY_BYTES))
+        if (Number(request.headers['content-length']) > PUBLIC_LIMITS.bodyBytes) {
+          return refuse(reply, 413, 'invalid_request', (words) => words.overBytes(PUBLIC_LIMITS.bodyBytes))
         }
         const wait = await (await this.#open()).throttle.call(request)
         if (!wait) return
@@ -47,7 +46,7 @@ export class OAuth {
       for (const path of [PATHS.token, PATHS.register, PATHS.revoke]) scope.post(path, serve)
 
       scope.register(async (form) => {
-        const options = { parseAs: 'string', bodyLimit: MAX_BODY_BYTES } as const
+        const options = { parseAs: 'string', bodyLimit: PUBLIC_LIMITS.bodyBytes } as const
         form.addContentTypeParser('application/x-www-form-urlencoded', options, (_request, body, done) =>
           done(null, body),
         )

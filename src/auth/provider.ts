@@ -1,5 +1,6 @@
 import Provider, { type ClientAuthMethod, type Configuration, type ErrorOut, errors, type JWK } from 'oidc-provider'
 import { BRAIN_PATH } from '../config/access.ts'
+import { PUBLIC_LIMITS } from '../config/limits.ts'
 import { languageOf } from '../contract/accept-language.ts'
 import { BRAIN_SCOPE } from '../contract/access.ts'
 import type { ConsentWords } from '../contract/words/consent.ts'
@@ -11,7 +12,6 @@ import { PATHS } from './paths.ts'
 import { mayFetch, namesResource } from './policy.ts'
 import type { Throttle } from './throttle.ts'
 
-const LOGIN_SECONDS = 1800
 const SCOPES = [BRAIN_SCOPE, 'offline_access', 'openid']
 /** `private_key_jwt` is taken but not advertised: ChatGPT would choose it, and each refresh would hang on its keys' host. */
 const AUTH_METHODS: ClientAuthMethod[] = ['none', 'client_secret_basic', 'client_secret_post']
@@ -109,8 +109,8 @@ export function createProvider(
       RefreshToken: () => config().oauth.refreshTokenSeconds,
       IdToken: () => config().oauth.accessTokenSeconds,
       AuthorizationCode: 60,
-      Interaction: LOGIN_SECONDS,
-      Session: LOGIN_SECONDS,
+      Interaction: PUBLIC_LIMITS.loginSeconds,
+      Session: PUBLIC_LIMITS.loginSeconds,
     },
 
     renderError(ctx, out, error) {

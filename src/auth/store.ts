@@ -4,17 +4,12 @@ import { z } from 'zod'
 import { attempt } from '../base/attempt.ts'
 import type { Clock } from '../base/clock.ts'
 import { randomCode } from '../base/codes.ts'
+import { PUBLIC_LIMITS } from '../config/limits.ts'
 import type { GrantView } from '../contract/access.ts'
 import type { Journal } from '../journal/journal.ts'
 import { jsonColumn } from '../journal/json-column.ts'
 
 const MINUTE = 60_000
-const DAY = 24 * 60 * MINUTE
-/** Registrations that the owner has not approved: how many are kept, and for how long. */
-export const MAX_PENDING_CLIENTS = 200
-const PENDING_CLIENT_MS = DAY
-/** ChatGPT registers once and reuses its id at each later login, so an approved client outlives its grants. */
-const APPROVED_CLIENT_MS = 365 * DAY
 /** Time for a new grant's code to be exchanged. */
 const UNCLAIMED_GRANT_MS = 5 * MINUTE
 
@@ -64,7 +59,7 @@ export class AuthStore extends EventEmitter<{ change: [] }> {
       this.#journal.run(
         `DELETE FROM oauth_clients WHERE rowid IN
            (SELECT rowid FROM oauth_clients WHERE NOT approved ORDER BY rowid DESC LIMIT -1 OFFSET ?)`,
-        MAX_PENDING_CLIENTS,
+        PUBLIC_LIMITS.pendingClients,
       )
     })
   }
@@ -184,7 +179,7 @@ export class AuthStore extends EventEmitter<{ change: [] }> {
     this.#journal.run(
       `DELETE FROM oauth_clients WHERE created_at <= ? - iif(approved, ?, ?)
          AND id NOT IN (SELECT client_id FROM oauth_grants)`,
-      ...[now, APPROVED_CLIENT_MS, PENDING_CLIENT_MS],
+      ...[now, PUBLIC_LIMITS.approvedClientMs, PUBLIC_LIMITS.pendingClientMs],
     )
   }
 }

@@ -3,6 +3,7 @@ import type { FastifyRequest } from 'fastify'
 import { LRUCache } from 'lru-cache'
 import { RateLimiterMemory, type RateLimiterRes } from 'rate-limiter-flexible'
 import { codeOf, normalizeCode } from '../base/codes.ts'
+import { PUBLIC_LIMITS } from '../config/limits.ts'
 import { LOGIN_ROUTES, PATHS } from './paths.ts'
 
 const UNLOCK_MS = 10 * 60_000
@@ -38,11 +39,10 @@ export function unlockCode(login: string): string {
 
 /** The rate limits of the OAuth routes. Each method resolves to the seconds to wait, 0 for none. */
 export class Throttle {
-  readonly #calls = new RateLimiterMemory({ points: 600, duration: 60 })
-  readonly #registrations = new RateLimiterMemory({ points: 30, duration: 60 })
-  readonly #callerGuesses = new RateLimiterMemory({ points: 5, duration: 60 })
-  /** A stranger may have many addresses, so all guesses share a second budget. */
-  readonly #allGuesses = new RateLimiterMemory({ points: 60, duration: 600 })
+  readonly #calls = new RateLimiterMemory(PUBLIC_LIMITS.calls)
+  readonly #registrations = new RateLimiterMemory(PUBLIC_LIMITS.registrations)
+  readonly #callerGuesses = new RateLimiterMemory(PUBLIC_LIMITS.callerGuesses)
+  readonly #allGuesses = new RateLimiterMemory(PUBLIC_LIMITS.allGuesses)
   readonly #unlocked = new LRUCache<string, true>({ max: 100, ttl: UNLOCK_MS })
 
   /** Each kind of call has a budget of its own, since the owner may have to share an address with a stranger. */

@@ -1,26 +1,46 @@
+/** `npm run docs` writes these, with their comments, to docs/errors.md. */
 export const FAILURE_CODES = [
+  /** A settings file is not valid. The message names the line. */
   'bad_config',
+  /** The call or the command was used wrongly. */
   'bad_request',
+  /** The caller's token is missing or wrong. */
   'unauthorized',
+  /** What the call names does not exist. */
   'not_found',
+  /** Something is in use, or in another state than the call needs. */
   'conflict',
+  /** The input is over a limit in bytes. */
   'too_large',
+  /** Too many requests or tasks are open. */
   'queue_full',
+  /** The journal cannot be used, often because its disk is full. */
   'journal',
+  /** No daemon answers. Run `dsh-fusion start`. */
   'daemon_down',
+  /** The daemon and its caller are versions that do not understand each other. */
   'version_mismatch',
+  /** Any other fault. */
   'internal',
+  /** model-bindings.json has no such route. */
   'unknown_route',
-  /** The daemon lacks the base link or a block that an upload refers to. Send the snapshot whole. */
+  /** The daemon lacks a part of the history that an upload refers to. The plugin then sends the snapshot whole. */
   'missing_content',
+  /** The snapshot is too large for its route, or the Brain said so. */
   'context_overflow',
+  /** No chat came within `timeouts.noWorkerSeconds`. Start one with `dsh-fusion prompt`. */
   'no_brain',
+  /** No decision came within `timeouts.requestSeconds`, or from any of the Brains that took the request. */
   'timeout',
+  /** The request was cancelled, as from the dashboard or with `dsh-fusion requests cancel`. */
   'cancelled',
-  /** No stream was attached for a while. A caller that is alive to read this asks again under a new id. */
+  /** DSH stopped listening, or the request has to be made anew. A plugin that is still alive asks again. */
   'abandoned',
+  /** The Brain declined. The message has its reason. */
   'refused',
+  /** The Brain gave up for another reason, which the message has. */
   'brain_failed',
+  /** The Brain's decision broke the rules, and was not repaired. Send the prompt again. */
   'invalid_decision',
 ] as const
 export type FailureCode = (typeof FAILURE_CODES)[number]

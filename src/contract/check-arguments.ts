@@ -2,11 +2,10 @@ import { createContext, Script } from 'node:vm'
 import type { ErrorObject } from 'ajv'
 import { LRUCache } from 'lru-cache'
 import { attempt } from '../base/attempt.ts'
+import { LIMITS } from '../config/limits.ts'
 import { compileSchema, type Validate } from './json-schema.ts'
 import { asMeant, type Fault } from './lenient.ts'
 
-/** A schema is compiled once, and the first time is slow on a busy machine. */
-const TIME_LIMIT_MS = { compile: 2000, check: 250 }
 /** A schema that did not compile is tried again after this, since the machine may only have been busy. */
 const RETRY_MS = 60_000
 /** The keywords whose cost can outgrow the input: backtracking, recursion and pairwise comparison. */
@@ -26,7 +25,7 @@ function withTimeLimit<T>(timeout: number, work: () => T): T {
 function validatorOf(source: string): Validate | undefined {
   try {
     if (!compiled.has(source))
-      compiled.set(source, { validate: withTimeLimit(TIME_LIMIT_MS.compile, () => compileSchema(source)) })
+      compiled.set(source, { validate: withTimeLimit(LIMITS.compileMs, () => compileSchema(source)) })
   } catch {
     compiled.set(source, {}, { ttl: RETRY_MS })
   }
@@ -63,5 +62,5 @@ export function checkArguments<T>(schema: unknown, sent: T): ArgumentsCheck<T> {
     const { errors, sure } = validate(value)
     return { value, problems: sure ? errors.slice(0, 8).map(describe) : [] }
   }
-  return attempt(() => (COSTLY.test(source) ? withTimeLimit(TIME_LIMIT_MS.check, check) : check())) ?? unchecked
+  return attempt(() => (COSTLY.test(source) ? withTimeLimit(LIMITS.checkMs, check) : check())) ?? unchecked
 }

@@ -10,8 +10,12 @@ const DSH_CODES: Partial<Record<FailureCode, string>> = {
   too_large: 'CONTEXT_WINDOW_EXCEEDED',
 }
 
+export function dshCodeOf(code: FailureCode): string {
+  return DSH_CODES[code] ?? `FUSION_${code.toUpperCase()}`
+}
+
 export function failureChunk({ code, message }: Failure): Chunk {
-  const failure = { code: DSH_CODES[code] ?? `FUSION_${code.toUpperCase()}`, message }
+  const failure = { code: dshCodeOf(code), message }
   return { type: 'finish', reason: { kind: 'error', failure } }
 }
 

@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { MAX_PENDING_CLIENTS } from '../../src/auth/store.ts'
 import { editConfig } from '../../src/config/edit-settings.ts'
+import { PUBLIC_LIMITS } from '../../src/config/limits.ts'
 import { OWNER_PASSWORD, STATIC_TOKEN } from '../support/daemon.ts'
 import {
   browserOn,
@@ -320,8 +320,9 @@ describe('the journal', () => {
     for (let index = 0; index < 31; index++)
       statuses.push((await register(daemon.url, {}, { headers: from(0) })).status)
     expect(statuses).toEqual([...Array(30).fill(201), 429])
-    for (let index = 1; index <= MAX_PENDING_CLIENTS; index++) await register(daemon.url, {}, { headers: from(index) })
-    expect(count()).toBe(MAX_PENDING_CLIENTS + 1)
+    for (let index = 1; index <= PUBLIC_LIMITS.pendingClients; index++)
+      await register(daemon.url, {}, { headers: from(index) })
+    expect(count()).toBe(PUBLIC_LIMITS.pendingClients + 1)
     daemon.skip(86_401)
     expect((await client.refresh(tokens.refresh_token)).status).toBe(200)
     expect(count()).toBe(1)
