@@ -1,4 +1,4 @@
-// What the user does in ChatGPT. `setup`, the dashboard and docs/connect.md all show this text.
+// What the user does in ChatGPT. `setup`, the dashboard and the guides in docs/ all show this text.
 // The dashboard's page bundles this file.
 import type { AccessStatus } from './access.ts'
 import { CHATGPT_STEPS } from './words/chatgpt-steps.ts'
