@@ -27,6 +27,8 @@ dt, small { color: var(--soft) }
 dd { margin: 0 }
 small { display: block; font-size: 13px }
 code { display: inline-block; font: 0.92em ui-monospace, monospace }
+/* Chinese punctuation must not begin a line, as it would after a block. */
+code:lang(zh) { display: inline }
 label { display: block; margin-top: 16px; font-weight: 600 }
 input, button { width: 100%; padding: 10px 12px; font: inherit; color: inherit; background: none;
   border: 1px solid var(--line); border-radius: 8px }

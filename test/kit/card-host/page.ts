@@ -11,6 +11,8 @@ declare function say(text: string, isActive: boolean): Promise<{ isError?: boole
 /** What a host allows a card that declares no domains. */
 const POLICY = `<meta http-equiv="content-security-policy" content="default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'">`
 
+const bridges: AppBridge[] = []
+
 async function draw({ html, input, result }: CardHostChat['cards'][number]): Promise<void> {
   const frame = Object.assign(document.createElement('iframe'), { sandbox: 'allow-scripts', width: 640 })
   document.body.append(frame)
@@ -23,6 +25,13 @@ async function draw({ html, input, result }: CardHostChat['cards'][number]): Pro
   bridge.oninitialized = () => bridge.sendToolInput({ arguments: input }).then(() => bridge.sendToolResult(result))
   await bridge.connect(new PostMessageTransport(inside, inside))
   frame.srcdoc = html.replace('<style>', `${POLICY}<style>`)
+  bridges.push(bridge)
 }
+
+Object.assign(globalThis, {
+  setTheme(theme: 'light' | 'dark'): void {
+    for (const bridge of bridges) bridge.setHostContext({ theme })
+  },
+})
 
 void savedCards().then((cards) => Promise.all(cards.map(draw)))
