@@ -1,5 +1,6 @@
 import { EventEmitter } from 'node:events'
 import type { FastifyInstance, FastifyReply, onRequestAsyncHookHandler } from 'fastify'
+import { attempt } from '../base/attempt.ts'
 import type { Advice } from '../base/errors.ts'
 import { bearerToken, sameSecret } from '../base/secrets.ts'
 import { BRAIN_PATH } from '../config/access.ts'
@@ -149,6 +150,10 @@ export class Access extends EventEmitter<{ change: [] }> {
       this.#context.values.delete('signsIn')
       this.#changed()
     }
+    const place = credential.kind === 'static' && this.#tokenPlace()
+    // A journal that cannot be written must not turn the call away here, where the model would be told nothing.
+    if (place && this.#context.values.get('tokenUsedAt') !== place)
+      attempt(() => this.#context.values.set('tokenUsedAt', place))
   }
 
   /** What each tool declares. A connector that is given the static token must not be asked to sign in. */
@@ -177,6 +182,7 @@ export class Access extends EventEmitter<{ change: [] }> {
       tunnel: tunnel?.error && problem ? { ...tunnel, error: adviceIn(problem, language) } : tunnel,
       oauth: this.#context.config().oauth.enabled,
       grants: this.grants().filter(isConnector).length,
+      tokenUsed: this.#context.values.get('tokenUsedAt') === this.#tokenPlace(),
       signedOut: isSignedOut(this.#context),
       staleConnector: (url && this.#context.values.get('staleConnector')) ?? null,
     }
@@ -187,6 +193,12 @@ export class Access extends EventEmitter<{ change: [] }> {
     if (!stale) return undefined
     const url = this.#address.url + BRAIN_PATH
     return advise(PROBLEMS, (words) => [words.urlChanged(stale), words.replaceConnector(url)])
+  }
+
+  /** Names the public address and the static token together. Null while there is no address. */
+  #tokenPlace(): string | null {
+    const address = this.#address.tunnel?.id ?? this.#address.url
+    return address ? digest(`${address} ${this.#context.config().staticToken}`) : null
   }
 
   #changed(): void {

@@ -1,6 +1,6 @@
 import type { Journal } from '../journal/journal.ts'
 
-type Name = 'signingKey' | 'passwordHash' | 'publicUrl' | 'staleConnector' | 'signsIn'
+type Name = 'signingKey' | 'passwordHash' | 'publicUrl' | 'staleConnector' | 'signsIn' | 'tokenUsedAt'
 
 /** Single values that outlive a restart. Reads come from memory, since some are on the path of every call. */
 export class Values {

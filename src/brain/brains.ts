@@ -6,13 +6,21 @@ import type { BrainView, Overview } from '../contract/overview.ts'
 import type { Gateway } from '../gateway/gateway.ts'
 import { jsonColumn } from '../journal/json-column.ts'
 import { type BrainFilter, type BrainRow, keyOf, shownId } from '../queue/brain-rows.ts'
+import type { Claim } from '../queue/claims.ts'
 import { QUIET_MS } from '../queue/waiting.ts'
 import { ID_LENGTH } from './cursor.ts'
 import { heldSchema } from './state/held.ts'
 import { readingSchema } from './state/reading.ts'
-import { turnSchema } from './state/turn.ts'
+import { turnEnd, turnSchema } from './state/turn.ts'
 
-const memorySchema = z.object({ held: heldSchema, reading: readingSchema, turn: turnSchema, decisions: z.number() })
+const memorySchema = z.object({
+  held: heldSchema,
+  reading: readingSchema,
+  turn: turnSchema,
+  decisions: z.number(),
+  /** About how many tokens of replies it was sent. Unlike `held.spent` it allows for nothing unseen. */
+  received: z.number(),
+})
 type Memory = z.infer<typeof memorySchema>
 const readMemory = jsonColumn('conversations.memory', memorySchema, '')
 
@@ -25,6 +33,7 @@ function emptyMemory(now: number): Memory {
     reading: { position: 0, delivery: null, resentNonce: null, forgotten: null },
     turn: { startedAt: now, idleSince: now, paused: false, acting: [], streak: null },
     decisions: 0,
+    received: 0,
   }
 }
 
@@ -33,8 +42,8 @@ function toBrain({ memory, ...row }: BrainRow): Brain {
   return { ...row, ...readMemory(memory, () => emptyMemory(row.lastContact)) }
 }
 
-function toRow({ held, reading, turn, decisions, ...row }: Brain): BrainRow {
-  return { ...row, memory: JSON.stringify({ held, reading, turn, decisions }) }
+function toRow({ held, reading, turn, decisions, received, ...row }: Brain): BrainRow {
+  return { ...row, memory: JSON.stringify({ held, reading, turn, decisions, received }) }
 }
 
 /** The one place that loads and saves Brains, and what the user can see and do about them. */
@@ -91,7 +100,7 @@ export class Brains {
         brains: (brains.get(id) ?? []).map((brain) => this.#view(brain)),
       })),
       open: this.#gateway.open(),
-      totals: this.#gateway.queue.requests.totals(),
+      totals: this.#gateway.queue.tally.read(),
     }
   }
 
@@ -105,21 +114,27 @@ export class Brains {
     return found
   }
 
-  #view({ id, state, firstContact, lastContact, held, reading, turn, decisions }: Brain): BrainView {
-    const { queue, clock } = this.#gateway
-    const now = clock.now()
+  #view(brain: Brain): BrainView {
+    const { id, firstContact, lastContact, held, turn, decisions, received } = brain
+    const { queue, settings } = this.#gateway
     const claim = queue.liveClaimOf(id)
-    const shownState = (): BrainView['state'] => {
-      if (claim) return (claim.suspectAt ?? 0) <= now ? 'stalled' : claim.state === 'reading' ? 'reading' : 'thinking'
-      if (state === 'resting') return 'resting'
-      const betweenPolls = state === 'active' && now - lastContact < QUIET_MS
-      return queue.isPolling(id) || betweenPolls ? 'polling' : 'silent'
-    }
+    const state = this.#shownState(brain, claim)
+    const isInTurn = brain.state === 'active' && state !== 'silent' && state !== 'stalled'
     return {
-      ...{ id: shownId(id), state: shownState(), firstContact, lastContact, turnStartedAt: turn.startedAt, decisions },
-      contextUsed: held.spent - (reading.delivery?.result?.since ?? held.bases[0]?.since ?? held.spent),
+      ...{ id: shownId(id), state, firstContact, lastContact, turnStartedAt: turn.startedAt, decisions },
+      turnEndsAt: isInTurn ? turnEnd(turn, settings.config.timeouts) : null,
+      contextUsed: received,
       sessions: held.bases.map(({ session }) => session),
       request: claim ? queue.requests.bySeq(claim.request).id : null,
     }
+  }
+
+  #shownState({ id, state, lastContact }: Brain, claim: Claim | undefined): BrainView['state'] {
+    const { queue, clock } = this.#gateway
+    const now = clock.now()
+    if (claim) return (claim.suspectAt ?? 0) <= now ? 'stalled' : claim.state === 'reading' ? 'reading' : 'thinking'
+    if (state === 'resting') return 'resting'
+    if (queue.isPolling(id)) return 'polling'
+    return state === 'active' && now - lastContact < QUIET_MS && !queue.hasHungUp(id) ? 'between' : 'silent'
   }
 }

@@ -1,9 +1,11 @@
+import { attempt } from '../base/attempt.ts'
 import { normalizeCode } from '../base/codes.ts'
 import { sameSecret } from '../base/secrets.ts'
 import { LIMITS } from '../config/limits.ts'
 import type { Route } from '../config/routes.ts'
 import type { DecisionCheck } from '../contract/check-decision.ts'
 import { entriesOf } from '../contract/decision.ts'
+import type { CallKind } from '../contract/overview.ts'
 import type { Outcome } from '../contract/request.ts'
 import { hashBlock } from '../contract/snapshot.ts'
 import { renderTool } from '../gateway/catalog.ts'
@@ -14,10 +16,10 @@ import type { Request } from '../queue/requests.ts'
 import type { Brain, Brains } from './brains.ts'
 import { readCursor } from './cursor.ts'
 import { type PendingReply, Replies } from './replies.ts'
-import { compose, type Preface, type Reply, refuse } from './reply.ts'
+import { compose, type Preface, type Reply, refuse, roughTokens } from './reply.ts'
 import { baseOf } from './state/held.ts'
 import { acknowledgeByCursor, acknowledgeByNonce, askToShow, closeDelivery, forget } from './state/reading.ts'
-import { type CallKind, noteAnswer, noteCall } from './state/turn.ts'
+import { type Approach, noteAnswer, noteCall } from './state/turn.ts'
 import { whyLost } from './why-lost.ts'
 
 /** A model's reasoning stays in its context, unseen by us. */
@@ -72,6 +74,31 @@ export class Calls {
     this.#gateway = gateway
     this.#brains = brains
     this.#replies = new Replies(gateway, brains)
+  }
+
+  /** Counts a call in the commit of all else that it changes. One that throws is counted too. */
+  counted<Result>(call: () => Result, kindOf: (result: Result) => CallKind): Result {
+    const { queue } = this.#gateway
+    try {
+      return queue.transaction(() => {
+        const result = call()
+        queue.tally.addCall(kindOf(result))
+        return result
+      })
+    } catch (error) {
+      queue.tally.addUnsavedCall()
+      throw error
+    }
+  }
+
+  /** Counts a call that changes nothing, and so goes on whether or not the journal can be written. */
+  countOther(): void {
+    attempt(() =>
+      this.counted(
+        () => {},
+        () => 'other',
+      ),
+    )
   }
 
   wait(bindingKey: string, cursorText: string, chat: string | null, show: string[] = []): PendingReply {
@@ -154,7 +181,8 @@ export class Calls {
       return this.#goOn(holder, answer, { outcome: 'invalid', lost: true, note })
     }
     const reply = repairReply(holder, repairsLeft, refusal)
-    holder.brain.held.spent += Math.ceil(reply.text.length / 3)
+    holder.brain.held.spent += roughTokens(reply.text)
+    holder.brain.received += roughTokens(reply.text)
     this.#brains.save(holder.brain)
     return reply
   }
@@ -179,7 +207,7 @@ export class Calls {
   }
 
   /** A model repeats its calls, and each repeat within a turn gets the same first page. */
-  #startOver(brain: Brain, route: Route, call: CallKind, preface: Preface): PendingReply {
+  #startOver(brain: Brain, route: Route, call: Approach, preface: Preface): PendingReply {
     const { delivery } = brain.reading
     const isRepeat = delivery?.acknowledged === 0 && !delivery.from && !delivery.like && delivery.send.length === 2
     const isNewTurn = this.#noteCall(brain, call, route)
@@ -189,7 +217,7 @@ export class Calls {
   }
 
   /** Ends the Brain's older poll, and says whether a new turn begins. A base outlives one only with `recall`. */
-  #noteCall(brain: Brain, call: CallKind, route: Route): boolean {
+  #noteCall(brain: Brain, call: Approach, route: Route): boolean {
     const { queue, settings, clock } = this.#gateway
     queue.endPoll(brain.id)
     if (!noteCall(brain, call, settings.config.timeouts, clock.now())) return false

@@ -6,10 +6,10 @@ import type { Claim } from '../queue/claims.ts'
 import type { Request } from '../queue/requests.ts'
 import type { Brain } from './brains.ts'
 import { cursorAt } from './cursor.ts'
-import { type Page, type Part, renderPage } from './pages.ts'
+import { likelyTokens, type Page, type Part, renderPage } from './pages.ts'
 import { closing } from './parts.ts'
 import { type Plan, pagesOf, planFor, planFrom } from './plans.ts'
-import { compose, type Preface, type Reply } from './reply.ts'
+import { compose, type Preface, type Reply, roughTokens } from './reply.ts'
 import { shownParts } from './show.ts'
 import { baseOf } from './state/held.ts'
 import { type Delivery, forget, type Progress } from './state/reading.ts'
@@ -77,6 +77,8 @@ export class Deliveries {
         : ({ status: 'ready', cursor, nonce: claim.nonce } as const)
     const position = pages.length > 1 ? { page: `${index + 1}/${pages.length}` } : {}
     const reply = { ...compose(preface, { ...status, ...position, mark }, text), images }
+    const frame = reply.text.slice(0, -text.length) + text.slice(text.lastIndexOf(mark))
+    brain.received += likelyTokens(parts, page) + roughTokens(frame)
     queue.sent(claim, { index, count: pages.length, bytes: Buffer.byteLength(reply.text), news })
     return reply
   }

@@ -22,6 +22,8 @@ export type Endpoint = (request: IncomingMessage, response: ServerResponse, body
 
 export interface ExtraTool {
   definition: object
+  /** A card calls it, and no model. */
+  isForCard?: boolean
   call(call: ToolCall): Promise<CallToolResult>
 }
 
@@ -49,7 +51,8 @@ async function answer({ calls, extras, onError }: EndpointParts, call: ToolCall)
     const { text, images = [] } = await callTool(calls, call, onError)
     return { content: [{ type: 'text', text }, ...images.map((image) => ({ type: 'image' as const, ...image }))] }
   }
-  const extra = Object.hasOwn(extras.tools, call.name) && extras.tools[call.name]
+  const extra = Object.hasOwn(extras.tools, call.name) ? extras.tools[call.name] : undefined
+  if (!extra?.isForCard) calls.countOther()
   if (!extra) {
     const message = `Unknown tool. An action from a catalog is proposed through ${SUBMIT}.`
     throw new ProtocolError(ProtocolErrorCode.InvalidParams, message)

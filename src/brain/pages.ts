@@ -22,6 +22,9 @@ export interface Part {
   image?: { block: string; index: number; bytes: number }
 }
 
+/** What a mark takes on average, and how many characters of our lines make a token. */
+const USUAL = { markTokens: 4, lineCharacters: 3.3 }
+
 /** The commonest words of our lines, and up to three digits, are one token each. No other token is shorter than a byte. */
 const ONE_TOKEN =
   / (?:#|(?:result|of|action|folded|tokens|assistant|user|read|edit|write|bash|grep|your|accepted|decision|after)\b)|\d{1,3}/g
@@ -81,6 +84,14 @@ export function layOut(parts: Part[], pageBytes: number, pageTokens: number): Pa
     start = at
   }
   return pages
+}
+
+/** `Page.tokens` has our lines at their most, so that a page always fits. This has them at their usual cost. */
+export function likelyTokens(parts: Part[], { start, end, tokens }: Page): number {
+  const lined = parts.slice(start.part + Math.sign(start.piece), end.part + Math.sign(end.piece))
+  const usual = ({ line, quote }: Part): number =>
+    USUAL.markTokens + line.length / USUAL.lineCharacters + (quote?.tokens ?? 0)
+  return Math.round(lined.reduce((sum, part) => sum - costOf(part).tokens + usual(part), tokens))
 }
 
 export interface RenderedPage {

@@ -5,7 +5,7 @@ import type { Candidate } from '../queue/match.ts'
 import type { Brain, Brains } from './brains.ts'
 import { cursorAt } from './cursor.ts'
 import { Deliveries } from './deliveries.ts'
-import { compose, type Preface, type Reply } from './reply.ts'
+import { compose, type Header, type Preface, type Reply, roughTokens } from './reply.ts'
 import { baseOf } from './state/held.ts'
 import { closeDelivery } from './state/reading.ts'
 import { type Turn, turnEnd } from './state/turn.ts'
@@ -19,8 +19,13 @@ const LINGER_MS = 1500
 /** About what a reply without a page, and the call that got it, add to a chat. */
 const CALL_TOKENS = 100
 
-/** Either the reply, or the wait for it, to be started once the call's transaction has committed. */
-export type PendingReply = Reply | ((signal: AbortSignal) => Promise<Reply>)
+/** Either the reply, or what is known of it and the wait for the rest, to be started once the call has committed. */
+export type PendingReply = Reply | { header: Header; poll(signal: AbortSignal): Promise<Reply> }
+
+/** Adds a reply to what its Brain has received. A page was added where it was laid out. */
+function noteWords(brain: Brain, { header, text }: Reply): void {
+  if (!header.mark) brain.received += roughTokens(text)
+}
 
 /** What follows any call of a Brain: a page, a reminder, a new request, `idle` or `rest`. */
 export class Replies {
@@ -44,8 +49,14 @@ export class Replies {
     let reply: Reply | undefined
     if (claim) reply = this.#deliveries.next(brain, route, claim, preface)
     else if (rest || this.#turnIsOver(brain) || brain.state === 'resting') reply = this.#rest(brain, preface)
+    if (reply) noteWords(brain, reply)
     this.#brains.save(brain)
-    return reply ?? ((signal) => this.#poll(brain, route, preface, signal))
+    return (
+      reply ?? {
+        header: { outcome: preface.outcome, status: 'idle' },
+        poll: (signal) => this.#poll(brain, route, preface, signal),
+      }
+    )
   }
 
   /** Closes the delivery of a claim that has ended without the Brain's decision, and says so. */
@@ -73,6 +84,8 @@ export class Replies {
       let reply = idle
       if (claim) reply = this.#deliveries.next(brain, route, claim, preface)
       else if (this.#mayRest(brain)) reply = this.#rest(brain, preface)
+      if (claim && !preface.outcome) queue.tally.servePoll()
+      noteWords(brain, reply)
       this.#brains.save({ ...brain, lastContact: clock.now() })
       return reply
     }

@@ -32,6 +32,11 @@ export function compose({ note, ...preface }: Preface, fields: Header, body: str
   return { header, text: [JSON.stringify(header), note, body].filter(Boolean).join('\n') }
 }
 
+/** For our own words, which are too few to be worth a count. */
+export function roughTokens(text: string): number {
+  return Math.ceil(text.length / 3)
+}
+
 export function refuse(error: ErrorCode, body: string): Reply {
   return compose({}, { error }, body)
 }

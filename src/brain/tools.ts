@@ -3,9 +3,10 @@ import { FusionError } from '../base/errors.ts'
 import { LIMITS } from '../config/limits.ts'
 import { DECISION_KINDS } from '../contract/decision.ts'
 import { lenient } from '../contract/lenient.ts'
+import type { CallKind } from '../contract/overview.ts'
 import type { Calls } from './calls.ts'
 import type { PendingReply } from './replies.ts'
-import { type Reply, refuse } from './reply.ts'
+import { type Header, type Reply, refuse } from './reply.ts'
 import { namesIn } from './show.ts'
 
 /*
@@ -141,6 +142,13 @@ function begin(calls: Calls, name: string, input: Record<string, unknown>, chat:
   return calls.submit(input.nonce, input, chat)
 }
 
+function kindOf(name: string, { outcome, status, mark }: Header): CallKind {
+  if (name === WAIT && mark) return 'pages'
+  if (name === WAIT && (status === 'idle' || status === 'rest')) return 'idle'
+  if (name === SUBMIT && outcome === 'accepted') return 'decisions'
+  return outcome === 'invalid' ? 'repairs' : 'other'
+}
+
 export interface ToolCall {
   name: string
   input: Record<string, unknown>
@@ -151,8 +159,11 @@ export interface ToolCall {
 /** Never throws: a model gets a reply that says how to go on, and `onError` gets the cause. */
 export async function callTool(calls: Calls, call: ToolCall, onError: (error: unknown) => void): Promise<Reply> {
   try {
-    const next = begin(calls, call.name, call.input, call.chat)
-    return typeof next === 'function' ? await next(call.signal) : next
+    const next = calls.counted(
+      () => begin(calls, call.name, call.input, call.chat),
+      ({ header }) => kindOf(call.name, header),
+    )
+    return 'poll' in next ? await next.poll(call.signal) : next
   } catch (error) {
     onError(error)
     const code = error instanceof FusionError && error.code === 'journal' ? 'journal' : 'internal'

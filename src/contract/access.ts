@@ -29,6 +29,8 @@ export interface AccessStatus {
   oauth: boolean
   /** How many OAuth grants work at the present address. */
   grants: number
+  /** Whether the present static token has been used since the daemon has had its present public address. */
+  tokenUsed: boolean
   /** The connector signs in by OAuth, and its last grant has been revoked or has expired. */
   signedOut: boolean
   /** The former public URL, while a connector made for it has not been made again. `problems` says so too. */

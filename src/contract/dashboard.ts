@@ -2,7 +2,7 @@ import { z } from 'zod'
 import type { PluginLoad } from '../config/plugin-loads.ts'
 import type { GrantView } from './access.ts'
 import type { AgentView, DiffFile, RunResult, WorkStanding } from './agents.ts'
-import type { RequestView } from './overview.ts'
+import type { RequestView, TimelineEvent } from './overview.ts'
 import type { Status } from './status.ts'
 import type { AutowakeView } from './wake.ts'
 
@@ -32,6 +32,41 @@ export interface AgentDiff {
   removed: number
 }
 
+/** One action of a decision. */
+export interface ActionView {
+  name: string
+  /** Such as `src/cart.ts` or `npm test`. */
+  gist: string
+  /**
+   * `waiting`: for the actions before it. `sent`: DSH has it, and has not reported on it. `skipped`: its sequence
+   * ended early. `unknown`: the history that DSH sent next does not show its result.
+   */
+  state: 'waiting' | 'sent' | 'done' | 'failed' | 'skipped' | 'unknown'
+  /** For a command: its exit code, or null if that is not sure. */
+  exit?: number | null
+}
+
+/** A request as the work that it stands for. It holds masked snapshot text, so only a signed-in page gets it. */
+export interface Work extends RequestView {
+  /** It is DSH's Auto review of an action of `session`. */
+  isReview: boolean
+  project: string | null
+  title: string | null
+  /** The start of the answer, or of the remark beside the actions. */
+  text: string | null
+  actions: ActionView[]
+}
+
+/** An event of a timeline, with the numbers of its `detail`, in order, for the page to word. */
+export interface Moment extends Omit<TimelineEvent, 'detail'> {
+  numbers: number[]
+}
+
+export interface WorkDetail extends Work {
+  timeline: Moment[]
+}
+
+/** From a request to a Brain's decision. */
 export interface Step {
   id: string
   at: number
@@ -42,10 +77,11 @@ export interface DashboardState {
   /** The daemon's time, which all other times here are by. */
   now: number
   status: Status
-  requests: RequestView[]
+  open: Work[]
+  requests: Work[]
   /** The newest request, whatever `requests` is filtered by. */
-  latest: RequestView | null
-  /** The latest decided requests, oldest first. */
+  latest: Work | null
+  /** The latest decisions, oldest first. */
   steps: Step[]
   agents: AgentView[]
   grants: GrantView[]

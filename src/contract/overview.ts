@@ -11,12 +11,17 @@ export const PAUSE_MS = 90_000
 export interface BrainView {
   /** Safe to show: it is not a cursor. */
   id: string
-  /** `silent`: it neither polls nor holds a claim, so its turn has probably ended. */
-  state: 'polling' | 'reading' | 'thinking' | 'stalled' | 'resting' | 'silent'
+  /**
+   * `polling`: a call of its is being held. `between`: it had a reply a moment ago, and has yet to call again.
+   * `silent`: it has hung up or stopped calling, so its turn has probably ended.
+   */
+  state: 'polling' | 'between' | 'reading' | 'thinking' | 'stalled' | 'resting' | 'silent'
   firstContact: number
   lastContact: number
   turnStartedAt: number
-  /** Tokens that count against the route's `chatBudget`. */
+  /** From then on it gets no new request. Null unless it is in a turn. */
+  turnEndsAt: number | null
+  /** About how many tokens its chat has received, in all of its turns. */
   contextUsed: number
   /** The sessions whose base it holds. */
   sessions: string[]
@@ -25,9 +30,19 @@ export interface BrainView {
   decisions: number
 }
 
+/** Whether a Brain will take the next request with no help from anyone. */
+export function isListening({ state }: Pick<BrainView, 'state'>): boolean {
+  return state === 'polling' || state === 'between'
+}
+
 export interface RouteView extends Pick<Route, 'id' | 'modelId' | 'reasoningEffort' | 'contextWindow' | 'chatBudget'> {
   brains: BrainView[]
 }
+
+/** Why a request waits, more exactly than `WaitReason`. Each stands for one of the daemon's messages. */
+export type WaitCause =
+  | ('journal' | 'reading' | 'thinking' | 'claim_quiet')
+  | ('no_chat' | 'none_free' | 'between_calls' | 'hung_up' | 'no_call' | 'turn_over')
 
 export interface RequestView {
   id: string
@@ -39,6 +54,7 @@ export interface RequestView {
   endedAt: number | null
   /** Set while it is open. */
   waiting: { reason: WaitReason; message: string } | null
+  waitCause: WaitCause | null
   kind: Decision['kind'] | null
   failure: Failure | null
   attempts: number
@@ -70,14 +86,29 @@ export interface SnapshotView {
   decision: Decision | null
 }
 
-export interface Totals {
-  decisions: number
-  /** The tool calls and bytes that carried requests. */
+/**
+ * What a call was for. Each is of one kind, whatever else its reply carried.
+ *
+ * | kind | call |
+ * |---|---|
+ * | decisions | a submit that was accepted |
+ * | pages | a wait that got a page |
+ * | repairs | a submit that was invalid |
+ * | idle | a wait that got no request, or is still held |
+ * | other | a refused, late or repeated call, a request given up, or the call that shows the card |
+ */
+export const CALL_KINDS = ['decisions', 'pages', 'repairs', 'idle', 'other'] as const
+export type CallKind = (typeof CALL_KINDS)[number]
+
+/** Since the journal was made. */
+export interface Totals extends Record<CallKind, number> {
+  /** Every tool call that a Brain made, whatever its answer: the sum of the kinds. */
   calls: number
+  /** The text of every page that was sent. */
   bytes: number
-  /** What the same requests would cost as whole snapshots, paged. */
-  wholeCalls: number
-  wholeBytes: number
+  /** The requests that DSH made, and those of them that got a decision. A sequence decides several. */
+  requests: number
+  steps: number
 }
 
 export interface Overview {

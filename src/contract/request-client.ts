@@ -10,7 +10,9 @@ import { callDaemon, openStream } from './control-client.ts'
 import { HEARTBEAT_MS, type RequestEvent, requestEventSchema, type Upload } from './request.ts'
 import { type Contents, inParts, planUpload, type Uploaded, weigh } from './upload.ts'
 
-export interface Ask extends Contents, Pick<Upload, 'modelId' | 'reasoningEffort' | 'session' | 'purpose' | 'probe'> {}
+export interface Ask
+  extends Contents,
+    Pick<Upload, 'modelId' | 'reasoningEffort' | 'session' | 'about' | 'purpose' | 'probe'> {}
 
 /** One request, over as many connections as it takes. */
 interface Call {

@@ -6,6 +6,10 @@ import { blockSchema, hashSchema } from './snapshot.ts'
 
 const failureSchema = z.object({ code: z.enum(FAILURE_CODES), message: z.string() })
 
+/** What the dashboard calls a session. It is the user's text, and is treated as a snapshot's. */
+export const aboutSchema = z.object({ project: z.string().max(4096), title: z.string().max(1000) }).partial()
+export type About = z.infer<typeof aboutSchema>
+
 /** `POST /v1/requests`. Repeating an id attaches to the request that it already names. */
 export const uploadSchema = z.object({
   id: z.uuid(),
@@ -13,6 +17,7 @@ export const uploadSchema = z.object({
   /** Left out, the model's first route. */
   reasoningEffort: z.string().max(200).optional(),
   session: z.string().min(1).max(200),
+  about: aboutSchema.optional(),
   /** A `one-off`, such as compaction, takes only a `final`, and is no part of the session's history. */
   purpose: z.enum(['step', 'one-off']),
   system: hashSchema,

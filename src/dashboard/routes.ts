@@ -61,14 +61,15 @@ interface DashboardParts extends Subjects, WakeParts {
 }
 
 function stateOf(parts: DashboardParts, { requests, agents, state }: ViewQuery, language: Language): DashboardState {
-  const decided = parts.gateway.list({ limit: CHART_STEPS, state: 'decided' }).toReversed()
+  const { work, queue } = parts.gateway
   return {
     now: parts.clock.now(),
     status: parts.status(language),
+    open: work.open(),
     // One more than is shown, which tells the page that there are more.
-    requests: parts.gateway.list({ limit: requests + 1, state }),
-    latest: parts.gateway.list({ limit: 1 })[0] ?? null,
-    steps: decided.map(({ id, createdAt, endedAt }) => ({ id, at: createdAt, ms: (endedAt ?? createdAt) - createdAt })),
+    requests: work.list(requests + 1, state),
+    latest: work.list(1)[0] ?? null,
+    steps: queue.requests.stepTimes(CHART_STEPS),
     agents: parts.agents.list({}, agents + 1),
     pluginLoads: readLoads(parts.home),
     grants: parts.access.grants(),
@@ -121,7 +122,7 @@ export function addDashboardRoutes(control: FastifyInstance, parts: DashboardPar
     add('GET /dashboard/api/message', ({ input: { route } }) => ({
       text: route === undefined ? wakeMessage() : startMessage(findRoute(settings.routes, route).bindingKey),
     }))
-    add('GET /dashboard/api/requests/:id', ({ id }) => gateway.detail(id))
+    add('GET /dashboard/api/requests/:id', ({ id }) => gateway.work.detail(id))
     add('GET /dashboard/api/requests/:id/snapshot', ({ id }) => gateway.snapshot(id))
     add('POST /dashboard/api/requests/:id/cancel', ({ id }) => gateway.cancel(id))
     add('POST /dashboard/api/brains/:id/retire', ({ id }) => brains.retire(id))

@@ -10,7 +10,7 @@ import { ABORTED, decisionChunks, failureChunk, toolCall } from './chunks.ts'
 import { type ImageRoom, NO_IMAGES } from './images.ts'
 import { Models } from './models.ts'
 import { Notices } from './notices.ts'
-import { titleOf } from './title.ts'
+import { aboutSession, titleOf } from './title.ts'
 import { Translator } from './translate.ts'
 import type { Chunk, ImageRef, ModelCall, PluginContext, ToolCallBlock } from './types.ts'
 
@@ -69,7 +69,8 @@ export class Provider {
     const place = isReview
       ? ({ session: reviewSessionOf(session), purpose: 'step' } as const)
       : ({ session, purpose: oneOff ? 'one-off' : 'step' } as const)
-    const events = this.#client.ask({ modelId: model, reasoningEffort, ...place, ...snapshot }, signal)
+    const about = aboutSession(this.#ctx, session)
+    const events = this.#client.ask({ modelId: model, reasoningEffort, about, ...place, ...snapshot }, signal)
     for await (const event of events) {
       if (signal.aborted) break
       if (event.type === 'waiting') {

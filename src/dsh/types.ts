@@ -77,7 +77,14 @@ export interface ModelInfo {
 }
 
 export interface Session {
+  header?: { cwd?: string }
   requestHeader?(): { config: Pick<ModelCall, 'model' | 'reasoningEffort'> } | undefined
+}
+
+export interface SessionTitle {
+  title: string
+  /** `model` is the one that wrote it, if any did. */
+  source: { kind: 'fallback' | 'provider' | 'user'; model?: { provider: string } }
 }
 
 /** A loaded plugin: the schema of its settings, and each of its instances. */
@@ -97,6 +104,7 @@ export interface PluginContext {
     name: 'attachments',
   ): { readImage(ref: ImageRef, signal?: AbortSignal): Promise<{ data: Uint8Array }> } | undefined
   get?(name: 'sessions'): { get?(id: string): Session | undefined } | undefined
+  get?(name: 'sessionTitle'): { get(session: Session): SessionTitle | undefined } | undefined
   get?(name: 'sandboxPolicy'): { resolve(request: { session: Session }): { mode: string } } | undefined
   /** `installAnchor` is DSH's own package.json. */
   get?(name: 'profileContext'): { name: string; installAnchor: string } | undefined

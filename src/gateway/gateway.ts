@@ -20,6 +20,7 @@ import { Outcomes } from './outcomes.ts'
 import { Sequences } from './sequences.ts'
 import { recallUnmasked } from './unmasked.ts'
 import { viewRequest, viewSnapshot } from './views.ts'
+import { WorkLog } from './work.ts'
 
 export interface GatewayOptions extends QueueOptions {
   /** The daemon's own secrets. */
@@ -35,6 +36,7 @@ export class Gateway {
   readonly snapshots: Snapshots
   readonly retention: Retention
   readonly queue: Queue
+  readonly work: WorkLog
   readonly #options: GatewayOptions
   readonly #outcomes: Outcomes
   readonly #sequences: Sequences
@@ -51,6 +53,7 @@ export class Gateway {
     this.queue = new Queue(options, this.snapshots, this.retention)
     this.#outcomes = new Outcomes(clock, () => settings.config.staticToken)
     this.#sequences = new Sequences(this.queue, this.snapshots, this.#outcomes)
+    this.work = new WorkLog(this.queue, this.snapshots, this.#outcomes)
     this.routesChanged()
   }
 
@@ -148,7 +151,7 @@ export class Gateway {
 
   /** Called after each commit, so throttle what it starts. Returns a function that stops it. */
   onChange(listener: () => void): () => void {
-    const stop = this.queue.onCommit(listener)
+    const stop = this.queue.onChange(listener)
     this.retention.on('swept', listener)
     return () => {
       stop()

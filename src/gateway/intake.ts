@@ -9,6 +9,7 @@ import type { StoredBlock } from '../journal/stored-block.ts'
 import { overflow, tokenLimit } from '../queue/admission.ts'
 import type { Queue } from '../queue/queue.ts'
 import type { Request } from '../queue/requests.ts'
+import { aboutOf } from './about.ts'
 import { type CountTokens, prepareBlocks } from './blocks.ts'
 import type { Masking } from './masking/masker.ts'
 import type { Sequences } from './sequences.ts'
@@ -66,7 +67,10 @@ export async function takeUpload(
       written += blocks.length
     }
     const blocks = await take(upload.blocks)
-    return queue.enqueue(upload, blocks, (snapshot) => sequences.stepFor(upload, route.id, snapshot, masking))
+    return queue.enqueue(upload, blocks, (snapshot) => ({
+      ...sequences.stepFor(upload, route.id, snapshot, masking),
+      ...aboutOf({ queue, snapshots, masking }, upload, snapshot),
+    }))
   } catch (error) {
     // The sweep starts once this call has let go of the parts.
     if (written > 0) retention.dropLeftovers(error)

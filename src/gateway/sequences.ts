@@ -84,7 +84,8 @@ export class Sequences {
     const last = this.#queue.requests.lastStep(request.session)
     const sequence = last && this.#sequenceOf(last)
     if (sequence?.origin.seq !== (request.origin ?? request.seq)) return false
-    if (sequence.given === sequence.decision.actions.length || this.#isCancelled(sequence)) return false
+    if (sequence.given === sequence.decision.actions.length || this.#queue.requests.wasCutShort(sequence.last.seq))
+      return false
     this.#queue.noteCancel(sequence.last, 'the rest of its sequence')
     return true
   }
@@ -106,14 +107,10 @@ export class Sequences {
     return isEntryOf(entries.findLast(isAction), action) || undefined
   }
 
-  #isCancelled({ last }: Sequence): boolean {
-    return this.#queue.requests.timeline(last.seq).some(({ type }) => type === 'cancelled')
-  }
-
   /** What has changed around the history since the last step. */
   #changeIn(sequence: Sequence, route: string, { system, catalog }: Snapshot): string | undefined {
     const { origin, last } = sequence
-    if (this.#isCancelled(sequence)) return 'the user cancelled'
+    if (this.#queue.requests.wasCutShort(last.seq)) return 'the user cancelled'
     if (sequence.isMasked) return 'the user changed a secret of the gateway'
     if (route !== last.route) return 'the user picked another model'
     if (catalog !== last.catalog) return 'the catalog changed'

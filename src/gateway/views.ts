@@ -24,6 +24,7 @@ export function viewRequest(queue: Queue, request: Request): RequestView {
   return {
     ...{ id, route, session, purpose, state, createdAt, endedAt, attempts, entries, tokens, bytes, pages, sentBytes },
     waiting: waiting && { reason: waiting.reason, message: waiting.message },
+    waitCause: waiting?.cause ?? null,
     kind: outcome?.type === 'decided' ? outcome.decision.kind : null,
     failure: outcome?.type === 'failed' ? outcome.failure : null,
   }

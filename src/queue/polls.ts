@@ -1,4 +1,6 @@
+import { LRUCache } from 'lru-cache'
 import type { Clock } from '../base/clock.ts'
+import { LIMITS } from '../config/limits.ts'
 import type { Claim } from './claims.ts'
 import type { Candidate } from './match.ts'
 
@@ -17,10 +19,13 @@ interface Poll extends Candidate {
 /** Who is waiting for work right now. It lives in memory only, as the connections do. */
 export class Polls {
   readonly #clock: Clock
+  readonly #onHangUp: () => void
   readonly #polls = new Map<string, Poll>()
+  readonly #hungUp = new LRUCache<string, true>({ max: LIMITS.brains })
 
-  constructor(clock: Clock) {
+  constructor(clock: Clock, onHangUp: () => void) {
     this.#clock = clock
+    this.#onHangUp = onHangUp
   }
 
   hold<Page>(candidate: Candidate, take: (claim: Claim) => Page, signal: AbortSignal): Promise<Page | PollEnd> {
@@ -29,10 +34,15 @@ export class Polls {
     return new Promise((resolve) => {
       const settle = (result: Page | PollEnd): void => {
         cancelTimer()
-        signal.removeEventListener('abort', poll.end)
+        signal.removeEventListener('abort', hangUp)
         if (result !== 'timeout') this.#polls.delete(candidate.brain)
         else Object.assign(poll, { polling: false, until: this.#clock.now() + Math.min(RETURN_MS, holdMs) })
         resolve(result)
+      }
+      const hangUp = (): void => {
+        settle('ended')
+        this.#hungUp.set(candidate.brain, true)
+        this.#onHangUp()
       }
       const cancelTimer = this.#clock.after(holdMs, () => settle('timeout'))
       const poll: Poll = {
@@ -44,12 +54,13 @@ export class Polls {
         },
       }
       this.#polls.set(candidate.brain, poll)
-      if (signal.aborted) poll.end()
-      else signal.addEventListener('abort', poll.end)
+      if (signal.aborted) hangUp()
+      else signal.addEventListener('abort', hangUp)
     })
   }
 
   end(brain: string): void {
+    this.#hungUp.delete(brain)
     this.#polls.get(brain)?.end()
   }
 
@@ -60,6 +71,10 @@ export class Polls {
 
   isPolling(brain: string): boolean {
     return this.#polls.get(brain)?.polling ?? false
+  }
+
+  hasHungUp(brain: string): boolean {
+    return this.#hungUp.has(brain)
   }
 
   candidates(route: string): Poll[] {

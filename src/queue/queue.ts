@@ -12,19 +12,21 @@ import type { BrainFilter, BrainRow } from './brain-rows.ts'
 import type { Claim } from './claims.ts'
 import type { Candidate } from './match.ts'
 import type { PollEnd } from './polls.ts'
-import { type Request, RequestQueries, type SequenceStep } from './requests.ts'
+import { type Placing, type Request, RequestQueries } from './requests.ts'
 import { dropUnboundBrains } from './services/bindings.ts'
 import { Deadlines } from './services/deadlines.ts'
 import { Dispatcher } from './services/dispatcher.ts'
 import { startExpiry } from './services/expiry.ts'
 import { LostTime } from './services/lost-time.ts'
 import { type QueueOptions, Stores } from './stores.ts'
+import type { Tally } from './tally.ts'
 import { end, fail, release, renew, suspect } from './transitions.ts'
 import { type Waiting, waitingOf } from './waiting.ts'
 
 /** Requests, claims and deadlines. Each change is one transaction, and nobody hears of it before the commit. */
 export class Queue {
   readonly requests: RequestQueries
+  readonly tally: Tally
   readonly #stores: Stores
   readonly #snapshots: Snapshots
   readonly #lostTime: LostTime
@@ -39,6 +41,7 @@ export class Queue {
       this.#dispatcher.offerAgain()
     })
     this.requests = new RequestQueries(options.journal)
+    this.tally = stores.tally
     this.#stores = stores
     this.#snapshots = snapshots
     this.#lostTime = new LostTime(stores)
@@ -65,10 +68,10 @@ export class Queue {
     return this.#stores.transaction(work)
   }
 
-  /** Returns a function that stops it. */
-  onCommit(listener: () => void): () => void {
-    this.#stores.events.on('commit', listener)
-    return () => this.#stores.events.off('commit', listener)
+  /** Called after each commit, and when a Brain hangs up. Returns a function that stops it. */
+  onChange(listener: () => void): () => void {
+    this.#stores.events.on('change', listener)
+    return () => this.#stores.events.off('change', listener)
   }
 
   onTimeline(listener: (seq: number, event: TimelineEvent) => void): void {
@@ -95,7 +98,7 @@ export class Queue {
    * Commits the snapshot and the request together. An id that is already known changes nothing.
    * A step that has its answer from `stepFor` ends in the same commit, and no Brain sees it.
    */
-  enqueue(upload: Upload, blocks: StoredBlock[], stepFor: (snapshot: Snapshot) => SequenceStep): Request {
+  enqueue(upload: Upload, blocks: StoredBlock[], stepFor: (snapshot: Snapshot) => Placing): Request {
     const stores = this.#stores
     const known = stores.requests.byId(upload.id)
     if (known) return known
@@ -108,7 +111,12 @@ export class Queue {
       checkSize(route, upload, snapshot)
       const step = stepFor(snapshot)
       const seq = stores.requests.insert(upload, route.id, snapshot, step, now, now + requestSeconds * 1000)
-      stores.record(seq, 'queued', null, `${snapshot.entries} entries, ${snapshot.tokens} tokens`)
+      stores.record(
+        seq,
+        'queued',
+        null,
+        `${snapshot.entries} ${snapshot.entries === 1 ? 'entry' : 'entries'}, ${snapshot.tokens} tokens`,
+      )
       if (step.answer) {
         this.#conclude(seq, step.answer.outcome, null, `, action ${step.done + 1} of ${step.answer.of}`)
         stores.polls.prolongStay(upload.session)
@@ -171,6 +179,11 @@ export class Queue {
     return this.#stores.polls.isPolling(brain)
   }
 
+  /** Whether it closed its latest poll itself, and has not called since. */
+  hasHungUp(brain: string): boolean {
+    return this.#stores.polls.hasHungUp(brain)
+  }
+
   claim(nonce: string): Claim | undefined {
     return this.#stores.claims.byNonce(nonce)
   }
@@ -182,6 +195,7 @@ export class Queue {
   /** Counts a page. Only a page that is `news` to the Brain renews its stall time, so one that loops goes suspect. */
   sent(claim: Claim, page: { index: number; count: number; bytes: number; news: boolean }): void {
     this.#stores.requests.countPage(claim.request, page.bytes)
+    this.tally.addBytes(page.bytes)
     if (!page.news) return
     this.renew({ ...claim, state: page.index + 1 < page.count ? 'reading' : 'thinking' })
     this.#stores.record(claim.request, 'page', claim.brain, `${page.index + 1} of ${page.count}, ${page.bytes} bytes`)
@@ -235,9 +249,7 @@ export class Queue {
   }
 
   #conclude(seq: number, outcome: Outcome, brain: string | null, detail?: string): void {
-    const request = this.requests.bySeq(seq)
     end(this.#stores, seq, outcome, brain, detail)
-    const route = this.route(request.route)
-    if (route && outcome.type === 'decided') this.#stores.requests.addToTotals(request, route.pageBytes)
+    if (outcome.type === 'decided') this.tally.addStep()
   }
 }

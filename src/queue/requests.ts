@@ -1,7 +1,8 @@
 import { z } from 'zod'
 import { FusionError } from '../base/errors.ts'
-import type { RequestView, TimelineEvent, Totals } from '../contract/overview.ts'
-import { type Outcome, requestEventSchema, type Upload, uploadSchema } from '../contract/request.ts'
+import type { Step } from '../contract/dashboard.ts'
+import type { RequestView, TimelineEvent } from '../contract/overview.ts'
+import { type About, type Outcome, requestEventSchema, type Upload, uploadSchema } from '../contract/request.ts'
 import type { Journal } from '../journal/journal.ts'
 import { jsonColumn } from '../journal/json-column.ts'
 import type { Snapshot } from '../journal/snapshots.ts'
@@ -19,6 +20,9 @@ export interface SequenceStep {
   answer?: { origin: number; of: number; outcome: Outcome }
 }
 
+/** What the gateway makes of a snapshot, in the commit that stores it. */
+export type Placing = SequenceStep & About
+
 export interface Request extends Snapshot, Omit<SequenceStep, 'answer'> {
   /** For a step that the daemon answered: the `seq` of the request whose decision it took. */
   origin: number | null
@@ -27,6 +31,9 @@ export interface Request extends Snapshot, Omit<SequenceStep, 'answer'> {
   id: string
   route: string
   session: string
+  /** Masked. Null where it is not known, and a title is '' where the history has no prompt. */
+  project: string | null
+  title: string | null
   purpose: Upload['purpose']
   probe: NonNullable<Upload['probe']>
   /** 0 once retention has dropped its snapshot. */
@@ -41,14 +48,17 @@ export interface Request extends Snapshot, Omit<SequenceStep, 'answer'> {
   outcome: StoredOutcome | null
 }
 
-export type RequestFilter = { limit?: number; route?: string; state?: Request['state'] }
+/** `forBrains` leaves out the later steps of sequences. */
+export type RequestFilter = { limit?: number; route?: string; state?: Request['state']; forBrains?: boolean }
 
 type Row = Omit<Request, 'probe' | 'outcome'> & { probe: string | null; outcome: string | null }
 
 const SELECT = `SELECT seq, id, route, session, purpose, probe, system, catalog, head, entries, tokens, bytes, kept, state,
   attempts, pages, sent_bytes AS sentBytes, created_at AS createdAt, deadline, ended_at AS endedAt, outcome,
-  origin, done, skipped FROM requests`
+  origin, done, skipped, project, title FROM requests`
 
+/** Step times are looked for among this many of the newest requests, so that a long run of failures slows nothing. */
+const TIMED = 2000
 const OPEN = 'ended_at IS NULL'
 const UNHAPPY = "state IN ('failed', 'cancelled')"
 
@@ -66,7 +76,7 @@ function toRequest(row: Row): Request {
   return Object.assign(row, { probe, outcome })
 }
 
-/** Reads requests, their timelines and the running totals. It can change nothing, so the queue hands it out. */
+/** Reads requests and their timelines. It can change nothing, so the queue hands it out. */
 export class RequestQueries {
   readonly #journal: Journal
 
@@ -89,6 +99,11 @@ export class RequestQueries {
 
   lastStep(session: string): Request | undefined {
     return this.#select("session = ? AND purpose = 'step' ORDER BY seq DESC LIMIT 1", session)[0]
+  }
+
+  /** The steps of its session that came next, oldest first. */
+  stepsAfter({ session, seq }: Request, limit: number): Request[] {
+    return this.#select("session = ? AND seq > ? AND purpose = 'step' ORDER BY seq LIMIT ?", session, seq, limit)
   }
 
   byPrefix(prefix: string): Request {
@@ -118,12 +133,12 @@ export class RequestQueries {
     )
   }
 
-  list({ limit = 50, route, state }: RequestFilter): Request[] {
+  list({ limit = 50, route, state, forBrains }: RequestFilter): Request[] {
     // Nearly all requests are decided. The others are found through their partial indexes.
     const among = { queued: OPEN, claimed: OPEN, failed: UNHAPPY, cancelled: UNHAPPY, decided: 'true', any: 'true' }[
       state ?? 'any'
     ]
-    const where = `${among} AND (?1 IS NULL OR route = ?1) AND ${state ? 'state = ?2' : '?2 IS NULL'} ORDER BY seq DESC LIMIT ?3`
+    const where = `${among} AND ${forBrains ? 'origin IS NULL' : 'true'} AND (?1 IS NULL OR route = ?1) AND ${state ? 'state = ?2' : '?2 IS NULL'} ORDER BY seq DESC LIMIT ?3`
     return this.#select(where, route ?? null, state ?? null, limit)
   }
 
@@ -146,9 +161,17 @@ export class RequestQueries {
     return this.#journal.all('SELECT at, type, brain, detail FROM timeline WHERE request = ? ORDER BY n', seq)
   }
 
-  totals(): Totals {
-    const sql = 'SELECT decisions, calls, bytes, whole_calls AS wholeCalls, whole_bytes AS wholeBytes FROM totals'
-    return this.#journal.get(sql) as Totals
+  /** Whether the user cancelled what was to follow from a request that had been decided. */
+  wasCutShort(seq: number): boolean {
+    return this.timeline(seq).some(({ type }) => type === 'cancelled')
+  }
+
+  /** How long Brains took over their latest decisions, oldest first. */
+  stepTimes(limit: number): Step[] {
+    const sql = `SELECT id, created_at AS at, max(0, ended_at - created_at) AS ms FROM requests
+      WHERE seq > (SELECT max(seq) FROM requests) - ${TIMED} AND state = 'decided' AND origin IS NULL
+      ORDER BY seq DESC LIMIT ?`
+    return this.#journal.all<Step>(sql, limit).reverse()
   }
 
   #select(where: string, ...values: (string | number | null)[]): Request[] {
@@ -165,15 +188,15 @@ export class Requests extends RequestQueries {
     this.#journal = journal
   }
 
-  insert(upload: Upload, route: string, snapshot: Snapshot, step: SequenceStep, now: number, deadline: number): number {
+  insert(upload: Upload, route: string, snapshot: Snapshot, step: Placing, now: number, deadline: number): number {
     const { id, session, purpose, probe } = upload
     const { system, catalog, head, entries, tokens, bytes } = snapshot
     return this.#journal.insert(
       `INSERT INTO requests (id, route, session, purpose, probe, system, catalog, head, entries, tokens, bytes, created_at, deadline,
-         origin, done, skipped) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+         origin, done, skipped, project, title) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
       ...[id, route, session, purpose, probe ? JSON.stringify(probe) : null],
       ...[system, catalog, head, entries, tokens, bytes, now, Math.round(deadline)],
-      ...[step.answer?.origin ?? null, step.done, step.skipped],
+      ...[step.answer?.origin ?? null, step.done, step.skipped, step.project ?? null, step.title ?? null],
     )
   }
 
@@ -202,15 +225,5 @@ export class Requests extends RequestQueries {
     const sql =
       'INSERT INTO timeline SELECT ?1, coalesce(max(n), 0) + 1, ?2, ?3, ?4, ?5 FROM timeline WHERE request = ?1'
     this.#journal.run(sql, seq, at, type, brain, detail)
-  }
-
-  /** A whole snapshot costs its pages and one more call to submit; here the submit carries the next first page. */
-  addToTotals(request: Request, pageBytes: number): void {
-    this.#journal.run(
-      `UPDATE totals SET decisions = decisions + ?, calls = calls + ?, bytes = bytes + ?,
-         whole_calls = whole_calls + ?, whole_bytes = whole_bytes + ?`,
-      request.origin === null ? 1 : 0,
-      ...[request.pages, request.sentBytes, Math.ceil(request.bytes / pageBytes) + 1, request.bytes],
-    )
   }
 }

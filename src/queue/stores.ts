@@ -13,6 +13,7 @@ import { Callers } from './callers.ts'
 import { Claims } from './claims.ts'
 import { Polls } from './polls.ts'
 import { Requests } from './requests.ts'
+import { Tally } from './tally.ts'
 
 export interface QueueOptions {
   journal: Journal
@@ -27,12 +28,13 @@ const FAULT_MS = 30_000
 
 /** What the queue's own files share. Nothing outside this folder sees it. */
 export class Stores {
-  readonly events = new EventEmitter<{ commit: []; timeline: [seq: number, event: TimelineEvent] }>()
+  readonly events = new EventEmitter<{ change: []; timeline: [seq: number, event: TimelineEvent] }>()
   readonly journal: Journal
   readonly clock: Clock
   readonly random: Random
   readonly settings: QueueOptions['settings']
   readonly requests: Requests
+  readonly tally: Tally
   readonly claims: Claims
   readonly brains: BrainRows
   readonly polls: Polls
@@ -49,9 +51,10 @@ export class Stores {
     const shortestStallMs = (): number => Math.min(...settings.routes.map(({ id }) => this.stallMs(id)))
     this.alarm = new Alarm({ clock, shortestStallMs, ring, onError })
     this.requests = new Requests(journal)
+    this.tally = new Tally(journal)
     this.claims = new Claims(journal)
     this.brains = new BrainRows(journal)
-    this.polls = new Polls(clock)
+    this.polls = new Polls(clock, () => this.events.emit('change'))
     this.callers = new Callers(clock, this.alarm)
   }
 
@@ -72,7 +75,7 @@ export class Stores {
     if (this.journal.inTransaction) return work()
     try {
       const result = this.journal.transaction(work)
-      this.events.emit('commit')
+      this.events.emit('change')
       return result
     } catch (error) {
       if (error instanceof FusionError && error.code === 'journal') this.#fault = { error, at: this.clock.now() }

@@ -4,7 +4,7 @@ import type { ChatStatus, ChatView, PageState } from '../contract/wake.ts'
 import type { ChatLink } from './chat-links.ts'
 
 const HOUR_MS = 3_600_000
-const AT_WORK: BrainView['state'][] = ['polling', 'reading', 'thinking']
+const AT_WORK: BrainView['state'][] = ['polling', 'between', 'reading', 'thinking']
 
 /** How things stand at one moment. */
 export interface Scene {

@@ -4,7 +4,7 @@ import { Pacer } from '../base/pacer.ts'
 import type { Brains } from '../brain/brains.ts'
 import type { WakeConfig } from '../config/wake.ts'
 import { refusal } from '../contract/advice.ts'
-import type { RequestView, RouteView } from '../contract/overview.ts'
+import { isListening, type RequestView, type RouteView } from '../contract/overview.ts'
 import type { ChatReport, ChatView, WakeState } from '../contract/wake.ts'
 import { PROBLEMS } from '../contract/words/problems.ts'
 import type { Channel, Chat, Scene } from './chat.ts'
@@ -47,7 +47,7 @@ function preferred(chats: Chat[], route: RouteView, waiting: RequestView[]): Cha
 
 /** One wake at a time on a route: that spares turns, and leaves no doubt about which Brain answered it. */
 function wakeOne(route: RouteView, waiting: RequestView[], scene: Scene): void {
-  if (waiting.length === 0 || route.brains.some(({ state }) => state === 'polling')) return
+  if (waiting.length === 0 || route.brains.some(isListening)) return
   const own = scene.chats.filter((chat) => chat.route === route.id)
   const byStatus = Map.groupBy(own, (chat) => chat.status(scene))
   if (byStatus.has('waking')) return

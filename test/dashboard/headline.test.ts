@@ -2,7 +2,7 @@ import { expect, test } from 'vitest'
 import { headlineOf } from '../../src/dashboard/page/headline.ts'
 
 const tunnel = { state: 'down' }
-const open = [{ route: 'r', waiting: { reason: 'resting', message: 'Wake it.' } }]
+const open = [{ route: 'r', waiting: { reason: 'resting', message: 'Wake it.' }, waitCause: 'turn_over' }]
 const failed = (code, endedAt) => ({
   route: 'r',
   state: 'failed',
@@ -25,7 +25,8 @@ test.for([
   ['a tunnel that is down, not the resting chat', { tunnel, open }, 'tunnel is down'],
   ['a tunnel that is down, though a chat could be woken', { tunnel, chats: chatsThatAre('idle') }, 'tunnel is down'],
   ['a new public URL', { staleConnector: 'https://old.example.com', open }, 'connector must be made again'],
-  ['why the daemon says that it waits', { chats: chatsThatAre('closed', 'draft'), open }, 'Wake it.'],
+  ['why it waits', { open }, 'The chat of route r has ended its turn. Send it the wake message.'],
+  ['why no chat is woken', { chats: chatsThatAre('closed', 'draft'), open }, 'clear the draft'],
   ['a wake that is on its way', { chats: chatsThatAre('closed', 'waking'), open }, 'on its way'],
   ['a fresh failure', { latest: failed('expired', Date.now()) }, 'Why it failed.'],
   ['no old failure', { latest: failed('expired', 0) }, 'No Brain is polling'],

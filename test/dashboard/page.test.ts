@@ -73,7 +73,7 @@ test('the top of the page says why the last request failed, whatever the list is
   await page.getByRole('button', { name: 'Cancelled' }).click()
   await page.getByText('No cancelled requests.').waitFor()
   expect(await card(page, 'Now').textContent()).toContain('The chat gave up.')
-  expect(await card(page, 'Connection').textContent()).toContain('4 of 4 done')
+  expect(await card(page, 'Connection').textContent()).toContain('2 of 4 done')
 
   answer = final()
   await sessionOn(daemon).ask().outcome
@@ -102,7 +102,7 @@ test('a Brain is retired and a request cancelled by keyboard, each only after a 
   expect((await daemon.control('GET', '/v1/overview')).routes[0].brains).toHaveLength(1)
   await press('Retire Brain')
   await press('Yes, retire')
-  await card(page, 'Brains').getByText('no chat yet').waitFor()
+  await card(page, 'Brains').getByText('no chat').waitFor()
 
   await press('Cancel request')
   await press('Yes, cancel')

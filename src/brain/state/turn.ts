@@ -31,10 +31,10 @@ export function turnEnd({ startedAt }: Turn, { turnSeconds }: Timeouts): number 
 }
 
 /** `newest` and `older` are waits with the newest cursor and with any other. `submit` is any call after thought. */
-export type CallKind = 'wake' | 'start' | 'newest' | 'older' | 'submit'
+export type Approach = 'wake' | 'start' | 'newest' | 'older' | 'submit'
 
 /** The longest silence before a call that still leaves no doubt about its turn. */
-function longestPause(call: CallKind, { paused }: Turn): number {
+function longestPause(call: Approach, { paused }: Turn): number {
   if (call === 'submit') return Number.POSITIVE_INFINITY
   // A Brain starts over by itself as soon as it misses something. Later than that, the user has written.
   if (call === 'start') return QUIET_MS
@@ -45,7 +45,7 @@ function longestPause(call: CallKind, { paused }: Turn): number {
 /** Notes a call, and says whether it begins a new turn. A Brain that only repeats itself after `rest` stays resting. */
 export function noteCall(
   brain: Pick<BrainRow, 'state' | 'lastContact'> & { turn: Turn },
-  call: CallKind,
+  call: Approach,
   timeouts: Timeouts,
   now: number,
 ): boolean {

@@ -1,52 +1,72 @@
 import type { JSX } from 'preact'
 import { useState } from 'preact/hooks'
 import type { BrainView, RouteView } from '../../contract/overview.ts'
+import { BRAINS } from '../../contract/words/brains.ts'
 import { api } from './api.ts'
-import { compact, plural } from './format.ts'
-import { Ago, Card, CopyMessage, More } from './parts.tsx'
+import { age, compact } from './format.ts'
+import { language } from './language.ts'
+import { useNow } from './live.tsx'
+import { Ago, Card, CopyMessage, More, WhileLive } from './parts.tsx'
 import { Pill, type Tone } from './pill.tsx'
 import { Action } from './question.tsx'
 
+const words = BRAINS[language]
+
 const FIRST_BRAINS = 4
 
-const STATES: Record<BrainView['state'], { label: string; tone: Tone }> = {
-  polling: { label: 'Polling', tone: 'good' },
-  reading: { label: 'Reading', tone: 'busy' },
-  thinking: { label: 'Thinking', tone: 'busy' },
-  stalled: { label: 'Stalled', tone: 'warn' },
-  resting: { label: 'Resting', tone: 'plain' },
-  silent: { label: 'Silent', tone: 'plain' },
+const TONES: Record<BrainView['state'], Tone> = {
+  polling: 'good',
+  between: 'good',
+  reading: 'busy',
+  thinking: 'busy',
+  stalled: 'warn',
+  resting: 'plain',
+  silent: 'plain',
 }
 
 /** Those at work keep their places, so that rows do not swap under the pointer at every call. */
 function inOrder(brains: BrainView[]): BrainView[] {
-  const isAsleep = ({ state }: BrainView): boolean => STATES[state].tone === 'plain'
+  const isAsleep = ({ state }: BrainView): boolean => TONES[state] === 'plain'
   return [
     ...brains.filter((brain) => !isAsleep(brain)).sort((a, b) => a.firstContact - b.firstContact),
     ...brains.filter(isAsleep).sort((a, b) => b.lastContact - a.lastContact),
   ]
 }
 
-function Brain({ brain, budget }: { brain: BrainView; budget: number }): JSX.Element {
+function TurnLeft({ brain: { id, turnStartedAt, turnEndsAt } }: { brain: BrainView }): JSX.Element | null {
+  const now = useNow()
+  if (turnEndsAt === null) return null
+  const left = Math.max(0, turnEndsAt - now)
+  return (
+    <>
+      <progress value={left} max={turnEndsAt - turnStartedAt} aria-label={words.turnOf(id)} />
+      <p class="note">{left > 0 ? words.turnLeft(age(left)) : words.turnOver}</p>
+    </>
+  )
+}
+
+function Brain({ brain }: { brain: BrainView }): JSX.Element {
   const { id, state, lastContact, contextUsed, decisions } = brain
   return (
     <li>
       <div class="line">
-        <span class="mono strong">{id}</span>
-        <Pill tone={STATES[state].tone}>{STATES[state].label}</Pill>
+        <bdi class="mono strong">{id}</bdi>
+        <Pill tone={TONES[state]}>{words.state[state]}</Pill>
         <span class="grow" />
         <Action
-          label="Retire"
-          name={`Retire Brain ${id}`}
-          confirm="Yes, retire"
-          moot="The Brain has been retired meanwhile."
-          consequence="Its request goes to another Brain, and its calls are turned away until you send that chat the starting message again."
+          label={words.retire}
+          name={words.retireName(id)}
+          confirm={words.retireYes}
+          consequence={words.retireConsequence}
+          moot={words.retireMoot}
           act={() => api('POST /dashboard/api/brains/:id/retire', { id })}
         />
       </div>
-      <progress value={contextUsed} max={budget} aria-label={`Context used by Brain ${id}`} />
+      <WhileLive>
+        <TurnLeft brain={brain} />
+      </WhileLive>
       <div class="line note">
-        <span class="grow">{`${compact(contextUsed)} of ${compact(budget)} tokens · ${plural(decisions, 'decision')}`}</span>
+        <span class="grow">{words.used(compact(contextUsed), decisions)}</span>
         <Ago at={lastContact} />
       </div>
     </li>
@@ -55,18 +75,20 @@ function Brain({ brain, budget }: { brain: BrainView; budget: number }): JSX.Ele
 
 function Route({ route }: { route: RouteView }): JSX.Element {
   const [shown, setShown] = useState(FIRST_BRAINS)
-  const { id, brains, chatBudget } = route
+  const { id, brains } = route
   return (
     <>
       <div class="group">
-        <h3 class="clip grow">{id}</h3>
-        <span>{brains.length === 0 ? 'no chat yet' : plural(brains.length, 'Brain')}</span>
+        <h3 class="clip grow" translate={false}>
+          {id}
+        </h3>
+        <span>{brains.length === 0 ? words.noChat : words.count(brains.length)}</span>
       </div>
       <ul class="rows">
         {inOrder(brains)
           .slice(0, shown)
           .map((brain) => (
-            <Brain key={brain.id} brain={brain} budget={chatBudget} />
+            <Brain key={brain.id} brain={brain} />
           ))}
       </ul>
       {brains.length > shown && <More onClick={() => setShown(shown * 5)} />}
@@ -76,7 +98,7 @@ function Route({ route }: { route: RouteView }): JSX.Element {
 
 export function Brains({ routes }: { routes: RouteView[] }): JSX.Element {
   return (
-    <Card title="Brains" aside={routes.some(({ brains }) => brains.length > 0) && <CopyMessage />}>
+    <Card title={words.title} aside={routes.some(({ brains }) => brains.length > 0) && <CopyMessage />}>
       {routes.map((route) => (
         <Route key={route.id} route={route} />
       ))}

@@ -3,9 +3,12 @@ import { useState } from 'preact/hooks'
 import { chatSteps, connectorSteps, entryOf } from '../../contract/chatgpt-steps.ts'
 import type { DashboardState } from '../../contract/dashboard.ts'
 import { CHATGPT_STEPS } from '../../contract/words/chatgpt-steps.ts'
+import { CHECKLIST } from '../../contract/words/connection.ts'
 import { language } from './language.ts'
 import { Card, Copy, CopyMessage } from './parts.tsx'
 import { Note } from './pill.tsx'
+
+const words = CHECKLIST[language]
 
 interface Check {
   title: string
@@ -23,9 +26,11 @@ function StartingMessage({ routes }: { routes: string[] }): JSX.Element {
   return (
     <>
       {routes.length > 1 && (
-        <select aria-label="Route" value={route} onChange={(event) => setPicked(event.currentTarget.value)}>
+        <select aria-label={words.route} value={route} onChange={(event) => setPicked(event.currentTarget.value)}>
           {routes.map((id) => (
-            <option key={id}>{id}</option>
+            <option key={id} translate={false}>
+              {id}
+            </option>
           ))}
         </select>
       )}
@@ -34,42 +39,42 @@ function StartingMessage({ routes }: { routes: string[] }): JSX.Element {
   )
 }
 
-export function checksOf({ status, latest }: DashboardState): Check[] {
-  const { connectorUrl, tunnel, routes, grants, staleConnector, totals } = status
-  const hasBrain = routes.some(({ brains }) => brains.length > 0)
+export function checksOf({ status }: DashboardState): Check[] {
+  const { connectorUrl, tunnel, routes, grants, tokenUsed, signedOut, staleConnector, totals } = status
   const address = tunnel?.id ?? connectorUrl
-  const noAddress = 'ChatGPT reaches this machine through a tunnel. Run `dsh-fusion setup` to choose one.'
+  // A connector that has the static token makes no grant. `doctor` uses that token too, but calls no tool.
+  const hasConnector = grants > 0 || (tokenUsed && totals.calls > 0)
   return [
     {
-      title: 'Public address',
-      isDone: tunnel ? tunnel.state === 'up' : connectorUrl !== null || hasBrain,
-      help: [tunnel ? (tunnel.error ?? 'The tunnel is starting.') : noAddress],
+      title: words.address,
+      isDone: tunnel ? tunnel.state === 'up' : connectorUrl !== null,
+      help: [tunnel ? (tunnel.error ?? words.tunnelStarting) : words.noAddress],
       tools: address && (
         <>
           <code class="field clip" title={address}>
             {address}
           </code>
-          <Copy label={tunnel?.id ? 'Copy ID' : 'Copy URL'} text={() => address} />
+          <Copy label={tunnel?.id ? words.copyId : words.copyUrl} text={() => address} />
         </>
       ),
     },
     {
-      title: 'Connector in ChatGPT',
-      isDone: staleConnector === null && (grants > 0 || hasBrain),
-      help: connectorSteps(entryOf(status)),
-      more: { title: 'After an upgrade', text: CHATGPT_STEPS[language].refreshTools },
+      title: words.connector,
+      isDone: address !== null && hasConnector && !signedOut && staleConnector === null,
+      help: signedOut && !staleConnector ? [words.signedOut] : connectorSteps(entryOf(status), language),
+      more: { title: words.afterUpgrade, text: CHATGPT_STEPS[language].refreshTools },
     },
     {
-      title: 'Brain chat',
-      isDone: hasBrain,
+      title: words.chat,
+      isDone: routes.some(({ brains }) => brains.length > 0),
       help: chatSteps(language),
-      more: { title: 'Approvals', text: CHATGPT_STEPS[language].approvals },
+      more: { title: words.approvals, text: CHATGPT_STEPS[language].approvals },
       tools: <StartingMessage routes={routes.map(({ id }) => id)} />,
     },
     {
-      title: 'First request from DSH',
-      isDone: totals.decisions > 0 || latest !== null,
-      help: ['In DSH, pick a model of the provider `fusion` and give it a task.'],
+      title: words.request,
+      isDone: totals.requests > 0,
+      help: [words.giveTask],
     },
   ]
 }
@@ -77,11 +82,11 @@ export function checksOf({ status, latest }: DashboardState): Check[] {
 export function Connection({ checks }: { checks: Check[] }): JSX.Element {
   const done = checks.filter(({ isDone }) => isDone).length
   return (
-    <Card title="Connection" aside={<span class="dim">{`${done} of ${checks.length} done`}</span>}>
+    <Card title={words.title} aside={<span class="dim">{words.progress(done, checks.length)}</span>}>
       <ol class="checks">
         {checks.map(({ title, isDone, help, more, tools }, index) => (
           <li key={title}>
-            <span class={isDone ? 'mark done' : 'mark'} role="img" aria-label={isDone ? 'Done' : 'To do'}>
+            <span class={isDone ? 'mark done' : 'mark'} role="img" aria-label={isDone ? words.done : words.toDo}>
               {isDone ? '' : index + 1}
             </span>
             <div class="grow">

@@ -1,10 +1,12 @@
 import { whyUnreachable } from '../../contract/access.ts'
 import type { DashboardState } from '../../contract/dashboard.ts'
-import type { RequestView } from '../../contract/overview.ts'
+import { isListening, type RequestView } from '../../contract/overview.ts'
 import type { WaitReason } from '../../contract/request.ts'
-import { askingChat, askingText, comingWake } from '../../contract/wake-text.ts'
+import { askingChat, askingText, blockedChat, comingWake, notWokenText } from '../../contract/wake-text.ts'
+import { failureText } from '../../contract/words/failures.ts'
+import { HEADLINE } from '../../contract/words/headline.ts'
+import { WAIT_CAUSES } from '../../contract/words/requests.ts'
 import { ACCESS } from '../../contract/words/access.ts'
-import { plural } from './format.ts'
 import { language } from './language.ts'
 import type { Tone } from './pill.tsx'
 
@@ -16,38 +18,46 @@ export interface Headline {
   offer?: { route?: string }
 }
 
+const words = HEADLINE[language]
+
 const FAILURE_NEWS_MS = 600_000
 
 /** From the most to the least in need of the user. */
-export const REASONS: Record<WaitReason, { label: string; title: string; tone: Tone }> = {
-  journal: { label: 'Journal', title: 'Waiting: the journal cannot be written', tone: 'bad' },
-  no_brain: { label: 'No chat', title: 'Waiting: no chat serves this route', tone: 'bad' },
-  stalled: { label: 'Stalled', title: 'Waiting: the Brain has gone quiet', tone: 'warn' },
-  resting: { label: 'Chat resting', title: 'Waiting: the chat has ended its turn', tone: 'warn' },
-  busy: { label: 'Queued', title: 'Waiting for a Brain to take the request', tone: 'busy' },
-  reading: { label: 'Reading', title: 'ChatGPT is reading the request', tone: 'busy' },
-  thinking: { label: 'Thinking', title: 'ChatGPT is thinking', tone: 'busy' },
+export const REASON_TONES: Record<WaitReason, Tone> = {
+  journal: 'bad',
+  no_brain: 'bad',
+  stalled: 'warn',
+  resting: 'warn',
+  busy: 'busy',
+  reading: 'busy',
+  thinking: 'busy',
 }
 
-export function byUrgency(open: RequestView[]): RequestView[] {
-  const order = Object.keys(REASONS)
+export function byUrgency<Request extends RequestView>(open: Request[]): Request[] {
+  const order = Object.keys(REASON_TONES)
   const rank = ({ waiting }: RequestView): number => order.indexOf(waiting?.reason ?? 'thinking')
   return open.toSorted((a, b) => rank(a) - rank(b) || a.createdAt - b.createdAt)
 }
 
-function whyWaiting({ route, waiting }: RequestView, { autowake, status: { routes } }: DashboardState): Headline {
-  const { reason = 'thinking', message = '' } = waiting ?? {}
-  const { title, tone } = REASONS[reason]
+function whyWaiting(
+  { route, waiting, waitCause }: RequestView,
+  { autowake, status: { routes } }: DashboardState,
+): Headline {
+  const [reason, cause] = [waiting?.reason ?? 'thinking', waitCause ?? 'thinking']
+  const head = { tone: REASON_TONES[reason], title: words.waiting[reason] }
   const asking = askingChat(autowake.chats, routes.find(({ id }) => id === route)?.brains ?? [])
-  if (asking) return { tone: 'warn', title: 'Waiting: ChatGPT asks you something', text: askingText(asking) }
-  if (reason === 'reading' || reason === 'thinking') {
-    return { tone, title, text: 'If this lasts for minutes, look in its chat for an approval.' }
-  }
-  if (reason === 'busy') return { tone, title, text: message, offer: { route } }
+  if (asking) return { tone: 'warn', title: words.asking, text: askingText(asking, language) }
+  if (reason === 'reading' || reason === 'thinking') return { ...head, text: words.fix[cause] }
+  const fact = WAIT_CAUSES[language].cause[cause](route)
+  const text = words.both(fact, words.fix[cause])
+  if (reason === 'journal') return { ...head, text }
+  if (reason === 'busy') return { ...head, text, offer: { route } }
   const chats = [...autowake.chats, ...autowake.cards].filter((chat) => chat.route === route)
-  const coming = reason !== 'journal' && comingWake(chats, reason)
-  if (coming) return { tone: 'busy', title: 'Waking a chat', text: coming }
-  return { tone, title, text: message, offer: reason === 'no_brain' ? { route } : {} }
+  const coming = comingWake(chats, reason, language)
+  if (coming) return { tone: 'busy', title: words.waking, text: coming }
+  const blocked = blockedChat(chats)
+  const offer = reason === 'no_brain' ? { route } : {}
+  return { ...head, text: blocked ? words.both(text, notWokenText(blocked, language)) : text, offer }
 }
 
 /** The answer to "why is my request waiting?", or with nothing open, to "would one have to wait?". */
@@ -62,27 +72,26 @@ export function headlineOf(state: DashboardState): Headline {
   // Someone who comes to look after DSH has given up finds no open request, only this.
   if (latest?.state === 'failed' && latest.failure && state.now < (latest.endedAt ?? 0) + FAILURE_NEWS_MS) {
     const { route, failure } = latest
-    const failed: Headline = { tone: 'bad', title: 'The last request failed', text: failure.message }
+    const failed: Headline = { tone: 'bad', title: words.lastFailed, text: failureText(failure, language) }
     if (failure.code !== 'no_brain') return failed
     const hasChatNow = state.status.routes.some(({ id, brains }) => id === route && brains.length > 0)
     if (!hasChatNow) return { ...failed, offer: { route } }
   }
-  if (polling > 0)
-    return {
-      tone: 'good',
-      title: 'Ready',
-      text: `Nothing is waiting, and ${plural(polling, 'Brain is', 'Brains are')} polling for work.`,
-    }
+  if (brains.some(isListening)) {
+    return { tone: 'good', title: words.ready, text: polling > 0 ? words.polling(polling) : words.between }
+  }
   if (brains.length === 0) {
+    const { totals, routes } = state.status
+    if (totals.decisions === 0) return { tone: 'plain', title: words.noChatYet, text: words.followSteps }
     return {
       tone: 'plain',
-      title: 'No chat is connected yet',
-      text: 'Follow the steps below. This page ticks them off as you go.',
+      title: words.noChat,
+      text: words.fix.no_chat,
+      offer: { route: (routes.find(({ id }) => id === latest?.route) ?? routes[0])?.id },
     }
   }
   if ([...state.autowake.chats, ...state.autowake.cards].some(({ status }) => status === 'idle')) {
-    return { tone: 'good', title: 'Ready', text: 'Nothing is waiting. A resting chat will be woken when work arrives.' }
+    return { tone: 'good', title: words.ready, text: words.willWake }
   }
-  const text = 'No Brain is polling, so the next request will wait until you send a chat the wake message.'
-  return { tone: 'plain', title: 'Nothing is waiting', text, offer: {} }
+  return { tone: 'plain', title: words.nothingWaits, text: words.nobodyPolls, offer: {} }
 }

@@ -1,24 +1,28 @@
 import type { JSX } from 'preact'
 import { useState } from 'preact/hooks'
 import type { DashboardState } from '../../contract/dashboard.ts'
-import { shortId } from './format.ts'
+import { HEADLINE } from '../../contract/words/headline.ts'
 import { byUrgency, headlineOf } from './headline.ts'
+import { language } from './language.ts'
 import { Ago, CopyMessage, More, Since } from './parts.tsx'
 import { Prose } from './pill.tsx'
-import { CancelRequest, RequestPill } from './requests.tsx'
+import { CancelRequest } from './requests.tsx'
+import { RequestPill, SessionName } from './work.tsx'
+
+const words = HEADLINE[language]
 
 const FIRST_ROWS = 4
 
 export function Now({ state, onOpen }: { state: DashboardState; onOpen(id: string): void }): JSX.Element {
   const { tone, title, text, offer } = headlineOf(state)
   const [showsAll, setShowsAll] = useState(false)
-  const open = byUrgency(state.status.open)
+  const open = byUrgency(state.open)
   const { latest } = state
   // The latest request holds the row's place, or the page would jump at every step.
   const rows = open.length > 0 ? open.slice(0, showsAll ? undefined : FIRST_ROWS) : latest ? [latest] : []
 
   return (
-    <section class={`card now ${tone}`} aria-label="Now">
+    <section class={`card now ${tone}`} aria-label={words.now}>
       <div class="headline">
         <span class="beacon" />
         <div role="status">
@@ -33,13 +37,11 @@ export function Now({ state, onOpen }: { state: DashboardState; onOpen(id: strin
         <ul class="rows">
           {rows.map((request) => (
             <li key={request.id} class="line">
-              <button type="button" class="link mono" onClick={() => onOpen(request.id)}>
-                {shortId(request.id)}
+              <button type="button" class="link line session" onClick={() => onOpen(request.id)}>
+                <SessionName request={request} />
               </button>
               <RequestPill request={request} />
-              <span class="grow clip dim">
-                <span class="wide">{request.route}</span>
-              </span>
+              <bdi class="wide dim">{request.route}</bdi>
               <span class="number">
                 {request.endedAt === null ? <Since at={request.createdAt} /> : <Ago at={request.endedAt} />}
               </span>
@@ -48,7 +50,9 @@ export function Now({ state, onOpen }: { state: DashboardState; onOpen(id: strin
           ))}
         </ul>
       )}
-      {!showsAll && open.length > FIRST_ROWS && <More onClick={() => setShowsAll(true)}>Show all {open.length}</More>}
+      {!showsAll && open.length > FIRST_ROWS && (
+        <More onClick={() => setShowsAll(true)}>{words.showAll(open.length)}</More>
+      )}
     </section>
   )
 }
@@ -56,7 +60,7 @@ export function Now({ state, onOpen }: { state: DashboardState; onOpen(id: strin
 export function Problems({ problems }: { problems: string[] }): JSX.Element | null {
   if (problems.length === 0) return null
   return (
-    <ul class="banner warn" aria-label="Problems">
+    <ul class="banner warn" aria-label={words.problems}>
       {problems.map((problem) => (
         <li key={problem}>
           <Prose text={problem} />

@@ -1,15 +1,19 @@
 import type { JSX } from 'preact'
 import type { DashboardState } from '../../contract/dashboard.ts'
+import { PLUGIN_LOADS } from '../../contract/words/connection.ts'
 import { ago } from './format.ts'
+import { language } from './language.ts'
 import { useNow } from './live.tsx'
 import { Card, Empty } from './parts.tsx'
-import { Pill } from './pill.tsx'
+import { Note, Pill } from './pill.tsx'
+
+const words = PLUGIN_LOADS[language]
 
 export function PluginLoads({ loads }: { loads: DashboardState['pluginLoads'] }): JSX.Element {
   const now = useNow()
   return (
     <Card title="DSH">
-      {loads.length === 0 && <Empty>No DSH has loaded the plugin yet.</Empty>}
+      {loads.length === 0 && <Empty>{words.none}</Empty>}
       <ul class="rows">
         {loads.map(({ dshVersion, profile, accepted, at }) => (
           <li key={profile}>
@@ -17,11 +21,11 @@ export function PluginLoads({ loads }: { loads: DashboardState['pluginLoads'] })
               <bdi class="strong clip">{`DSH ${dshVersion}`}</bdi>
               {!accepted && (
                 <Pill tone="bad" settled>
-                  Refused the adapter
+                  {words.refused}
                 </Pill>
               )}
             </div>
-            <p class="note">{`${profile} profile · loaded the plugin ${ago(at, now)}`}</p>
+            <Note text={words.loaded(profile, ago(at, now))} />
           </li>
         ))}
       </ul>

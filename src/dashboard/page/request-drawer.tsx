@@ -1,47 +1,64 @@
 import type { JSX } from 'preact'
 import { useState } from 'preact/hooks'
-import type { RequestDetail, TimelineEvent } from '../../contract/overview.ts'
-import { bytes, duration, plural, shortId } from './format.ts'
+import type { Moment, WorkDetail } from '../../contract/dashboard.ts'
+import { failureText } from '../../contract/words/failures.ts'
+import { REQUEST_DRAWER, WAIT_CAUSES } from '../../contract/words/requests.ts'
+import { bytes, dateTime, duration, shortId } from './format.ts'
+import { language } from './language.ts'
 import { useFollow } from './loaded.ts'
 import { Facts, Failure, Modal, WhileLive } from './parts.tsx'
-import { Prose, type Tone } from './pill.tsx'
-import { CancelRequest, RequestPill, Took } from './requests.tsx'
+import type { Tone } from './pill.tsx'
+import { CancelRequest, Took } from './requests.tsx'
 import { Snapshot } from './snapshot.tsx'
+import { Deeds, RequestPill } from './work.tsx'
 
-const EVENTS: Record<TimelineEvent['type'], [label: string, tone: Tone]> = {
-  queued: ['Queued', 'plain'],
-  claimed: ['Claimed', 'busy'],
-  page: ['Page', 'busy'],
-  repair: ['Repair', 'warn'],
-  failover: ['Failover', 'warn'],
-  released: ['Released', 'warn'],
-  decided: ['Decided', 'good'],
-  failed: ['Failed', 'bad'],
-  cancelled: ['Cancelled', 'plain'],
+const words = REQUEST_DRAWER[language]
+
+const TONES: Record<Moment['type'], Tone> = {
+  queued: 'plain',
+  claimed: 'busy',
+  page: 'busy',
+  repair: 'warn',
+  failover: 'warn',
+  released: 'warn',
+  decided: 'good',
+  failed: 'bad',
+  cancelled: 'plain',
 }
 
-function Timeline({ request: { timeline, createdAt } }: { request: RequestDetail }): JSX.Element {
+function detailOf({ type, numbers: [first = 0, second = 0, third = 0] }: Moment, { state }: WorkDetail): string {
+  if (type === 'queued') return words.entries(first)
+  if (type === 'claimed') return words.attempt(first)
+  if (type === 'page') return words.pageOf(first, second, bytes(third))
+  if (type === 'repair') return words.repairOf(first, second)
+  if (type === 'failover') return words.spareTook
+  return type === 'cancelled' && state === 'decided' ? words.restOfSequence : ''
+}
+
+function Timeline({ request }: { request: WorkDetail }): JSX.Element {
+  const { timeline, createdAt } = request
   const [showsAll, setShowsAll] = useState(false)
   // Pages in a row become their last one, so that a repair or a failover is not lost among them.
   const short = timeline.filter(({ type }, index) => type !== 'page' || timeline[index + 1]?.type !== 'page')
   return (
     <>
       <div class="line">
-        <h3 class="grow">Timeline</h3>
+        <h3 class="grow">{words.timeline}</h3>
         {short.length < timeline.length && (
           <button type="button" aria-expanded={showsAll} onClick={() => setShowsAll(!showsAll)}>
-            {showsAll ? 'Fold pages' : 'Show every page'}
+            {showsAll ? words.foldPages : words.everyPage}
           </button>
         )}
       </div>
-      <ol class="timeline" aria-label="Timeline">
-        {(showsAll ? timeline : short).map(({ at, type, brain, detail }, index) => (
-          <li key={index} class={EVENTS[type][1]}>
+      <ol class="timeline" aria-label={words.timeline}>
+        {(showsAll ? timeline : short).map((moment, index) => (
+          <li key={index} class={TONES[moment.type]}>
             <span class="grow">
-              <span class="strong">{EVENTS[type][0]}</span> <span class="dim">{detail}</span>
+              <span class="strong">{words.event[moment.type]}</span>{' '}
+              <span class="dim">{detailOf(moment, request)}</span>
             </span>
-            {brain && <span class="mono dim">{brain}</span>}
-            <span class="number dim">+{duration(at - createdAt)}</span>
+            {moment.brain && <bdi class="mono dim">{moment.brain}</bdi>}
+            <span class="number dim">+{duration(moment.at - createdAt)}</span>
           </li>
         ))}
       </ol>
@@ -49,54 +66,53 @@ function Timeline({ request: { timeline, createdAt } }: { request: RequestDetail
   )
 }
 
-function Detail({ request }: { request: RequestDetail }): JSX.Element {
+function Detail({ request }: { request: WorkDetail }): JSX.Element {
   const [showsText, setShowsText] = useState(false)
-  const { id, waiting, failure } = request
+  const { id, state, route, project, title, waitCause, failure, text, actions } = request
   return (
     <>
       <div class="line">
         <RequestPill request={request} />
         <span class="grow dim">
-          <WhileLive>{waiting && <Prose text={waiting.message} />}</WhileLive>
+          <WhileLive>{waitCause && WAIT_CAUSES[language].cause[waitCause](route)}</WhileLive>
         </span>
-        {waiting && <CancelRequest id={id} />}
+        {waitCause && <CancelRequest id={id} />}
       </div>
-      {request.state === 'failed' && <Failure text={failure?.message} />}
+      {failure && failure.code !== 'cancelled' && <Failure text={failureText(failure, language)} />}
+      {state === 'decided' && (
+        <section class="deeds whole" aria-label={words.decision}>
+          {actions.length > 0 && text && <bdi class="dim">{text}</bdi>}
+          <Deeds request={request} />
+        </section>
+      )}
       <Facts
         of={{
-          Route: request.route,
-          [request.purpose === 'step' ? 'Session' : 'One-off call of session']: request.session,
-          Asked: new Date(request.createdAt).toLocaleString(),
-          Time: <Took request={request} />,
-          Size: `${plural(request.entries, 'entry', 'entries')}, ${plural(request.tokens, 'token')}, ${bytes(request.bytes)}`,
-          Sent: `${bytes(request.sentBytes)} in ${plural(request.pages, 'page')}`,
+          ...(title && { [words.sessionTitle]: <bdi>{title}</bdi> }),
+          ...(project && { [words.project]: <bdi>{project}</bdi> }),
+          [words.session]: <bdi>{request.session}</bdi>,
+          [words.route]: <bdi>{route}</bdi>,
+          [words.asked]: dateTime(request.createdAt),
+          [words.time]: <Took request={request} />,
+          [words.size]: words.sizeIs(request.entries, request.tokens, bytes(request.bytes)),
+          [words.sent]: words.sentIs(bytes(request.sentBytes), request.pages),
         }}
       />
       <Timeline request={request} />
       <div class="line">
-        <h3 class="grow">Snapshot</h3>
+        <h3 class="grow">{words.snapshot}</h3>
         <button type="button" aria-expanded={showsText} onClick={() => setShowsText(!showsText)}>
-          {showsText ? 'Hide text' : 'Show text'}
+          {showsText ? words.hideText : words.showText}
         </button>
       </div>
-      {showsText ? (
-        <Snapshot id={id} version={request.state === 'decided'} />
-      ) : (
-        <p class="note">It holds your prompts and source code, so it is loaded only when you ask.</p>
-      )}
+      {showsText ? <Snapshot id={id} version={state === 'decided'} /> : <p class="note">{words.loadedOnAsking}</p>}
     </>
   )
 }
 
-interface DrawerProps {
-  id: string
-  onClose(): void
-}
-
-export function RequestDrawer({ id, onClose }: DrawerProps): JSX.Element {
+export function RequestDrawer({ id, onClose }: { id: string; onClose(): void }): JSX.Element {
   const { value, error } = useFollow('GET /dashboard/api/requests/:id', id)
   return (
-    <Modal kind="drawer" title={`Request ${shortId(id)}`} onClose={onClose}>
+    <Modal kind="drawer" title={words.title(shortId(id))} onClose={onClose}>
       <Failure text={error} />
       {value && <Detail request={value} />}
     </Modal>

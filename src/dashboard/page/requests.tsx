@@ -1,115 +1,116 @@
 import type { JSX } from 'preact'
-import type { RequestView } from '../../contract/overview.ts'
+import type { Work } from '../../contract/dashboard.ts'
+import { REQUESTS } from '../../contract/words/requests.ts'
 import { api } from './api.ts'
 import { bytes, compact, duration, shortId } from './format.ts'
-import { REASONS } from './headline.ts'
+import { language } from './language.ts'
 import { Ago, Card, Empty, More, type Queried, Since } from './parts.tsx'
-import { Pill } from './pill.tsx'
 import { Action } from './question.tsx'
+import { Deeds, RequestPill, SessionName } from './work.tsx'
 
-const KINDS = { final: 'Answer', action_proposal: 'Action', readonly_batch: 'Reads' }
-const FILTERS = { All: undefined, Failed: 'failed', Cancelled: 'cancelled' } as const
+const words = REQUESTS[language]
+
+const FILTERS = [undefined, 'failed', 'cancelled'] as const
 export const MAX_ROWS = 1000
 
-export function RequestPill({ request: { state, waiting, kind } }: { request: RequestView }): JSX.Element {
-  if (waiting) return <Pill tone={REASONS[waiting.reason].tone}>{REASONS[waiting.reason].label}</Pill>
-  if (kind)
-    return (
-      <Pill tone="good" settled>
-        {KINDS[kind]}
-      </Pill>
-    )
-  return state === 'failed' ? (
-    <Pill tone="bad" settled>
-      Failed
-    </Pill>
-  ) : (
-    <Pill tone="plain" settled>
-      Cancelled
-    </Pill>
-  )
-}
-
-export function Took({ request: { createdAt, endedAt } }: { request: RequestView }): JSX.Element {
+export function Took({ request: { createdAt, endedAt } }: { request: Work }): JSX.Element {
   return endedAt === null ? <Since at={createdAt} /> : <span>{duration(endedAt - createdAt)}</span>
 }
 
 export function CancelRequest({ id }: { id: string }): JSX.Element {
-  const consequence = 'The DSH step that waits for it ends with an error, and a late answer from ChatGPT is dropped.'
-  const cancel = (): Promise<unknown> => api('POST /dashboard/api/requests/:id/cancel', { id })
   return (
     <Action
-      label="Cancel"
-      name={`Cancel request ${shortId(id)}`}
-      confirm="Yes, cancel"
-      consequence={consequence}
-      moot="The request has ended meanwhile."
-      act={cancel}
+      label={words.cancel}
+      name={words.cancelName(shortId(id))}
+      confirm={words.cancelYes}
+      consequence={words.cancelConsequence}
+      moot={words.cancelMoot}
+      act={() => api('POST /dashboard/api/requests/:id/cancel', { id })}
     />
   )
 }
 
-interface RequestsProps extends Queried {
-  requests: RequestView[]
+interface Opener {
   onOpen(id: string): void
 }
 
-export function Requests({ requests, query, setQuery, onOpen }: RequestsProps): JSX.Element {
+function Row({ request, onOpen }: Opener & { request: Work }): JSX.Element {
+  const { id, state, attempts, tokens, pages, sentBytes, createdAt } = request
+  return (
+    <tr>
+      <td>
+        <button type="button" class="link covering deeds" onClick={() => onOpen(id)}>
+          {state === 'decided' ? <Deeds request={request} /> : <RequestPill request={request} />}
+          {attempts > 1 && <span class="note">{words.claims(attempts)}</span>}
+        </button>
+      </td>
+      <td class="number wide">{compact(tokens)}</td>
+      <td class="number wide">{pages > 0 ? bytes(sentBytes) : '–'}</td>
+      <td class="number">
+        <Took request={request} />
+      </td>
+      <td class="number wide dim">
+        <Ago at={createdAt} />
+      </td>
+    </tr>
+  )
+}
+
+/** `requests` are newest first, so the first has the session's latest title and route. */
+function Session({ requests, onOpen }: Opener & { requests: Work[] }): JSX.Element {
+  const [latest] = requests as [Work]
+  return (
+    <tbody>
+      <tr>
+        <th scope="rowgroup" colSpan={5}>
+          <div class="line session">
+            <SessionName request={latest} />
+            <span class="grow" />
+            <bdi class="wide dim route">{latest.route}</bdi>
+          </div>
+        </th>
+      </tr>
+      {requests.map((request) => (
+        <Row key={request.id} request={request} onOpen={onOpen} />
+      ))}
+    </tbody>
+  )
+}
+
+export function Requests({ requests, query, setQuery, onOpen }: Queried & Opener & { requests: Work[] }): JSX.Element {
+  const sessions = Map.groupBy(requests.slice(0, query.requests), ({ session }) => session)
   const filters = (
     <div class="segments">
-      {Object.entries(FILTERS).map(([name, state]) => (
+      {FILTERS.map((state) => (
         <button
-          key={name}
+          key={state}
           type="button"
           aria-pressed={query.state === state}
           onClick={() => setQuery({ ...query, state })}
         >
-          {name}
+          {words.filter[state ?? 'all']}
         </button>
       ))}
     </div>
   )
   return (
-    <Card title="Requests" aside={(requests.length > 0 || query.state) && filters}>
+    <Card title={words.title} aside={(requests.length > 0 || query.state) && filters}>
       {requests.length === 0 ? (
-        <Empty>{query.state ? `No ${query.state} requests.` : 'Each model call that DSH makes appears here.'}</Empty>
+        <Empty>{words.none[query.state ?? 'all']}</Empty>
       ) : (
-        <table>
+        <table class="work">
           <thead>
             <tr>
-              <th>Request</th>
-              <th>State</th>
-              <th class="wide">Route</th>
-              <th class="number wide">Tokens</th>
-              <th class="number wide">Sent</th>
-              <th class="number">Time</th>
-              <th class="number">Asked</th>
+              <th>{words.columns.work}</th>
+              <th class="number wide">{words.columns.tokens}</th>
+              <th class="number wide">{words.columns.sent}</th>
+              <th class="number">{words.columns.time}</th>
+              <th class="number wide">{words.columns.asked}</th>
             </tr>
           </thead>
-          <tbody>
-            {requests.slice(0, query.requests).map((request) => (
-              <tr key={request.id}>
-                <td>
-                  <button type="button" class="link mono covering" onClick={() => onOpen(request.id)}>
-                    {shortId(request.id)}
-                  </button>
-                </td>
-                <td>
-                  <RequestPill request={request} />
-                  {request.attempts > 1 && <span class="note wide"> {request.attempts} claims</span>}
-                </td>
-                <td class="wide clip dim">{request.route}</td>
-                <td class="number wide">{compact(request.tokens)}</td>
-                <td class="number wide">{request.pages > 0 ? bytes(request.sentBytes) : '–'}</td>
-                <td class="number">
-                  <Took request={request} />
-                </td>
-                <td class="number dim">
-                  <Ago at={request.createdAt} />
-                </td>
-              </tr>
-            ))}
-          </tbody>
+          {Array.from(sessions, ([session, rows]) => (
+            <Session key={session} requests={rows} onOpen={onOpen} />
+          ))}
         </table>
       )}
       {requests.length > query.requests && query.requests < MAX_ROWS && (

@@ -82,7 +82,7 @@ export class CardCalls {
   }
 
   #viewOf(chat: CardChat): CardView {
-    const { waker, timeouts } = this.#parts
+    const { waker } = this.#parts
     const { cards, routes } = waker.state
     const status = cards.find(({ id }) => id === chat.id)?.status ?? 'loading'
     const brain = status === 'running' ? chat.brainIn(waker.routes) : undefined
@@ -91,7 +91,7 @@ export class CardCalls {
       status,
       awake: chat.isOn,
       waiting: routes.find(({ id }) => id === chat.route)?.waiting ?? 0,
-      turnEndsAt: brain && brain.state !== 'resting' ? brain.turnStartedAt + timeouts().turnSeconds * 1000 : null,
+      turnEndsAt: brain?.turnEndsAt ?? null,
       due: chat.isOrdered,
     }
   }

@@ -29,6 +29,7 @@ function hiddenTool<Input>(
 ): ExtraTool {
   return {
     definition,
+    isForCard: true,
     async call(call) {
       const { data, error } = schema.safeParse(call.input)
       return error ? { ...said(z.prettifyError(error)), isError: true } : said(JSON.stringify(await answer(data, call)))

@@ -1,11 +1,12 @@
 import type { HeldResults } from '../../../contract/agents.ts'
 import { howToRead, WHY_HELD } from '../../../contract/held-text.ts'
-import type { RouteView } from '../../../contract/overview.ts'
+import type { BrainView, RouteView, Totals } from '../../../contract/overview.ts'
 import type { Status, StatusReport } from '../../../contract/status.ts'
 import { printable } from '../../../daemon/log-file.ts'
 import { count, span } from '../../ui/format.ts'
 
 const MAX_ROWS = 10
+const { format: compact } = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 })
 
 function some<Item>(items: Item[], row: (item: Item) => string): string[] {
   const rest = items.length - MAX_ROWS
@@ -20,13 +21,23 @@ function section(title: string, lines: string[]): string[] {
   return lines.length > 0 ? ['', title, ...indent(lines)] : []
 }
 
-function routeLines({ id, brains, chatBudget }: RouteView, now: number): string[] {
+function brainLine({ id, state, lastContact, decisions, contextUsed, turnEndsAt }: BrainView, now: number): string {
+  const facts = [`last heard ${span(now - lastContact)} ago`, count(decisions, 'decision')]
+  facts.push(`about ${compact(contextUsed)} tokens received`)
+  if (turnEndsAt !== null && turnEndsAt > now) facts.push(`${span(turnEndsAt - now)} left in its turn`)
+  return `${id}  ${state.padEnd(8)}  ${facts.join(', ')}`
+}
+
+function routeLines({ id, brains }: RouteView, now: number): string[] {
   if (brains.length === 0) return [`${id}: no Brain. Paste the output of \`dsh-fusion prompt ${id}\` into a chat.`]
-  const rows = some(brains, (brain) => {
-    const used = `${Math.round((100 * brain.contextUsed) / chatBudget)}% of its budget`
-    return `${brain.id}  ${brain.state.padEnd(8)}  last heard ${span(now - brain.lastContact)} ago, ${count(brain.decisions, 'decision')}, ${used}`
-  })
-  return [`${id}: ${count(brains.length, 'Brain')}`, ...indent(rows)]
+  return [`${id}: ${count(brains.length, 'Brain')}`, ...indent(some(brains, (brain) => brainLine(brain, now)))]
+}
+
+function callLines({ calls, decisions, pages, repairs, idle, other }: Totals): string[] {
+  const kinds = [count(decisions, 'decision'), count(pages, 'page'), count(repairs, 'repair'), count(idle, 'idle poll')]
+  return calls > 0
+    ? [`Tool calls     ${calls}: ${[...kinds, ...(other > 0 ? [`${other} other`] : [])].join(', ')}`]
+    : []
 }
 
 function heldLines({ held, heldCount }: HeldResults, now: number): string[] {
@@ -62,7 +73,7 @@ function lines(report: StatusReport, now: number): string[] {
   })
   return [
     `dsh-fusion ${report.version} is running: process ${report.pid}, up ${span(now - report.startedAt)}, ${watched}`,
-    ...indent([...addressLines(report), `State folder   ${home}`]),
+    ...indent([...addressLines(report), `State folder   ${home}`, ...callLines(report.totals)]),
     ...section('Routes', routes),
     ...section('Waiting requests', requests),
     ...section('Held results', heldLines(report.agents, now)),

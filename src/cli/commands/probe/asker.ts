@@ -74,5 +74,5 @@ export class Asker {
 }
 
 export function isAwake({ state }: BrainView): boolean {
-  return ['polling', 'reading', 'thinking'].includes(state)
+  return ['polling', 'between', 'reading', 'thinking'].includes(state)
 }

@@ -13,9 +13,12 @@ function print(json: boolean | undefined, value: unknown, lines: () => string[])
   console.log(json ? JSON.stringify(value, null, 2) : printable(lines().join('\n')))
 }
 
+/** A detail that only repeats its label is left out. */
+const beside = (label: string, detail: string): string => (detail === label ? '' : detail)
+
 function summary({ id, route, state, createdAt, endedAt, kind, failure, waiting, tokens }: RequestView): string {
   const took = `${(((endedAt ?? Date.now()) - createdAt) / 1000).toFixed(1)} s`
-  const how = kind ?? failure?.code ?? waiting?.reason ?? ''
+  const how = beside(state, kind ?? failure?.code ?? waiting?.reason ?? '')
   const at = new Date(createdAt).toLocaleString('sv')
   return [id.slice(0, 8), at, route, state.padEnd(9), how.padEnd(16), took.padStart(8), `${tokens} tokens`].join('  ')
 }
@@ -42,10 +45,15 @@ export async function showRequest(id: string, options: { json?: boolean; snapsho
   const { session, entries, bytes, pages, sentBytes, failure, waiting, timeline, createdAt } = request
   print(options.json, { ...request, snapshot }, () => [
     summary(request),
-    `Session ${session}: ${entries} entries, ${bytes} bytes. Sent: ${pages} pages, ${sentBytes} bytes.`,
+    `Session ${session}: ${count(entries, 'entry', 'entries')}, ${bytes} bytes. Sent: ${count(pages, 'page')}, ${sentBytes} bytes.`,
     ...[failure?.message ?? waiting?.message ?? []].flat(),
     ...timeline.map(({ at, type, brain, detail }) =>
-      [`${((at - createdAt) / 1000).toFixed(1)} s`.padStart(9), type.padEnd(9), brain ?? '      ', detail].join('  '),
+      [
+        `${((at - createdAt) / 1000).toFixed(1)} s`.padStart(9),
+        type.padEnd(9),
+        brain ?? '      ',
+        beside(type, detail),
+      ].join('  '),
     ),
     ...(snapshot ? snapshotLines(snapshot) : []),
   ])

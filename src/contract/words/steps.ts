@@ -1,0 +1,66 @@
+import type { CallKind } from '../overview.ts'
+import { catalog } from './catalog.ts'
+import { plural, whole } from './numbers.ts'
+
+export const STEPS = catalog({
+  en: {
+    title: 'Steps',
+    empty: 'Step times appear with the next decision.',
+    decisions: 'Decisions',
+    forSteps: (count: number) => `for ${plural(count, 'step')} of DSH`,
+    calls: 'Tool calls',
+    perDecision: (calls: string) => `${calls} per decision`,
+    median: 'Median step',
+    within: (time: string) => `95% within ${time}`,
+    noTimes: 'no recent decision',
+    sent: 'Sent',
+    inPages: 'to Brains, in pages',
+    byKind: 'Tool calls by kind',
+    kind: {
+      decisions: (count: number) => plural(count, 'decision'),
+      pages: (count: number) => plural(count, 'page'),
+      repairs: (count: number) => plural(count, 'repair'),
+      idle: (count: number) => plural(count, 'idle poll'),
+      other: (count: number) => `${whole(count)} other`,
+    } satisfies Record<CallKind, unknown>,
+    kindMeans: {
+      decisions: 'Submits that were accepted. The reply may also bring the first page of the next request.',
+      pages: 'Waits that got a page of a request.',
+      repairs: 'Submits that were invalid.',
+      idle: 'Waits that got no request.',
+      other: 'Calls that were refused, late or repeated, gave a request up, or showed the card.',
+    } satisfies Record<CallKind, string>,
+    took: (id: string, time: string, ago: string) => `${id} took ${time}, ${ago}`,
+    caption: (count: number) => `Request to decision, last ${plural(count, 'decision')}`,
+  },
+  zh: {
+    title: '步骤',
+    empty: '下一个决定作出后，这里会显示步骤用时。',
+    decisions: '决定',
+    forSteps: (count) => `对应 DSH 的 ${whole(count)} 步`,
+    calls: '工具调用',
+    perDecision: (calls) => `每个决定 ${calls} 次`,
+    median: '步骤用时中位数',
+    within: (time) => `95% 在 ${time}以内`,
+    noTimes: '最近没有决定',
+    sent: '已发送',
+    inPages: '分页发给 Brain',
+    byKind: '各类工具调用',
+    kind: {
+      decisions: (count) => `${whole(count)} 个决定`,
+      pages: (count) => `${whole(count)} 次取页`,
+      repairs: (count) => `${whole(count)} 次修正`,
+      idle: (count) => `${whole(count)} 次空轮询`,
+      other: (count) => `${whole(count)} 次其他调用`,
+    },
+    kindMeans: {
+      decisions: '被接受的提交。它的回复可能同时带来下一个请求的第一页。',
+      pages: '取到请求某一页的等待。',
+      repairs: '无效的提交。',
+      idle: '没有等到请求的等待。',
+      other: '被拒绝、迟到或重复的调用，以及放弃请求和显示卡片的调用。',
+    },
+    took: (id, time, ago) => `${id} 用时 ${time}，${ago}`,
+    caption: (count) => `从请求到决定的用时，最近 ${whole(count)} 个决定`,
+  },
+})

@@ -1,0 +1,30 @@
+import type { About, Upload } from '../contract/request.ts'
+import { reviewedSessionOf } from '../contract/review.ts'
+import { openingOf } from '../contract/title.ts'
+import type { Snapshot, Snapshots } from '../journal/snapshots.ts'
+import type { Queue } from '../queue/queue.ts'
+import { type Masking, mask } from './masking/masker.ts'
+
+/** A title is within this much of the start of a prompt, which may be megabytes long. */
+const OPENING_BYTES = 2000
+
+function titleFrom(snapshots: Snapshots, { head }: Snapshot): string {
+  const prompt = snapshots.history(head).entries.find(({ label }) => label.role === 'user')
+  return prompt ? openingOf(snapshots.content(prompt.hash).body.toString('utf8', 0, OPENING_BYTES)) : ''
+}
+
+/**
+ * The project and title of an upload's session, masked. Each request has its own copy, which is deleted with it.
+ * A step hands them on to the next, so the history is searched once, and a title outlasts a compaction.
+ */
+export function aboutOf(
+  { queue, snapshots, masking }: { queue: Queue; snapshots: Snapshots; masking: Masking },
+  { session, about }: Upload,
+  snapshot: Snapshot,
+): About {
+  const last = queue.requests.lastStep(reviewedSessionOf(session) ?? session)
+  return {
+    project: about?.project ? mask(about.project, masking) : (last?.project ?? undefined),
+    title: about?.title ? mask(about.title, masking) : (last?.title ?? titleFrom(snapshots, snapshot)),
+  }
+}
