@@ -61,7 +61,7 @@ function CallKinds({ totals }: { totals: Totals }): JSX.Element {
     <div class="kinds">
       <div aria-hidden="true">
         {made.map((kind) => (
-          <span key={kind} class={KIND_TONES[kind]} style={{ flex: totals[kind] }} />
+          <span key={kind} class={`share ${KIND_TONES[kind]}`} style={{ flex: totals[kind] }} />
         ))}
       </div>
       <ul class="note" aria-label={words.byKind}>
