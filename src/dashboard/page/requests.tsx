@@ -46,7 +46,7 @@ function Row({ request, onOpen }: Opener & { request: Work }): JSX.Element {
       </td>
       <td class="number wide">{compact(tokens)}</td>
       <td class="number wide">{pages > 0 ? bytes(sentBytes) : '–'}</td>
-      <td class="number">
+      <td class="number took">
         <Took request={request} />
       </td>
       <td class="number wide dim">
@@ -104,7 +104,7 @@ export function Requests({ requests, query, setQuery, onOpen }: Queried & Opener
               <th>{words.columns.work}</th>
               <th class="number wide">{words.columns.tokens}</th>
               <th class="number wide">{words.columns.sent}</th>
-              <th class="number">{words.columns.time}</th>
+              <th class="number took">{words.columns.time}</th>
               <th class="number wide">{words.columns.asked}</th>
             </tr>
           </thead>

@@ -65,14 +65,16 @@ export class Chat {
     const at = dice.below(code.length)
     const wrong = { ...input, [field]: `${code.slice(0, at)}${code[at] === '7' ? '8' : '7'}${code.slice(at + 1)}` }
     if (field === 'cursor' && (readCursor(String(wrong.cursor)).cursor || this.#cursor.startsWith('wake'))) return
-    const changes = journal.value('SELECT total_changes()')
+    const changesOf = (): number => journal.value<number>('SELECT total_changes()') ?? 0
+    const [changes, { calls }] = [changesOf(), core.queue.tally.read()]
     const reply = core.call({
       name,
       input: dice.chance(0.2) ? {} : wrong,
       chat: this.#hint,
       signal: AbortSignal.abort(),
     })
-    assert.equal(journal.value('SELECT total_changes()'), changes, 'a typo changed the journal')
+    assert.equal(core.queue.tally.read().calls, calls + 1, 'a typo was not counted')
+    assert.equal(changesOf(), changes + 1, 'a typo changed more of the journal than its count')
     void reply.then(({ header }) =>
       oracle.later(() => {
         oracle.count(`${header.error ?? header.outcome}`)

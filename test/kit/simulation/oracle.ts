@@ -3,6 +3,7 @@ import { readCursor } from '../../../src/brain/cursor.ts'
 import type { Reply } from '../../../src/brain/reply.ts'
 import { LIMITS } from '../../../src/config/limits.ts'
 import type { Route } from '../../../src/config/routes.ts'
+import { CALL_KINDS } from '../../../src/contract/overview.ts'
 import type { Contents } from '../../../src/contract/upload.ts'
 import type { Journal } from '../../../src/journal/journal.ts'
 import { type Claim, Claims } from '../../../src/queue/claims.ts'
@@ -97,6 +98,9 @@ export class Oracle {
     const writes = journal.value('SELECT total_changes()')
     if (journal === this.#checked?.journal && writes === this.#checked.writes) return
     this.#checked = { journal, writes }
+    const totals = core.queue.tally.read()
+    const byKind = CALL_KINDS.reduce((sum, kind) => sum + Math.abs(totals[kind]), 0)
+    assert.equal(byKind, totals.calls, 'the kinds of calls do not add up')
     const claims = journal.all<Claim>('SELECT nonce, request, conversation AS brain, state, repairs FROM claims')
     const live = claims.filter(({ state }) => state === 'reading' || state === 'thinking')
     assert.equal(new Set(live.map(({ brain }) => brain)).size, live.length, '3: a Brain has two claims')
