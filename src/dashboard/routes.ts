@@ -123,7 +123,7 @@ export function addDashboardRoutes(control: FastifyInstance, parts: DashboardPar
       text: route === undefined ? wakeMessage() : startMessage(findRoute(settings.routes, route).bindingKey),
     }))
     add('GET /dashboard/api/requests/:id', ({ id }) => gateway.work.detail(id))
-    add('GET /dashboard/api/requests/:id/snapshot', ({ id }) => gateway.snapshot(id))
+    add('GET /dashboard/api/requests/:id/snapshot', ({ id, request }) => gateway.snapshot(id, languageOf(request)))
     add('POST /dashboard/api/requests/:id/cancel', ({ id }) => gateway.cancel(id))
     add('POST /dashboard/api/brains/:id/retire', ({ id }) => brains.retire(id))
     add('POST /dashboard/api/grants/:id/revoke', ({ id }) => access.revoke(id))

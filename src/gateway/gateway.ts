@@ -6,6 +6,7 @@ import { checkDecision, type DecisionCheck } from '../contract/check-decision.ts
 import type { RequestDetail, RequestView, SnapshotView } from '../contract/overview.ts'
 import type { Outcome, RequestEvent, Upload } from '../contract/request.ts'
 import type { Tool } from '../contract/snapshot.ts'
+import type { Language } from '../contract/words/language.ts'
 import { Retention } from '../journal/retention.ts'
 import { Snapshots } from '../journal/snapshots.ts'
 import type { Claim } from '../queue/claims.ts'
@@ -124,8 +125,8 @@ export class Gateway {
     return { ...viewRequest(this.queue, request), timeline: this.queue.requests.timeline(request.seq) }
   }
 
-  snapshot(id: string): SnapshotView {
-    return viewSnapshot(this.snapshots, this.queue.requests.byPrefix(id))
+  snapshot(id: string, language: Language = 'en'): SnapshotView {
+    return viewSnapshot(this.snapshots, this.queue.requests.byPrefix(id), language)
   }
 
   /** `endedSequence`: the request had ended, but the actions that were still to come of its decision will not run. */

@@ -1,5 +1,7 @@
 import { FusionError } from '../base/errors.ts'
 import type { RequestView, SnapshotView } from '../contract/overview.ts'
+import { ENTRIES } from '../contract/words/entries.ts'
+import type { Language } from '../contract/words/language.ts'
 import type { Snapshots } from '../journal/snapshots.ts'
 import type { Label } from '../journal/stored-block.ts'
 import type { Queue } from '../queue/queue.ts'
@@ -9,12 +11,16 @@ import type { Request } from '../queue/requests.ts'
 const word = (name: string): string => name.replace(/[^\w.:/@-]/g, '_').slice(0, 100)
 
 /** `action` is the number of the action that a result answers. */
-export function describeEntry({ role, name, failed }: Label, action?: number): string {
-  if (role === 'result') {
-    const of = [action === undefined ? '' : `#${action}`, word(name ?? '')].filter(Boolean).join(' ')
-    return `result${of && ` of ${of}`}${failed ? ', failed' : ''}`
-  }
-  return name ? `${role} ${word(name)}` : `${role}`
+export function describeEntry(
+  { role = 'context', name, failed }: Label,
+  action?: number,
+  language: Language = 'en',
+): string {
+  const words = ENTRIES[language]
+  if (role !== 'result') return name ? `${words.role[role]} ${word(name)}` : words.role[role]
+  const of = [action === undefined ? '' : `#${action}`, word(name ?? '')].filter(Boolean).join(' ')
+  const result = of ? words.resultOf(of) : words.role.result
+  return failed ? words.failed(result) : result
 }
 
 export function viewRequest(queue: Queue, request: Request): RequestView {
@@ -30,7 +36,11 @@ export function viewRequest(queue: Queue, request: Request): RequestView {
   }
 }
 
-export function viewSnapshot(snapshots: Snapshots, { kept, system, catalog, head, outcome }: Request): SnapshotView {
+export function viewSnapshot(
+  snapshots: Snapshots,
+  { kept, system, catalog, head, outcome }: Request,
+  language: Language,
+): SnapshotView {
   if (!kept) {
     throw new FusionError('not_found', 'This snapshot was dropped to keep the journal under journal.maxMegabytes.')
   }
@@ -40,7 +50,7 @@ export function viewSnapshot(snapshots: Snapshots, { kept, system, catalog, head
     catalog: text(catalog),
     entries: snapshots
       .history(head)
-      .entries.map(({ hash, label }) => ({ label: describeEntry(label), text: text(hash) })),
+      .entries.map(({ hash, label }) => ({ label: describeEntry(label, undefined, language), text: text(hash) })),
     decision: outcome?.type === 'decided' ? outcome.decision : null,
   }
 }

@@ -18,6 +18,15 @@ const TEXT_LENGTH = 160
 
 type Ending = Pick<ActionView, 'state' | 'exit'>
 
+/** Models like to spell out whole paths, and the project is named above the list already. */
+function withinProject(values: Action['arguments'], project: string | null): Action['arguments'] {
+  const shorten = (path: unknown): unknown =>
+    project && typeof path === 'string' && path.startsWith(project) && /^[\\/]./.test(path.slice(project.length))
+      ? path.slice(project.length + 1)
+      : path
+  return { ...values, file_path: shorten(values.file_path), path: shorten(values.path) }
+}
+
 /** Reads requests as the work that they stand for. All that it gives is masked, and may hold snapshot text. */
 export class WorkLog {
   readonly #queue: Queue
@@ -61,7 +70,7 @@ export class WorkLog {
       ...{ session: reviewed ?? session, isReview: reviewed !== undefined, project, title: title || null },
       text: decision?.text ? oneLine(decision.text, TEXT_LENGTH) : null,
       actions: (decision?.actions ?? []).map(({ name, arguments: values }, index) => ({
-        ...{ name, gist: gistOf(JSON.stringify(values)) },
+        ...{ name, gist: gistOf(JSON.stringify(withinProject(values, project))) },
         ...(endings?.[index] ?? { state: 'unknown' }),
       })),
     }

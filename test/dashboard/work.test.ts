@@ -35,7 +35,7 @@ test("real DSH's steps are shown as what they did, under their session's project
   writeFileSync(join(cwd, 'src/cart.ts'), 'one\n')
   const edit = (old_string, new_string) => act('edit', { file_path: 'src/cart.ts', old_string, new_string })
   await brainWith(daemon, [
-    read('src/cart.ts', 'src/absent.ts'),
+    read(join(cwd, 'src/cart.ts'), 'src/absent.ts'),
     inOrder(edit('one', 'two'), shell('grep three src/cart.ts'), edit('two', 'never')),
     shell('grep two src/cart.ts'),
     final('The cart is fixed.'),

@@ -105,7 +105,9 @@ test('the settings apply, and their files stay as they were', async () => {
   const before = files()
   expect(await printed(await upgraded(home), 'status')).toMatchObject({
     publicUrl: 'https://fusion.example',
-    routes: [{ id: 'chatgpt/high', brains: [{ decisions: 1, contextUsed: expect.toSatisfy((tokens) => tokens > 500) }] }],
+    routes: [
+      { id: 'chatgpt/high', brains: [{ decisions: 1, contextUsed: expect.toSatisfy((tokens) => tokens > 500) }] },
+    ],
     totals: { calls: 1, decisions: 1, pages: 0, steps: 1, requests: 2 },
     problems: [],
   })

@@ -2,7 +2,7 @@ import { TAGS } from '../../contract/words/language.ts'
 import { UNITS } from '../../contract/words/units.ts'
 import { language } from './language.ts'
 
-export { plural, whole } from '../../contract/words/numbers.ts'
+export { whole } from '../../contract/words/numbers.ts'
 
 const units = UNITS[language]
 

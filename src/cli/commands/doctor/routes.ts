@@ -17,7 +17,7 @@ export function checkRoute(route: RouteView, now: number): Check {
   const fresh = `Send the output of \`dsh-fusion prompt ${route.id}\` in a new chat.`
   const last = route.brains.toSorted((a, b) => b.lastContact - a.lastContact)[0]
   if (!last) return warn(id, 'No chat has served this route.', fresh)
-  const seen = `Its last Brain is ${last.state}, was seen ${span(now - last.lastContact)} ago and has decided ${last.decisions}`
+  const seen = `Its last Brain is ${last.state === 'between' ? 'between calls' : last.state}, was seen ${span(now - last.lastContact)} ago and has decided ${last.decisions}`
   const overdue = last.state === 'stalled' || (last.request !== null && now - last.lastContact > PATIENCE_MS)
   if (overdue && last.decisions === 0) return warn(id, `${seen}: it polls but does not submit.`, NO_DECISION.join(' '))
   if (last.state === 'stalled') return warn(id, `${seen}.`, `Look at the chat, or start a spare. ${fresh}`)
