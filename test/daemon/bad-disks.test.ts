@@ -94,7 +94,8 @@ linuxTest.for([
   for (const { id } of (await statusReport(disk.home)).open) await disk.cli('requests', 'cancel', id)
   expect(await disk.cli('requests', 'purge')).toMatchObject({ code: 0, stderr: '' })
   const { open } = await statusReport(disk.home)
-  expect(journalText(disk.home).match(/Private words/g) ?? []).toHaveLength(open.length)
+  // A request that is still open keeps its prompt, and the title made of it.
+  expect(journalText(disk.home).match(/Private words/g) ?? []).toHaveLength(2 * open.length)
   expect(disk.freeBytes()).toBeGreaterThan(12 * MB)
   expect(readdirSync(disk.home)).toContain('disk-reserve')
   expect(await askAndCancel(disk.home, picture(bytes))).toMatchObject({ type: 'waiting' })
