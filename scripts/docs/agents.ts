@@ -1,6 +1,7 @@
 // The agents' MCP tools and the fields of a result, from the schemas that check them.
 
 import type { z } from 'zod'
+import { watchTools } from '../../src/agents/codex/watch-tools.ts'
 import { agentTools } from '../../src/agents/tools.ts'
 import { type KeyInfo, listKeys } from '../../src/config/schema-errors.ts'
 import { runResultSchema } from '../../src/contract/agents-run.ts'
@@ -24,7 +25,7 @@ function argumentTable(input: z.ZodType): string {
 
 export function toolSections(): string {
   // Only `handle` uses the agents.
-  return agentTools(undefined as never)
+  return [...agentTools(undefined as never), ...watchTools(undefined as never, undefined as never)]
     .flatMap(({ name, description, input }) => [`### ${code(name)}`, description, argumentTable(input)])
     .join('\n\n')
 }

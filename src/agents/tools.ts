@@ -8,7 +8,16 @@ import { AGENT_STATUSES } from '../contract/agents-run.ts'
 import type { Agents } from './agents.ts'
 import { type AgentTool, defineTool } from './extension.ts'
 import { clip, fitting, REPLY_BYTES } from './text.ts'
-import { brief, DEFAULT_WAIT_SECONDS, MOST_AWAITED, secondsToWait, take, waitForOne, waitForSeveral } from './wait.ts'
+import {
+  brief,
+  DEFAULT_WAIT_SECONDS,
+  MOST_AWAITED,
+  secondsToWait,
+  take,
+  takeOwed,
+  waitForOne,
+  waitForSeveral,
+} from './wait.ts'
 import { workspaceTools } from './workspace/tools.ts'
 
 const word = z.string().trim().min(1).max(200)
@@ -61,7 +70,9 @@ function workTools(agents: Agents): AgentTool[] {
         "Wait for one agent's result, or for several: the answer, files changed and commands run. Cancelling stops no agent.",
       readOnly: true,
       input: z.strictObject({
-        agent_id: agent_id.optional(),
+        agent_id: agent_id
+          .optional()
+          .describe(`${agent_id.description} Codex may give no id, to take the results that wait for it.`),
         agent_ids: z
           .array(word)
           .min(1)
@@ -82,6 +93,8 @@ function workTools(agents: Agents): AgentTool[] {
       handle({ agent_id, agent_ids, ...args }, call) {
         const rest = { ...args, seconds: secondsToWait(args.seconds, call) }
         if (agent_id && !agent_ids) return waitForOne(agents, { agent_id, ...rest }, call)
+        const owed = !agent_ids && !rest.run && takeOwed(agents, call)
+        if (owed) return owed
         if (!agent_ids || rest.run) {
           throw new FusionError('bad_request', 'Give `agent_id`, with or without `run`, or give `agent_ids`.')
         }

@@ -5,7 +5,7 @@ import { type AgentView, LONGEST_WAIT_SECONDS, type RunResult } from '../contrac
 import type { Agents } from './agents.ts'
 import { clientOf } from './confinement/caller.ts'
 import type { ToolCall } from './extension.ts'
-import { jsonBytes, REPLY_BYTES } from './text.ts'
+import { fitting, jsonBytes, REPLY_BYTES } from './text.ts'
 
 /** As many as `dsh_wait` can always name in one reply. */
 export const MOST_AWAITED = 50
@@ -34,6 +34,17 @@ export function brief({ id, name, status, run, activity, waitsFor }: AgentView):
 export async function take(agents: Agents, result: RunResult, call: ToolCall): Promise<object> {
   const told = call.signal.aborted ? [] : agents.extensions.map((one) => one.resultTaken?.(result, call.caller))
   return (await Promise.all(told)).find(Boolean) ?? result
+}
+
+/** What a pointer in Codex's queue asks for. Undefined for a caller that is never sent one. */
+export function takeOwed(agents: Agents, call: ToolCall): Promise<object> | undefined {
+  const owed = agents.extensions.map((one) => one.owed?.(call.caller)).find(Boolean)
+  if (!owed) return undefined
+  const ready = owed.slice(0, MOST_AWAITED).flatMap(({ agentId, run }) => agents.result(agentId, run) ?? [])
+  const none = ready.length === 0 && { next: 'No result waits for you. To wait for an agent, give its `agent_id`.' }
+  // The end of the reply tells of those that do not fit.
+  const taken = fitting(ready, REPLY_BYTES - 200).map((result) => take(agents, result, call))
+  return Promise.all(taken).then((results) => ({ results, ...none }))
 }
 
 function withTask(agents: Agents, id: string, run = 1): AgentView {

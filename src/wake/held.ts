@@ -28,14 +28,12 @@ function noticeOf(first: HeldResult, count: number): Notice {
 export function watchForHeld({ held, onChange, clock, isEnabled, show, onError }: HeldParts): () => void {
   // An earlier daemon has told of these.
   let told = new Set(held().held.map(keyOf))
-  let newest = clock.now()
   const pacer = new Pacer(clock, () => {
     try {
-      const listed = held().held
-      // An old one comes back into the list when a newer one leaves it.
-      const news = listed.filter((one) => !told.has(keyOf(one)) && one.since >= newest)
-      told = new Set(listed.map(keyOf))
-      newest = Math.max(newest, listed[0]?.since ?? 0)
+      const { held: listed, heldCount } = held()
+      const news = listed.filter((one) => !told.has(keyOf(one)))
+      // One that the list leaves out comes back when a newer one goes.
+      told = new Set([...listed.map(keyOf), ...(heldCount > listed.length ? told : [])])
       if (news[0] && isEnabled()) show(noticeOf(news[0], news.length))
     } catch (error) {
       onError(error)

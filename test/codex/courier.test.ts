@@ -4,8 +4,9 @@ import { join } from 'node:path'
 import { pino } from 'pino'
 import { stringify } from 'smol-toml'
 import { expect, onTestFinished, test } from 'vitest'
-import { AppServer, dialProxy } from '../../src/agents/codex/app-server.ts'
+import { AppServer } from '../../src/agents/codex/app-server.ts'
 import { createCompletions } from '../../src/agents/codex/index.ts'
+import { dialProxy, sharedLine } from '../../src/agents/codex/lines.ts'
 import { systemClock } from '../../src/base/clock.ts'
 import { Journal } from '../../src/journal/journal.ts'
 import { codexConfig, codexEnv } from '../kit/codex/launch.ts'
@@ -29,7 +30,7 @@ async function watching({ dial, tamper = (_method, call) => call() } = {}) {
   journal.exec('PRAGMA foreign_keys = OFF')
   const closed = Promise.withResolvers()
   const connect = async (codexHome) => {
-    const connection = await AppServer.open(codexHome, dial)
+    const connection = await AppServer.open(sharedLine(codexHome, dial))
     const call = connection.call.bind(connection)
     connection.call = (method, params) => tamper(method, () => call(method, params))
     return connection.on('close', closed.resolve)
@@ -167,6 +168,7 @@ test('a Codex whose items never show a result is not woken for ever', async () =
   const codex = await watching({ tamper: (method, call) => (method === 'thread/items/list' ? { data: [] } : call()) })
   codex.end()
   await eventually(codex.row).toEqual({ state: 'pending', wakes: 3 })
+  await eventually(() => codex.journal.value('SELECT reason FROM completions')).toBe('unread')
   expect((await codex.reply()).join()).toContain('alpha is done')
   expect(codex.model.requests).toHaveLength(4)
 })

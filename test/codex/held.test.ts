@@ -1,18 +1,17 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs'
-import { delimiter, join } from 'node:path'
+import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { invocationOf } from '../../src/wake/desktop.ts'
 import { eventually, serveCodex } from '../support/codex.ts'
-import { cli, tempFolder } from '../support/daemon.ts'
+import { cli } from '../support/daemon.ts'
 
 test('a held result is in `status` and raises one notification, until the thread or the user has it', async () => {
-  const bin = tempFolder()
+  const codex = await serveCodex({ daemonEnv: { DSH_FUSION_NOTIFICATIONS: '' } })
+  const { bin } = codex
   const said = join(bin, 'said')
   const { command } = invocationOf({ title: '', body: '' }, process.platform)
   writeFileSync(join(bin, command), `#!/bin/sh\necho "$@" >> '${said}'\n`, { mode: 0o755 })
   const notices = () => (existsSync(said) ? readFileSync(said, 'utf8').trim().split('\n') : [])
-  const daemonEnv = { PATH: bin + delimiter + process.env.PATH, DSH_FUSION_NOTIFICATIONS: '' }
-  const codex = await serveCodex({ daemonEnv })
   const { home } = codex.agents
   const names = async () => (await codex.held()).map(({ name }) => name)
 

@@ -1,9 +1,10 @@
 import { execFile } from 'node:child_process'
 import { once } from 'node:events'
 import { createServer } from 'node:net'
+import { delimiter, dirname } from 'node:path'
 import { promisify } from 'node:util'
 import { expect, onTestFinished } from 'vitest'
-import { CODEX_BIN, codexConfig, codexEnv, spawnAppServer, writeCodexConfig } from '../kit/codex/launch.ts'
+import { CODEX_BIN, codexConfig, codexEnv, spawnApp, spawnAppServer, writeCodexConfig } from '../kit/codex/launch.ts'
 import { mockResponses } from '../kit/codex/responses.ts'
 import { Tui } from '../kit/codex/tui.ts'
 import { guardedFolder, serveAgents } from './agents.ts'
@@ -56,8 +57,8 @@ export async function mockCodexModel() {
   })
 }
 
-export async function startAppServer(env) {
-  const server = await spawnAppServer(env)
+export async function startAppServer(env, spawn = spawnAppServer) {
+  const server = await spawn(env)
   onTestFinished(server.stop)
   return server
 }
@@ -108,14 +109,19 @@ export async function serveCodex({
   const gates = new Map()
   const gate = (task) => gates.get(task) ?? gates.set(task, Promise.withResolvers()).get(task)
   let latest = ''
-  // A long task is DSH's own, such as a compaction, and fares as the one released last.
-  const agents = await serveAgents(({ task }) => gate(task.length > 40 ? latest : task).promise, {
-    config: { controlPort: await freePort(), notifications: true },
-    env: daemonEnv,
-  })
   const model = await mockCodexModel()
   const cwd = tempFolder()
   const env = codexEnv(folder, model.url)
+  const bin = tempFolder()
+  // A long task is DSH's own, such as a compaction, and fares as the one released last.
+  const agents = await serveAgents(({ task }) => gate(task.length > 40 ? latest : task).promise, {
+    config: { controlPort: await freePort(), notifications: true },
+    env: {
+      PATH: [bin, dirname(CODEX_BIN), process.env.PATH].join(delimiter),
+      HTTPS_PROXY: env.HTTPS_PROXY,
+      ...daemonEnv,
+    },
+  })
   writeCodexConfig(env, agents.home, { ...codexConfig(model.url, cwd), ...config })
   const idOf = async (task) => (await agents.call('dsh_list', { name: task })).agents[0].agent_id
   const codex = {
@@ -123,8 +129,10 @@ export async function serveCodex({
     model,
     cwd,
     env,
+    /** A folder at the front of the daemon's PATH. */
+    bin,
     idOf,
-    server: appServer ? await startAppServer(env) : undefined,
+    server: appServer ? await startAppServer(env, appServer === 'stdio' ? spawnApp : undefined) : undefined,
     start: (task) => ({ tool: 'dsh_start', args: { task, cwd } }),
     /** The step that calls `tool` on the agent whose first task was `task`. */
     on: (task, tool, args) => async () => ({ tool, args: { agent_id: await idOf(task), ...args } }),

@@ -1,23 +1,22 @@
 import { messageOf } from '../../base/errors.ts'
 import type { AgentReader } from '../extension.ts'
-import type { HostOptions } from '../hosts/host.ts'
 import { type AppServer, Refusal } from './app-server.ts'
+import { type Connect, Connections } from './connections.ts'
+import { type OutsideOptions, OutsideThreads } from './outside.ts'
 import type { Parent } from './parent.ts'
 import { presence, unloadDelayMs } from './presence.ts'
 import { completionText, itemOf, receipt } from './receipt.ts'
-import type { Completion, CompletionStore } from './store.ts'
+import { type Channel, type Completion, type CompletionStore, MAX_WAKES } from './store.ts'
 import { isReverted, readSteadyThread, readThread, sendOutput, type Thread } from './thread.ts'
 
-/** Each wake-up can cost a model request. Past this many, a result only goes out in a reply. */
-const MAX_WAKES = 3
 /** How long a result is retried by timer. After that it waits for news of its thread. */
 const RETRY_FOR_MS = 600_000
 const RETRY_MS = { least: 500, most: 30_000 }
 
-export interface CourierOptions extends Pick<HostOptions, 'clock' | 'log'> {
-  store: CompletionStore
+export interface CourierOptions extends OutsideOptions {
   agents: AgentReader
-  connect(codexHome: string): Promise<AppServer>
+  /** To the shared app server. */
+  connect: Connect
 }
 
 /** Whether a row may go out now, as far as its own history goes. */
@@ -38,8 +37,8 @@ function takesInput(thread: Thread): boolean {
 export class Courier {
   readonly #options: CourierOptions
   readonly #store: CompletionStore
-  /** At most one connection for each Codex home, opened on demand. */
-  readonly #connections = new Map<string, Promise<AppServer>>()
+  readonly #connections: Connections
+  readonly #outside: OutsideThreads
   /** The last visit in line for each thread. */
   readonly #visits = new Map<string, Promise<boolean>>()
   readonly #timers = new Map<string, () => void>()
@@ -48,6 +47,11 @@ export class Courier {
   constructor(options: CourierOptions) {
     this.#options = options
     this.#store = options.store
+    this.#connections = new Connections(options.connect, {
+      threadChanged: (threadId) => void this.visit(threadId),
+      lost: () => this.visitAll(),
+    })
+    this.#outside = new OutsideThreads(options)
   }
 
   /** Does whatever is due for a thread. Resolves to whether Codex answered, and never rejects. */
@@ -57,7 +61,7 @@ export class Courier {
       .finally(() => {
         if (this.#visits.get(threadId) === visit) this.#visits.delete(threadId)
         if (this.#closed || this.#visits.size > 0 || this.#connections.size === 0) return
-        this.#disconnectAllBut(this.#store.threads().map(({ codexHome }) => codexHome))
+        this.#connections.closeAllBut(this.#store.threads().map(({ codexHome }) => codexHome))
       })
       .catch((error) => {
         this.#options.log.error({ err: error, threadId }, 'a completion could not be journaled')
@@ -71,12 +75,11 @@ export class Courier {
     if (!this.#closed) for (const { threadId } of this.#store.threads()) void this.visit(threadId)
   }
 
-  async canWake({ threadId, codexHome }: Parent): Promise<boolean> {
-    try {
-      return takesInput(await readThread(await this.#connect(codexHome), threadId))
-    } catch {
-      return false
-    }
+  async channelOf(parent: Parent): Promise<Channel> {
+    const shared = this.#connections.get(parent.codexHome).then((server) => readThread(server, parent.threadId))
+    const thread = await shared.catch(() => undefined)
+    if (thread && thread.status.type !== 'notLoaded') return takesInput(thread) ? 'socket' : 'reply'
+    return (await this.#outside.canWake(parent)) ? 'queue' : 'reply'
   }
 
   /** Whether a wake-up waits, unread, in the turn that is running. */
@@ -84,7 +87,7 @@ export class Courier {
     try {
       // Lets a send that is under way record its turn.
       await this.#visits.get(row.threadId)
-      const server = await this.#connect(row.codexHome)
+      const server = await this.#connections.get(row.codexHome)
       const thread = await readThread(server, row.threadId)
       const joined = thread.status.type === 'active' && thread.turns[0]?.id === this.#store.get(row)?.turnId
       return joined && !(await itemOf(server, thread, row))
@@ -95,40 +98,21 @@ export class Courier {
 
   async close(): Promise<void> {
     this.#closed = true
-    this.#disconnectAllBut([])
+    this.#connections.closeAllBut([])
     await Promise.all(this.#visits.values())
+    this.#outside.close()
     for (const cancel of this.#timers.values()) cancel()
-  }
-
-  #connect(codexHome: string): Promise<AppServer> {
-    const known = this.#connections.get(codexHome)
-    if (known) return known
-    const opening = this.#options.connect(codexHome)
-    this.#connections.set(codexHome, opening)
-    // False for a connection that was closed from here.
-    const forget = (): boolean => this.#connections.get(codexHome) === opening && this.#connections.delete(codexHome)
-    opening.then((server) => {
-      server.on('threadChanged', (threadId) => void this.visit(threadId))
-      server.on('close', () => forget() && this.visitAll())
-    }, forget)
-    return opening
-  }
-
-  #disconnectAllBut(codexHomes: string[]): void {
-    for (const [codexHome, opening] of this.#connections) {
-      if (codexHomes.includes(codexHome)) continue
-      this.#connections.delete(codexHome)
-      opening.then((server) => server.close()).catch(() => {})
-    }
   }
 
   async #attempt(threadId: string): Promise<boolean> {
     this.#timers.get(threadId)?.()
     this.#timers.delete(threadId)
     const codexHome = this.#store.codexHomeOf(threadId)
-    if (!codexHome) return true
+    const next = await this.#outside.look(threadId)
+    if (next !== undefined) this.#later(threadId, next)
+    if (!codexHome || next !== undefined) return true
     try {
-      const server = await this.#connect(codexHome)
+      const server = await this.#connections.get(codexHome)
       if (this.#store.owed(threadId).length === 0) this.#store.noteTurn(await readThread(server, threadId))
       else while (await this.#step(server, await readSteadyThread(server, threadId)));
       return true
@@ -143,6 +127,7 @@ export class Courier {
     for (const row of this.#store.owed(threadId)) {
       // With no app server to ask, as under `codex exec`, a reply counts as read.
       if (row.callId !== null) this.#store.move(row, 'delivered')
+      else if (row.state === 'pending' && row.channel === 'socket') this.#store.show(row, 'unreachable')
     }
     const newest = this.#store.owed(threadId).findLast(({ state }) => state !== 'held')
     const age = newest ? this.#options.clock.now() - newest.since : Number.POSITIVE_INFINITY
@@ -165,7 +150,10 @@ export class Courier {
   async #step(server: AppServer, thread: Thread): Promise<boolean> {
     this.#store.noteTurn(thread)
     await this.#confirm(server, thread)
-    const due = this.#store.owed(thread.id).filter((row) => isDue(row, thread))
+    const owed = this.#store.owed(thread.id)
+    for (const row of owed) if (row.state === 'pending' && row.wakes >= MAX_WAKES) this.#store.show(row, 'unread')
+    // A result that has come since this visit began has a visit of its own, which looks outside first.
+    const due = owed.filter((row) => isDue(row, thread) && (row.channel === 'socket' || takesInput(thread)))
     if (!due[0]) return false
     const [last] = thread.turns
     const stopped = last?.status === 'interrupted' || due.some((row) => isReverted(thread, row.turnId))
@@ -179,7 +167,7 @@ export class Courier {
       const shown = !found && takesInput(thread) ? 'stopped' : 'closed'
       for (const row of due) {
         const turnId = isReverted(thread, row.turnId) ? row.turnId : (last?.id ?? null)
-        if (this.#store.move(row, 'held', { turnId, reason: shown })) this.#note(row, `held: ${reason}`)
+        if (this.#store.hold(row, shown, turnId)) this.#note(row, `held: ${reason}`)
       }
       return false
     }

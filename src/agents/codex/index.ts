@@ -1,12 +1,11 @@
-import { z } from 'zod'
-import { FusionError } from '../../base/errors.ts'
 import type { HeldResults, RunResult } from '../../contract/agents.ts'
 import type { Journal } from '../../journal/journal.ts'
-import { type AgentReader, type AgentsExtension, type AgentTool, type Caller, defineTool } from '../extension.ts'
+import type { AgentsExtension } from '../extension.ts'
 import { Courier, type CourierOptions } from './courier.ts'
 import { type Parent, parentOf } from './parent.ts'
-import { cannotWake, handOver, unconfirmedResults, WILL_WAKE, waitingResults } from './replies.ts'
+import { handOver, howItComes, unconfirmedResults, waitingResults } from './replies.ts'
 import { CompletionStore } from './store.ts'
+import { notifies, watchTools } from './watch-tools.ts'
 
 const WATCHING_TOOLS = ['dsh_start', 'dsh_followup', 'dsh_send', 'dsh_watch']
 
@@ -15,50 +14,6 @@ export interface Completions extends AgentsExtension {
   resume(): void
   held(): HeldResults
   close(): Promise<void>
-}
-
-/** Whoever interrupts or closes an agent knows it already. */
-function notifies({ status, crashed }: RunResult): boolean {
-  return status !== 'interrupted' || crashed === true
-}
-
-function requireParent(caller: Caller): Parent {
-  const parent = parentOf(caller)
-  if (parent) return parent
-  throw new FusionError('bad_request', 'Only a Codex thread can be woken.', 'Call dsh_wait to get the result.')
-}
-
-function watchTools(store: CompletionStore, agents: AgentReader): AgentTool[] {
-  const input = z.strictObject({ agent_id: z.string().min(1).describe("The agent's id, or the start of it.") })
-  return [
-    defineTool({
-      name: 'dsh_watch',
-      codexOnly: true,
-      description:
-        "Codex only. Have this thread woken with dsh_completion when the agent's current task ends. dsh_start and dsh_followup do this already.",
-      input,
-      handle({ agent_id }, { caller }) {
-        const parent = requireParent(caller)
-        const { id, run, status } = agents.view(agent_id)
-        const watching = status === 'queued' || status === 'running'
-        const result = agents.result(id, run)
-        if (watching || (result && notifies(result))) store.add(id, run, parent, watching ? 'watching' : 'pending')
-        const next = 'It is not working now. dsh_wait returns its last result, and dsh_followup gives it a task.'
-        return { agent_id: id, run, status, watching, ...(watching ? {} : { next }) }
-      },
-    }),
-    defineTool({
-      name: 'dsh_unwatch',
-      codexOnly: true,
-      description: 'Codex only. Do not wake this thread for the agent. It keeps working, and dsh_wait gets its result.',
-      input,
-      handle({ agent_id }, { caller }) {
-        const { id } = agents.view(agent_id)
-        store.unwatch(id, requireParent(caller).threadId)
-        return { agent_id: id, watching: false }
-      },
-    }),
-  ]
 }
 
 interface CompletionsOptions extends Omit<CourierOptions, 'store'> {
@@ -77,7 +32,9 @@ export function createCompletions(options: CompletionsOptions): Completions {
     // A steer joins a run, and so starts none that would be watched.
     if (run > 0 && !agents.result(agent_id, run)) store.add(agent_id, run, parent, 'watching')
     if (store.get(key)?.state !== 'watching') return []
-    return [(await courier.canWake(parent)) ? WILL_WAKE : cannotWake(agent_id)]
+    const channel = await courier.channelOf(parent)
+    store.setChannel(parent.threadId, channel)
+    return [howItComes(channel, agent_id)]
   }
 
   function take({ agent_id, run }: RunResult, parent: Parent): void {
@@ -103,6 +60,11 @@ export function createCompletions(options: CompletionsOptions): Completions {
         else store.move(row, 'delivered', { untold: 1 })
         journal.afterCommit(() => void courier.visit(row.threadId))
       }
+    },
+
+    owed(caller) {
+      const parent = parentOf(caller)
+      return parent && store.owed(parent.threadId).filter(({ state }) => state !== 'sent')
     },
 
     async resultTaken(result, caller) {

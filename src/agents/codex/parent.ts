@@ -9,13 +9,15 @@ export interface Parent {
   codexHome: string
   turnId: string | null
   callId: string
+  /** Whether it is `codex exec`, which ends with its turn. */
+  oneTurn: boolean
 }
 
 const id = z.string().min(1).max(200)
 const codexMeta = z.object({
   threadId: id,
   callId: id.catch(''),
-  'x-codex-turn-metadata': z.object({ turn_id: id }).optional().catch(undefined),
+  'x-codex-turn-metadata': z.object({ turn_id: id, turn_trigger: z.unknown().optional() }).optional().catch(undefined),
 })
 
 /** Undefined for any caller but Codex. */
@@ -27,6 +29,7 @@ export function parentOf({ meta, codexHome }: Caller): Parent | undefined {
       codexHome: codexHome && isAbsolute(codexHome) ? codexHome : defaultCodexHome(),
       turnId: data['x-codex-turn-metadata']?.turn_id ?? null,
       callId: data.callId,
+      oneTurn: data['x-codex-turn-metadata']?.turn_trigger === 'exec',
     }
   )
 }

@@ -1,7 +1,9 @@
 // Codex keeps a thread loaded for a while after its last client has left, and has no call that says who is there.
 // But each TUI serves its own tools to its threads from a loopback port, which closes when the TUI ends.
 import { once } from 'node:events'
+import { existsSync } from 'node:fs'
 import { connect } from 'node:net'
+import { join } from 'node:path'
 import { z } from 'zod'
 import { type AppServer, Refusal } from './app-server.ts'
 import { readThreadInfo, type ThreadInfo } from './thread.ts'
@@ -67,6 +69,11 @@ export async function presence(server: AppServer, thread: ThreadInfo): Promise<P
   if (!(await isListening(port))) return { tui: 'quit' }
   const at = thread.status.type === 'active' ? undefined : await usedElsewhere(server, thread, port)
   return at ? { tui: 'elsewhere', at } : { tui: 'present' }
+}
+
+/** Whichever app server has a thread loaded keeps this file. One that was killed leaves it behind. */
+export function mayBeLoaded({ codexHome, threadId }: { codexHome: string; threadId: string }): boolean {
+  return existsSync(join(codexHome, 'thread-writer-locks', `${threadId}.lock`))
 }
 
 /** A thread that stays loaded for this long has a client. */

@@ -2,17 +2,20 @@ import type { AgentReader } from '../extension.ts'
 import { jsonBytes } from '../text.ts'
 import type { Parent } from './parent.ts'
 import { completionText } from './receipt.ts'
-import type { Completion, CompletionStore } from './store.ts'
+import type { Channel, Completion, CompletionStore } from './store.ts'
 
 /** Codex cuts the middle out of a tool's output past about 12,000 bytes. */
 const REPLY_BYTES = 11_000
 
-export const WILL_WAKE =
-  'The result will reach this thread as dsh_completion and wake it. Do other work or end your turn. Do not poll or wait.'
-
-export function cannotWake(agentId: string): string {
-  const why = "it is not open in Codex's shared app server (as with `codex exec`, `--no-daemon` or `-c`)"
-  return `This thread cannot be woken: ${why}. Call dsh_wait with agent_id "${agentId}" before you end your turn.`
+export function howItComes(channel: Channel, agentId: string): string {
+  if (channel === 'reply') {
+    return `This thread cannot be woken. Call dsh_wait with agent_id "${agentId}" before you end your turn.`
+  }
+  const how =
+    channel === 'socket'
+      ? 'The result will reach this thread as dsh_completion'
+      : 'A notice of the result will reach this thread'
+  return `${how} and wake it. Do other work or end your turn. Do not poll or wait.`
 }
 
 function waitCall({ agentId, run }: Completion): string {

@@ -6,6 +6,12 @@ import type { Thread } from './thread.ts'
 
 export type State = 'watching' | 'pending' | 'held' | 'sent' | 'delivered'
 
+/** How a thread is woken: by the shared app server, by a pointer in Codex's queue, or not at all. */
+export type Channel = 'socket' | 'queue' | 'reply'
+
+/** Each wake-up can cost a model request. Past this many, a result only goes out in a reply. */
+export const MAX_WAKES = 3
+
 export interface Key {
   agentId: string
   run: number
@@ -20,17 +26,22 @@ export interface Completion extends Key {
   turnId: string | null
   callId: string | null
   wakes: number
-  /** Set while it is shown to the user as held. */
-  reason: HoldReason | null
+  channel: Channel
+  /** When the thread's queue was given a pointer to it, until that is settled. */
+  pointedAt: number | null
+  /** Why the user is shown it as held, until they have `seen` it. */
+  reason: HoldReason | 'seen' | null
   /** 1 if somebody else interrupted the run. Nothing is sent of that, so the thread still waits for the agent. */
   untold: number
 }
 
 const SELECT = `SELECT agent_id AS agentId, run, thread_id AS threadId, codex_home AS codexHome, state, since,
-  turn_id AS turnId, call_id AS callId, wakes, reason, untold FROM completions`
+  turn_id AS turnId, call_id AS callId, wakes, coalesce(channel, 'socket') AS channel, pointed_at AS pointedAt,
+  reason, untold FROM completions`
 const ONE = 'agent_id = ? AND run = ? AND thread_id = ?'
+const OPEN_OF = "thread_id = ? AND state != 'delivered'"
 /** Whoever has closed an agent is done with it. */
-const HELD = "FROM completions JOIN agents ON id = agent_id WHERE reason IS NOT NULL AND status != 'closed'"
+const HELD = "FROM completions JOIN agents ON id = agent_id WHERE reason != 'seen' AND status != 'closed'"
 const HELD_LISTED = 50
 
 export class CompletionStore {
@@ -91,7 +102,7 @@ export class CompletionStore {
 
   /** Undefined unless the thread is one of `threads()`. */
   codexHomeOf(threadId: string): string | undefined {
-    return this.#journal.get<Completion>(`${SELECT} WHERE thread_id = ? AND state != 'delivered'`, threadId)?.codexHome
+    return this.#journal.get<Completion>(`${SELECT} WHERE ${OPEN_OF}`, threadId)?.codexHome
   }
 
   /** Keeps the thread's latest turn with the runs that it watches, since Codex forgets one that is taken back. */
@@ -126,6 +137,32 @@ export class CompletionStore {
     return changed ? next : undefined
   }
 
+  /** `turnId` is the thread's latest. A result that the user has seen is not shown again. */
+  hold(row: Completion, reason: HoldReason, turnId: string | null): boolean {
+    return this.move(row, 'held', { turnId, reason: row.reason === 'seen' ? 'seen' : reason }) !== undefined
+  }
+
+  /** Shows a result as held, while it stays due to go out. */
+  show(row: Completion, reason: HoldReason): void {
+    if (!row.reason) this.move(row, row.state, { ...row, reason })
+  }
+
+  setChannel(threadId: string, channel: Channel): void {
+    const sql = `UPDATE completions SET channel = ?1 WHERE channel IS NOT ?1 AND ${OPEN_OF}`
+    this.#journal.run(sql, channel, threadId)
+  }
+
+  /** Notes a pointer to the thread's pending results as one wake-up of each, or with null that it is settled. */
+  point(threadId: string, at: number | null): void {
+    const change = at === null ? 'WHERE pointed_at IS NOT NULL' : ", wakes = wakes + 1 WHERE state = 'pending'"
+    this.#journal.run(`UPDATE completions SET pointed_at = ? ${change} AND ${OPEN_OF}`, at, threadId)
+  }
+
+  pointed(threadId: string): { at: number; codexHome: string } | undefined {
+    const sql = `SELECT pointed_at AS at, codex_home AS codexHome FROM completions WHERE pointed_at IS NOT NULL AND ${OPEN_OF}`
+    return this.#journal.get(sql, threadId)
+  }
+
   held(): HeldResults {
     const fields = 'agent_id AS agentId, name, completions.run, thread_id AS threadId, reason, since'
     return {
@@ -136,7 +173,7 @@ export class CompletionStore {
 
   /** Stops showing a result as held. Its thread is still owed it. */
   seen(agentId: string, run: number): void {
-    const sql = 'UPDATE completions SET reason = NULL WHERE agent_id = ? AND run = ? AND reason IS NOT NULL'
+    const sql = "UPDATE completions SET reason = 'seen' WHERE agent_id = ? AND run = ? AND reason != 'seen'"
     if (this.#journal.run(sql, agentId, run)) this.#onHeldChange(agentId)
   }
 

@@ -10,6 +10,8 @@ const infoSchema = z.object({
   status: z.object({ type: z.string() }),
   ephemeral: z.boolean(),
   historyMode: z.string().optional(),
+  /** The name of the client that began it. */
+  originator: z.string().nullish(),
   parentThreadId: z.string().nullish(),
   /** False for a Codex subagent that only its parent may address. */
   canAcceptDirectInput: z.boolean().nullish(),
@@ -93,14 +95,16 @@ export async function sendOutput(server: AppServer, threadId: string, output: st
   return startedSchema.parse(await server.call('turn/start', { threadId, input: [], toolOutput })).turn.id
 }
 
-async function* newestFirst(server: AppServer, method: string, query: object): AsyncGenerator<unknown> {
+export async function* pages(server: AppServer, method: string, query: object): AsyncGenerator<unknown> {
   let cursor: string | null = null
   do {
-    const page = pageSchema.parse(await server.call(method, { ...query, cursor, sortDirection: 'desc' }))
+    const page = pageSchema.parse(await server.call(method, { ...query, cursor }))
     yield* page.data
     cursor = page.nextCursor ?? null
   } while (cursor)
 }
+
+const newestFirst: typeof pages = (server, method, query) => pages(server, method, { ...query, sortDirection: 'desc' })
 
 /** Looks among the items that the thread recorded after `time`. */
 export async function findItem(

@@ -1,6 +1,7 @@
 import { Agents } from '../../agents/agents.ts'
-import { AppServer, dialProxy, dialSocket } from '../../agents/codex/app-server.ts'
+import { AppServer } from '../../agents/codex/app-server.ts'
 import { createCompletions } from '../../agents/codex/index.ts'
+import { dialProxy, dialSocket, ownLine, sharedLine } from '../../agents/codex/lines.ts'
 import { addAgentRoutes, keepAgentsOut } from '../../agents/routes.ts'
 import { agentsToken, type HeldResults } from '../../contract/agents.ts'
 import type { Gateway } from '../../gateway/gateway.ts'
@@ -28,9 +29,11 @@ export async function wireAgents(daemon: Daemon, gateway: Gateway): Promise<{ ag
 
   const dial: typeof dialSocket =
     process.platform === 'win32' ? (codexHome) => dialProxy(requireCodex(home).command, codexHome) : dialSocket
-  const connect = (codexHome: string): Promise<AppServer> => AppServer.open(codexHome, dial)
+  const connect = (codexHome: string): Promise<AppServer> => AppServer.open(sharedLine(codexHome, dial))
+  const startOwn = async (codexHome: string): Promise<AppServer> =>
+    AppServer.open(ownLine(requireCodex(home).command, codexHome), true)
   const onHeldChange = (agentId: string): void => void agents.runs.emit('change', agentId)
-  const completions = createCompletions({ journal, clock, log, agents, connect, onHeldChange })
+  const completions = createCompletions({ journal, clock, log, agents, connect, startOwn, onHeldChange })
   agents.extensions.push(completions)
   daemon.onListening.push(completions.resume)
   daemon.onClose.push(completions.close)

@@ -2,13 +2,12 @@
 import { spawn } from 'node:child_process'
 import { EventEmitter, on, once } from 'node:events'
 import { globSync, mkdirSync, realpathSync, rmSync, writeFileSync } from 'node:fs'
-import { connect } from 'node:net'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
 import { stringify } from 'smol-toml'
-import { WebSocket } from 'ws'
-import { socketPath } from '../../../src/agents/codex/app-server.ts'
+import { type Line, type OpenLine, sharedLine, socketPath } from '../../../src/agents/codex/lines.ts'
+import { jsonLines } from '../../../src/base/lines.ts'
 import { AGENTS_MCP_PATH, agentsToken } from '../../../src/contract/agents.ts'
 import { findDaemon } from '../../../src/contract/control-client.ts'
 
@@ -54,33 +53,29 @@ export function writeCodexConfig({ CODEX_HOME }: CodexEnv, home: string, config:
 
 /** A client of the app server that does what a user's would: it starts threads, follows them and sends prompts. */
 export class CodexClient extends EventEmitter {
-  readonly #socket: WebSocket
+  #line: Line | undefined
   #lastId = 0
 
-  static async connect({ CODEX_HOME }: CodexEnv): Promise<CodexClient> {
-    const path = realpathSync(socketPath(CODEX_HOME))
-    const socket = new WebSocket('ws://localhost/', { createConnection: () => connect(path), perMessageDeflate: false })
-    await once(socket, 'open')
-    const client = new CodexClient(socket)
-    const capabilities = { experimentalApi: true }
-    await client.call('initialize', { clientInfo: { name: 'scripted_user', version: '1' }, capabilities })
-    socket.send(JSON.stringify({ method: 'initialized' }))
-    return client
+  static connect({ CODEX_HOME }: CodexEnv): Promise<CodexClient> {
+    return CodexClient.over(sharedLine(CODEX_HOME))
   }
 
-  private constructor(socket: WebSocket) {
-    super()
-    this.#socket = socket
-    socket.on('error', () => {})
-    socket.on('message', (data) => {
-      const message = JSON.parse(String(data))
-      this.emit(message.method ? `/${message.method}` : `reply ${message.id}`, message.params ?? message)
-    })
+  static async over(openLine: OpenLine, name = 'scripted_user'): Promise<CodexClient> {
+    const client = new CodexClient()
+    const message = (text: string): void => {
+      const message = JSON.parse(text)
+      client.emit(message.method ? `/${message.method}` : `reply ${message.id}`, message.params ?? message)
+    }
+    client.#line = await openLine({ message, closed() {} })
+    const capabilities = { experimentalApi: true }
+    await client.call('initialize', { clientInfo: { name, version: '1' }, capabilities })
+    client.#line.send(JSON.stringify({ method: 'initialized' }))
+    return client
   }
 
   async call<Result>(method: string, params: object): Promise<Result> {
     const id = ++this.#lastId
-    this.#socket.send(JSON.stringify({ id, method, params }))
+    this.#line?.send(JSON.stringify({ id, method, params }))
     const [{ result, error }] = await once(this, `reply ${id}`)
     if (error) throw new Error(`Codex refused ${method}: ${error.message}`)
     return result
@@ -107,7 +102,7 @@ export class CodexClient extends EventEmitter {
   }
 
   close(): void {
-    this.#socket.terminate()
+    this.#line?.close()
   }
 }
 
@@ -138,4 +133,22 @@ export async function spawnAppServer(env: CodexEnv): Promise<AppServerProcess> {
     return { client, signal: (name) => void child.kill(name), stop }
   }
   throw new Error(`Codex's app server ended:\n${log}`)
+}
+
+/** An app server on stdio, as the desktop app and the IDE extension each run one. No other process can call it. */
+export async function spawnApp(env: CodexEnv, name = 'codex_vscode'): Promise<AppServerProcess> {
+  const child = spawn(CODEX_BIN, ['app-server'], { env, stdio: ['pipe', 'pipe', 'ignore'] })
+  const exited = once(child, 'exit')
+  child.stdin.on('error', () => {})
+  const client = await CodexClient.over(async ({ message }) => {
+    const read = async (): Promise<void> => {
+      for await (const line of jsonLines(child.stdout)) if (line) message(line)
+    }
+    void read()
+    return { send: (text) => void child.stdin.write(`${text}\n`), close: () => void child.stdin.end() }
+  }, name)
+  const stop = async (): Promise<void> => {
+    if (child.kill('SIGKILL')) await exited
+  }
+  return { client, signal: (name) => void child.kill(name), stop }
 }

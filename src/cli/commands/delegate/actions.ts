@@ -100,7 +100,8 @@ async function waitForOne(flags: Flags): Promise<Output> {
     return [withId(reply), '']
   }
   const result = await acrossRestarts(() => wholeResult(reply))
-  if (!result.answer) console.error(plain([`${result.status}:`, result.error, result.next].filter(Boolean).join(' ')))
+  if (!result.answer)
+    console.error(plain(`${result.status}:${result.error ? ` ${result.error}\n` : ' '}${result.next}`))
   else if (result.merged === false)
     console.error(`Its work is not in the folder. See \`dsh-fusion agents apply ${result.agent_id}\`.`)
   return [withId(result), result.answer ?? '']
