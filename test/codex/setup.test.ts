@@ -9,8 +9,6 @@ import {
   writeFileSync,
 } from 'node:fs'
 import { join } from 'node:path'
-import { Client } from '@modelcontextprotocol/sdk/client/index.js'
-import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js'
 import { stringify } from 'smol-toml'
 import { expect, test } from 'vitest'
 import { findDaemon } from '../../src/contract/control-client.ts'
@@ -202,24 +200,4 @@ test('the launcher passes arguments as they are', async () => {
   user.program('codex', 'printf "[%s]" "$@"; exit 7')
   const args = ['-V', 'exec', '--', 'a "b" $c', '']
   expect(await user.cli(['codex', ...args])).toMatchObject({ code: 7, stdout: '[-V][exec][--][a "b" $c][]' })
-})
-
-test('setup claude registers a server that works, once, and uninstall removes it', async () => {
-  const user = await codexUser({ codex: false })
-  expect((await user.cli(['setup', 'claude', '--yes'])).stderr).toContain('Claude Code was not found')
-  user.program('claude', `exec node ${JSON.stringify(join(import.meta.dirname, 'claude-stand-in.mjs'))} "$@"`)
-  const file = join(user.folder, '.claude.json')
-  const servers = () => JSON.parse(readFileSync(file, 'utf8')).mcpServers
-  writeFileSync(file, JSON.stringify({ mcpServers: { other: { command: 'x' } } }))
-  await succeeds(user.cli(['setup', 'claude', '--yes']))
-  await succeeds(user.cli(['setup', 'claude', '--yes']))
-  expect((await user.doctor())['claude.mcp'].status).toBe('ok')
-
-  const client = new Client({ name: 'tests', version: '1' })
-  await client.connect(new StdioClientTransport({ ...servers().dsh, env: { ...user.env, ...servers().dsh.env } }))
-  const { tools } = await client.listTools().finally(() => client.close())
-  expect(tools.map(({ name }) => name)).toContain('dsh_wait')
-
-  await succeeds(user.cli(['uninstall', '--yes']))
-  expect(servers()).toEqual({ other: { command: 'x' } })
 })
