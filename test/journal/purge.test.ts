@@ -84,7 +84,7 @@ test('a purge says that an open request keeps its text, and an empty id names no
   const routes = [
     ...['GET /v1/requests/:id', 'GET /v1/requests/:id/snapshot', 'GET /v1/requests/:id/events'],
     ...['POST /v1/requests/:id/cancel', 'POST /v1/brains/:id/retire', 'POST /v1/grants/:id/revoke'],
-    ...['requests/:id', 'requests/:id/snapshot', 'agents/:id/result'].map((path) => `GET /dashboard/api/${path}`),
+    ...['requests/:id', 'requests/:id/snapshot', 'agents/:id'].map((path) => `GET /dashboard/api/${path}`),
     ...['requests/:id/cancel', 'brains/:id/retire', 'grants/:id/revoke', 'agents/:id/interrupt'].map(
       (path) => `POST /dashboard/api/${path}`,
     ),
