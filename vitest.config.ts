@@ -5,7 +5,8 @@ import { defineConfig } from 'vitest/config'
 // Tests stay on loopback and bring their own certificates. Every Node that they start would parse this file first.
 delete process.env.NODE_EXTRA_CA_CERTS
 
-export default defineConfig({
+/** What the other configs build on. */
+export const base = defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
     exclude: ['**/node_modules/**'],
@@ -27,5 +28,19 @@ export default defineConfig({
       NODE_COMPILE_CACHE: join(tmpdir(), 'node-compile-cache'),
     },
     execArgv: ['--disable-warning=ExperimentalWarning'],
+  },
+})
+
+const { include, ...settings } = base.test ?? {}
+const ON_BOTH_HOSTS = 'test/agents/{chatgpt,control,durability,errors,jobs,work,workspace}.test.ts'
+
+export default defineConfig({
+  test: {
+    ...settings,
+    projects: [
+      { extends: true, test: { name: 'all', include } },
+      // The agents' tests once more, on the stand-in for DSH 0.2.
+      { extends: true, test: { name: 'acp', include: [ON_BOTH_HOSTS], provide: { host: 'acp' } } },
+    ],
   },
 })

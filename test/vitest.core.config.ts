@@ -4,7 +4,7 @@ import { availableParallelism } from 'node:os'
 import { fileURLToPath } from 'node:url'
 import { build } from 'esbuild'
 import { defineConfig } from 'vitest/config'
-import base from '../vitest.config.ts'
+import { base } from '../vitest.config.ts'
 
 const root = fileURLToPath(new URL('..', import.meta.url))
 

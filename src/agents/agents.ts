@@ -13,7 +13,8 @@ import { removeLeftPlaceholders } from './confinement/protected.ts'
 import { removeTempFolder } from './confinement/temp.ts'
 import type { SendMode } from './execution.ts'
 import type { AgentReader, AgentsExtension, Caller } from './extension.ts'
-import { Host, type HostOptions } from './hosts/host.ts'
+import type { HostOptions } from './hosts/host.ts'
+import { Hosts } from './hosts/hosts.ts'
 import { describeSession, readSession } from './hosts/web-client.ts'
 import { WebRun } from './hosts/web-run.ts'
 import { removeResults } from './results.ts'
@@ -43,7 +44,7 @@ export class Agents implements AgentReader {
   readonly extensions: AgentsExtension[] = []
   readonly store: AgentStore
   readonly runs: Runs
-  readonly host: Host
+  readonly hosts: Hosts
   readonly review: Review
   readonly #workspaces: Workspaces
   readonly #options: AgentsOptions
@@ -54,7 +55,7 @@ export class Agents implements AgentReader {
     this.#options = options
     this.#ceiling = new Ceiling(options)
     this.store = new AgentStore(journal, clock)
-    this.host = new Host({ ...options, confinement: (assignment) => this.#ceiling.confinement(assignment) })
+    this.hosts = new Hosts({ ...options, confinement: (assignment) => this.#ceiling.confinement(assignment) })
     this.#workspaces = new Workspaces(options)
     this.review = new Review(this.#workspaces.folders, (text) => this.#mask(text))
     this.runs = new Runs({
@@ -66,18 +67,18 @@ export class Agents implements AgentReader {
       admit: (agent, permission, caller) => this.#admit(agent, permission, caller),
       report: (id, run) => this.#workspaces.report(id, run),
       execute: (assignment) => {
-        const { webUrl, permission } = assignment.agent
+        const { webUrl, permission, host } = assignment.agent
         if (webUrl) return this.#workspaces.execute(assignment, (placed) => new WebRun(placed, webUrl))
         // The folder and the config may have changed while the run was queued.
         assignment.admit(permission)
-        return this.#workspaces.execute(assignment, (placed) => this.host.run(placed))
+        return this.#workspaces.execute(assignment, (placed) => this.hosts.of(host).run(placed))
       },
     })
   }
 
   /** Call once, after the extensions are added. Queued tasks then wait for `runs.dispatch`. */
   async recover(): Promise<void> {
-    if (this.store.count() > 0) this.host.killLeftovers()
+    if (this.store.count() > 0) await this.hosts.each((host) => host.killLeftovers())
     for (const { agentId } of this.store.openRuns()) removeLeftPlaceholders(this.store.find(agentId).cwd)
     await this.#workspaces.recover()
     this.runs.recover()
@@ -106,13 +107,15 @@ export class Agents implements AgentReader {
     this.#ceiling.check(caller, permission, cwd)
     const { provider, model, effort } = modelFor(order, this.#options.config(), this.#options.routes())
     const { preset = null } = order
+    const { kind: host } = await this.#options.findDsh()
     const [choices] = await Promise.all([
-      this.host.check({ provider, model, effort, preset, permission }),
+      this.hosts.of(host).check({ provider, model, effort, preset, permission }),
       permission !== 'read-only' && this.#workspaces.check(cwd),
     ])
     const id = newId()
     const name = this.#name(order.name ?? order.task)
-    const place = { cwd, workspace: workspaceOf(cwd, caller), webUrl: null, sessionId: `session-${randomUUID()}` }
+    const sessionId = host === 'acp' ? '' : `session-${randomUUID()}`
+    const place = { cwd, workspace: workspaceOf(cwd, caller), webUrl: null, host, sessionId }
     this.#workspaces.choose({ id, cwd }, order.workspace ?? 'auto')
     this.#options.journal.transaction(() => {
       this.store.add({ id, name, ...choices, ...place })
@@ -125,11 +128,37 @@ export class Agents implements AgentReader {
   async probe(): Promise<AgentsProbe> {
     const { provider, model: wanted } = modelFor({}, this.#options.config(), this.#options.routes())
     const defaults: AgentChoices = { provider, model: wanted, effort: null, preset: null, permission: 'read-only' }
-    const { model } = await this.host.check(defaults)
-    return { dsh: this.#options.findDsh().version, provider, model, credentials: await this.host.hasKey(provider) }
+    const { kind, version } = await this.#options.findDsh()
+    const host = this.hosts.of(kind)
+    const { model } = await host.check(defaults)
+    return { dsh: version, provider, model, credentials: await host.hasKey(provider) }
   }
 
-  async attach(sessionId: string, webUrl: string, caller: Caller): Promise<AgentView> {
+  /** With a `webUrl` the conversation goes on in that DSH Web. Without one, our host resumes it. */
+  attach(sessionId: string, webUrl: string | undefined, caller: Caller): Promise<AgentView> {
+    return webUrl ? this.#attachLive(sessionId, webUrl, caller) : this.#attachStored(sessionId, caller)
+  }
+
+  async #attachStored(sessionId: string, caller: Caller): Promise<AgentView> {
+    if (!this.store.attachedTo(sessionId)) {
+      const { kind: host } = await this.#options.findDsh()
+      const { title, ...session } = await this.hosts.of(host).findConversation(sessionId)
+      const place = { id: newId(), cwd: realFolder(session.cwd) }
+      this.#ceiling.check(caller, session.permission, place.cwd)
+      // Another call may have attached it meanwhile.
+      if (!this.store.attachedTo(sessionId)) {
+        // A conversation is tied to its folder, so it cannot move to a copy.
+        this.#workspaces.choose(place, 'shared')
+        const name = this.#name(title ?? sessionId)
+        this.store.add({ ...session, ...place, name, workspace: place.cwd, webUrl: null, host, sessionId })
+      }
+    }
+    const { id, permission, cwd } = this.store.attachedTo(sessionId) as Agent
+    this.#ceiling.check(caller, permission, cwd)
+    return this.#changed(id)
+  }
+
+  async #attachLive(sessionId: string, webUrl: string, caller: Caller): Promise<AgentView> {
     const { title, ...session } = await describeSession(webUrl, sessionId)
     const cwd = realFolder(session.cwd)
     this.#ceiling.check(caller, session.permission, cwd)
@@ -138,7 +167,7 @@ export class Agents implements AgentReader {
     const name = this.#name(title ?? sessionId)
     // DSH Web may have come back on another port.
     if (known) this.store.set(id, 'web_url', webUrl)
-    else this.store.add({ ...session, id, name, cwd, workspace: cwd, webUrl, sessionId })
+    else this.store.add({ ...session, id, name, cwd, workspace: cwd, webUrl, host: 'plugin', sessionId })
     return this.#changed(id)
   }
 
@@ -223,7 +252,7 @@ export class Agents implements AgentReader {
     if (this.runs.of(agent.id).length > 0) {
       throw new FusionError('conflict', `Agent ${agent.id} is busy.`, 'Wait for it, or stop it with dsh_interrupt.')
     }
-    await this.host.stopIfUnused()
+    await this.hosts.of(agent.host).stopIfUnused()
     return this.view(agent.id)
   }
 
@@ -256,7 +285,7 @@ export class Agents implements AgentReader {
   }
 
   async shutDown(): Promise<void> {
-    await this.runs.close(() => this.#workspaces.shutDown(() => this.host.close()))
+    await this.runs.close(() => this.#workspaces.shutDown(() => this.hosts.each((host) => host.close())))
   }
 
   async #stop(id: string, how: 'interrupt' | 'leave'): Promise<void> {
@@ -298,7 +327,7 @@ export class Agents implements AgentReader {
     return this.view(id)
   }
 
-  #viewOf({ workspace: _, sessionId, savedRun: __, ...view }: Agent): AgentView {
+  #viewOf({ workspace: _, sessionId, savedRun: __, host: ___, ...view }: Agent): AgentView {
     const [open] = view.status === 'running' ? this.runs.of(view.id) : []
     const waitsFor = open ? chatWaitOf(this.#options.requests(), [sessionId, ...(open.subagents ?? [])]) : null
     return { ...view, waitsFor, activity: waitsFor ? `Waits for ChatGPT. ${waitsFor.message}` : open?.activity || null }

@@ -22,6 +22,8 @@ export interface Assignment {
   record(events: AgentEvent[]): void
   /** Hears each event of DSH's log that belongs to the run. */
   observe(event: LogEvent, child?: string): void
+  /** Names the session, where DSH chooses its id. */
+  opened(sessionId: string): void
   /** The task is in DSH's session. */
   saved(): void
 }
@@ -29,7 +31,7 @@ export interface Assignment {
 /** A run under way, in the agent host or in DSH Web. */
 export interface Execution {
   ended: Promise<Ending>
-  /** False when it came too late to join this run. */
+  /** False when it came too late to join this run. Throws if its host cannot steer. */
   steer(text: string): Promise<boolean>
   interrupt(): Promise<void>
   /** Ends the run for us. A session in DSH Web goes on. */

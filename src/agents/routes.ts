@@ -55,7 +55,7 @@ export function addAgentRoutes(app: FastifyInstance, agents: Agents, token: stri
 export function keepAgentsOut(app: FastifyInstance, agents: Agents): void {
   const verdicts = new WeakMap<Socket, boolean>()
   app.addHook('onRequest', async ({ socket }, reply) => {
-    if (!agents.host.commandsMayBeAlive) return
+    if (!agents.hosts.commandsMayBeAlive) return
     if (!verdicts.has(socket)) verdicts.set(socket, comesFromAgent(socket))
     if (!verdicts.get(socket)) return
     const fix = 'Report what you need to whoever started you.'

@@ -172,6 +172,7 @@ export class Runs extends EventEmitter<{ change: [agentId: string] }> {
         observe(_event, child) {
           if (child) open.subagents = (open.subagents ?? new Set()).add(child)
         },
+        opened: (sessionId) => store.set(agentId, 'session_id', sessionId),
         saved: () => this.#tryToJournal(() => store.set(agentId, 'saved_run', run)),
       })
       open.execution.ended.then((ending) => this.#end(open, ending), fail)

@@ -5,7 +5,7 @@ import { attempt } from '../base/attempt.ts'
 import type { Clock } from '../base/clock.ts'
 import { FusionError } from '../base/errors.ts'
 import { replaceFile } from '../base/write-file.ts'
-import type { AgentEvent, AgentStatus, AgentView, RunResult } from '../contract/agents.ts'
+import type { AgentEvent, AgentStatus, AgentView, HostKind, RunResult } from '../contract/agents.ts'
 import { agentEventSchema, runResultSchema } from '../contract/agents-run.ts'
 import type { Journal } from '../journal/journal.ts'
 import { jsonColumn } from '../journal/json-column.ts'
@@ -14,6 +14,9 @@ import { clip } from './text.ts'
 export interface Agent extends Omit<AgentView, 'activity' | 'waitsFor'> {
   /** The project that the agent's folder belongs to. */
   workspace: string
+  /** The host that began it, which alone can continue its conversation. */
+  host: HostKind
+  /** Empty until DSH has chosen one, which over ACP it does in the first run. */
   sessionId: string
   savedRun: number
 }
@@ -37,7 +40,7 @@ export interface StoredEvent extends AgentEvent {
 const KEPT_EVENTS = 500
 
 const COLUMNS = `id, name, status, run, cwd, workspace, provider, model, effort, preset, permission, web_url AS webUrl,
-  session_id AS sessionId, saved_run AS savedRun, created_at AS createdAt, updated_at AS updatedAt`
+  host, session_id AS sessionId, saved_run AS savedRun, created_at AS createdAt, updated_at AS updatedAt`
 const ACTIVE = `status IN ('queued', 'running')`
 const MATCHES = `(?1 IS NULL OR status = ?1 OR (?1 = 'active' AND ${ACTIVE}))
   AND (?2 IS NULL OR instr(cwd || substr(?2, -1), ?2) = 1) AND (?3 IS NULL OR instr(lower(name), lower(?3)) > 0)`
@@ -90,11 +93,11 @@ export class AgentStore {
 
   add(agent: NewAgent): void {
     const now = this.#now()
-    const { id, name, cwd, workspace, provider, model, effort, preset, permission, webUrl, sessionId } = agent
+    const { id, name, cwd, workspace, provider, model, effort, preset, permission, webUrl, sessionId, host } = agent
     this.#journal.run(
       `INSERT INTO agents (id, name, cwd, workspace, provider, model, effort, preset, permission, web_url, session_id,
-        created_at, updated_at, status, run) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'idle', 0)`,
-      ...[id, name, cwd, workspace, provider, model, effort, preset, permission, webUrl, sessionId, now, now],
+        host, created_at, updated_at, status, run) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'idle', 0)`,
+      ...[id, name, cwd, workspace, provider, model, effort, preset, permission, webUrl, sessionId, host, now, now],
     )
   }
 
@@ -135,7 +138,11 @@ export class AgentStore {
     return this.#journal.value(sql, status ?? null, under ?? null, name ?? null) ?? 0
   }
 
-  set(id: string, column: 'status' | 'name' | 'permission' | 'web_url' | 'saved_run', value: string | number): void {
+  set(
+    id: string,
+    column: 'status' | 'name' | 'permission' | 'web_url' | 'session_id' | 'saved_run',
+    value: string | number,
+  ): void {
     this.#journal.run(`UPDATE agents SET ${column} = ?, updated_at = ? WHERE id = ?`, value, this.#now(), id)
   }
 

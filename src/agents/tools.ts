@@ -53,7 +53,7 @@ function workTools(agents: Agents): AgentTool[] {
         provider: word.optional().describe('A DSH provider. Default: DeepSeek, or `fusion` if `model` names ChatGPT.'),
         model: word.optional().describe("Such as `chatgpt`. Default: the provider's first."),
         effort: word.optional().describe("Reasoning effort. Default: the model's."),
-        preset: word.optional().describe("A DSH agent preset. Default: DSH's."),
+        preset: word.optional().describe("A DSH agent preset, on DSH 0.1 only. Default: DSH's."),
         permission: z.enum(PERMISSIONS).optional().describe('Default: `workspace-write`, or less if you have less.'),
         workspace: z
           .enum(WORKSPACE_MODES)
@@ -126,17 +126,21 @@ function workTools(agents: Agents): AgentTool[] {
         mode: z
           .enum(['queue', 'steer'])
           .default('queue')
-          .describe('`queue` runs after its current work. `steer` joins that work at the next step.'),
+          .describe('`queue` runs after its current work. `steer` joins that work at the next step, on DSH 0.1 only.'),
       }),
       handle: async (args, { caller }) => brief(await agents.send(args.agent_id, args.task, args.mode, caller)),
     }),
     defineTool({
       name: 'dsh_attach',
       description:
-        'Make a conversation in DSH Web an agent, for dsh_send. It keeps its settings, and the user answers its approvals.',
+        "Make one of the user's DSH conversations an agent, for dsh_send. It keeps its model and its permission.",
       input: z.strictObject({
         session_id: word.describe("The conversation's id. A wrong one is answered with the latest ids."),
-        web_url: webUrlSchema.describe("DSH Web's loopback address, such as `http://127.0.0.1:3080`."),
+        web_url: webUrlSchema
+          .optional()
+          .describe(
+            "Only for DSH 0.1: its Web's loopback address, such as `http://127.0.0.1:3080`. The conversation then goes on there.",
+          ),
       }),
       handle: async (args, { caller }) => detailed(await agents.attach(args.session_id, args.web_url, caller)),
     }),

@@ -1,7 +1,7 @@
 // What the daemon and the agent host, our plugin inside DSH, say to each other over Node's IPC channel.
 import { z } from 'zod'
 import { PERMISSIONS } from './agents.ts'
-import { logEventSchema } from './agents-log.ts'
+import { logNoticeSchema } from './agents-log.ts'
 
 /** The plugin's row in DSH's config. */
 export interface HostConfig {
@@ -71,8 +71,7 @@ export type HostCalls = { [M in keyof Table]: { [Side in 'input' | 'output']: z.
 export const hostMessageSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('ready') }),
   z.object({ type: z.literal('unsupported'), reason: z.string() }),
-  /** `child` is set for an event of one of the agent's own subagents. */
-  session.extend({ type: z.literal('log'), event: logEventSchema, child: z.string().optional() }),
+  logNoticeSchema,
   /** The task is in the saved session. */
   session.extend({ type: z.literal('saved') }),
   session.extend({ type: z.literal('waiting'), reason: z.string() }),

@@ -36,3 +36,16 @@ export const logEventSchema = z.discriminatedUnion('type', [
 ])
 export type LogEvent = z.infer<typeof logEventSchema>
 export type LogData<Type> = Extract<LogEvent, { type: Type; data: unknown }>['data']
+
+/** Undefined for any other event, and for the replacements in which pruning and compaction write old results again. */
+export function readLogEvent(raw: unknown): LogEvent | undefined {
+  return typeof Object(raw).surfaceOp === 'object' ? undefined : logEventSchema.safeParse(raw).data
+}
+
+/** How a host passes an event on. `child` is set for an event of one of the agent's own subagents. */
+export const logNoticeSchema = z.object({
+  type: z.literal('log'),
+  sessionId: z.string(),
+  event: logEventSchema,
+  child: z.string().optional(),
+})

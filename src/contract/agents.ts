@@ -18,6 +18,9 @@ export type Permission = (typeof PERMISSIONS)[number]
 export const WORKSPACE_MODES = ['auto', 'shared', 'isolated'] as const
 export type WorkspaceMode = (typeof WORKSPACE_MODES)[number]
 
+/** `plugin` drives a DSH from inside, through our own plugin. `acp` speaks the Agent Client Protocol to it. */
+export type HostKind = 'plugin' | 'acp'
+
 /** Where agents' copies of the user's folders are. It is beside the state folder, since that is hidden from agents. */
 export const copiesFolder = (home: string): string => `${realPath(home)}-copies`
 
@@ -167,5 +170,6 @@ export interface AgentsProbe {
   dsh: string
   provider: string
   model: string | null
-  credentials: boolean
+  /** Null where DSH does not say. */
+  credentials: boolean | null
 }

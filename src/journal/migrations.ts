@@ -5,6 +5,16 @@ import { queuedTasks } from './migrations/004-queued-tasks.ts'
 import { cards } from './migrations/005-cards.ts'
 import { heldResults } from './migrations/006-held-results.ts'
 import { figures } from './migrations/007-figures.ts'
+import { agentHosts } from './migrations/008-agent-hosts.ts'
 
 /** Item n takes the journal from format n to n + 1. Each is plain text in a file of its own, and never changes once released. */
-export const MIGRATIONS: readonly string[] = [first, brainState, sequences, queuedTasks, cards, heldResults, figures]
+export const MIGRATIONS: readonly string[] = [
+  first,
+  brainState,
+  sequences,
+  queuedTasks,
+  cards,
+  heldResults,
+  figures,
+  agentHosts,
+]

@@ -112,7 +112,13 @@ test('with 1,000 agents, lists and events come in bounded pages', async () => {
   const store = new AgentStore(journal, systemClock)
   journal.transaction(() => {
     for (let n = 0; n < 1000; n++) {
-      const place = { cwd: join(home, `project${n % 20}`), workspace: home, webUrl: null, sessionId: `s${n}` }
+      const place = {
+        cwd: join(home, `project${n % 20}`),
+        workspace: home,
+        webUrl: null,
+        host: 'plugin',
+        sessionId: `s${n}`,
+      }
       const choices = { provider: 'p', model: null, effort: null, preset: null, permission: 'read-only' }
       store.add({ id: `a${String(n).padStart(3, '0')}`, name: `${'名'.repeat(50)} ${n}`, ...place, ...choices })
       store.addEvent('a000', 1, { kind: 'message', text: `${n} ${'x'.repeat(n)}` })

@@ -45,7 +45,8 @@ test.each(['the host', 'the daemon', 'both', 'the daemon, cleanly'])(
     await expect.poll(() => sleepers() + isAlive(host), PATIENT).toBe(0)
     if (victim !== 'the host') await agents.restart()
 
-    const crashed = { status: 'interrupted', crashed: true }
+    const cause = victim === 'the host' && { error: expect.stringMatching(/^DSH \S+ ended \(SIGKILL\)/) }
+    const crashed = { status: 'interrupted', crashed: true, ...cause }
     expect(await call('dsh_wait', { agent_id })).toMatchObject({ ...crashed, files_changed: ['a.txt'] })
     if (queued)
       expect(await call('dsh_wait', { agent_id: queued.agent_id })).toMatchObject({ answer: 'Its turn came.' })

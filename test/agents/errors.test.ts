@@ -1,9 +1,14 @@
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { serveAgents } from '../support/agents.ts'
+import { ACP_VERSION } from '../kit/acp/install.ts'
+import { HOST, serveAgents } from '../support/agents.ts'
 import { tempFolder } from '../support/daemon.ts'
 import { never } from '../support/deepseek.ts'
+
+const VERSION = HOST === 'acp' ? ACP_VERSION : '0.1.0-rc.8'
+/** ACP does not say whether DSH has a key. */
+const told = (hasKey) => (HOST === 'acp' ? null : hasKey)
 
 test('bad input gets an error that names the cause and the fix, and starts nothing', async () => {
   const { call, run, folder, daemon } = await serveAgents(() => 'Done.')
@@ -16,7 +21,7 @@ test('bad input gets an error that names the cause and the fix, and starts nothi
     [{ task: '  ' }, /task/],
     [{ task: 'x'.repeat(200_001) }, /task.*200000/s],
     [{ folder: cwd }, /folder/],
-    [{ preset: 'fancy' }, /"fancy".*standard/],
+    [{ preset: 'fancy' }, HOST === 'acp' ? /no presets.*"fancy".*Leave out/ : /"fancy".*standard/],
     [{ provider: 'acme' }, /no provider "acme".*deepseek-official, fusion/],
     [{ model: 'gpt' }, /no model "gpt".*deepseek-v4-flash/],
     [{ effort: 'extreme' }, /no effort "extreme".*high/],
@@ -27,7 +32,7 @@ test('bad input gets an error that names the cause and the fix, and starts nothi
   await expect(call('dsh_status', { agent_id: 'nobody' })).rejects.toThrow(
     /No agent has the id or the name "nobody".*dsh_list/,
   )
-  expect(await daemon.control('POST', '/v1/agents/check', {})).toMatchObject({ dsh: '0.1.0-rc.8', credentials: true })
+  expect(await daemon.control('POST', '/v1/agents/check', {})).toMatchObject({ dsh: VERSION, credentials: told(true) })
 
   const { agent_id } = await run('Go', { cwd })
   rmSync(cwd, { recursive: true })
@@ -39,7 +44,7 @@ test('bad input gets an error that names the cause and the fix, and starts nothi
 
 test('a missing key is named, and the same agent goes on once DSH has one', async () => {
   const { call, run, env, daemon } = await serveAgents(() => 'Done.', { env: { DEEPSEEK_API_KEY: '' } })
-  expect(await daemon.control('POST', '/v1/agents/check', {})).toMatchObject({ credentials: false })
+  expect(await daemon.control('POST', '/v1/agents/check', {})).toMatchObject({ credentials: told(false) })
   const { agent_id, ...result } = await run('Go')
   expect(result).toMatchObject({ status: 'error', error: expect.stringContaining('DEEPSEEK_API_KEY') })
   expect(result.next).toContain('API key')
@@ -51,9 +56,9 @@ test('a missing key is named, and the same agent goes on once DSH has one', asyn
 })
 
 test('a DSH that cannot host agents is named at the start', async () => {
-  const lacking = await serveAgents(never, { rows: [{ id: 'session-title', disabled: true }] })
+  const lacking = await serveAgents(never, { rows: [{ id: 'permission', disabled: true }] })
   await expect(lacking.run('Go')).rejects.toThrow(
-    /DSH 0\.1\.0-rc\.8 .* cannot host agents: it lacks sessionTitle\.rename/,
+    new RegExp(`DSH ${VERSION} .* cannot host agents: .*it lacks permissionPresets\\.set`),
   )
 
   const modules = tempFolder()
@@ -63,7 +68,14 @@ test('a DSH that cannot host agents is named at the start', async () => {
     join(root, 'package.json'),
     JSON.stringify({ name: '@deepseek-ai/dsh', version: '0.1.1', bin: 'bin.js' }),
   )
-  writeFileSync(join(root, 'bin.js'), 'console.error("no package dsh-agent-presets"); process.exitCode = 1')
+  writeFileSync(
+    join(root, 'bin.js'),
+    'throw new Error("no package dsh-agent-presets for " + process.env.DEEPSEEK_API_KEY)',
+  )
   const old = await serveAgents(never, { env: { DSH_NODE_MODULES: modules } })
-  await expect(old.run('Go')).rejects.toThrow(/DSH 0\.1\.1 .* cannot host agents.*dsh-agent-presets.*doctor/s)
+  const { message } = await old.run('Go').catch((error) => error)
+  expect(message).toMatch(
+    /DSH 0\.1\.1 .* cannot host agents.*exit code 1.*Error: no package dsh-agent-presets.*doctor/s,
+  )
+  expect(message).not.toMatch(/\n\s+at |key-of-the-mock/)
 })

@@ -1,5 +1,5 @@
 import { defineConfig } from 'vitest/config'
-import base from '../../vitest.config.ts'
+import { base } from '../../vitest.config.ts'
 
 // Apart from `npm test`: this takes screenshots for a person to look at.
 export default defineConfig({

@@ -2,7 +2,7 @@ import { defineConfig } from 'vitest/config'
 
 // The other tests drop this variable, but npm may need it to trust the registry.
 const { NODE_EXTRA_CA_CERTS } = process.env
-const { default: base } = await import('../../vitest.config.ts')
+const { base } = await import('../../vitest.config.ts')
 if (NODE_EXTRA_CA_CERTS) process.env.NODE_EXTRA_CA_CERTS = NODE_EXTRA_CA_CERTS
 
 // Apart from `npm test`, since installing needs the npm registry.

@@ -4,13 +4,23 @@ import { join } from 'node:path'
 import { fileURLToPath, pathToFileURL } from 'node:url'
 import { Client } from '@modelcontextprotocol/sdk/client/index.js'
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js'
-import { expect, onTestFinished } from 'vitest'
+import { expect, inject, onTestFinished } from 'vitest'
 import which from 'which'
 import { isWithin, realPath } from '../../src/base/paths.ts'
 import { AGENTS_MCP_PATH, agentsTempFolder, agentsTokenFile } from '../../src/contract/agents.ts'
+import { ACP_MODULES } from '../kit/acp/install.ts'
 import { makeHome, serve, tempFolder } from './daemon.ts'
 import { mockDeepSeek } from './deepseek.ts'
 import { DSH_MODULES, dshEnv } from './dsh.ts'
+
+/** The host that `serveAgents` gives new agents. vitest.config.ts runs the agents' tests once with each. */
+export const HOST = inject('host') ?? 'plugin'
+
+/** The variables with which a daemon finds a DSH for that host. */
+const dshFor = (host) =>
+  host === 'acp'
+    ? { DSH_NODE_MODULES: ACP_MODULES, DSH_FUSION_AGENT_HOST: 'acp' }
+    : { DSH_NODE_MODULES: DSH_MODULES, DSH_FUSION_AGENT_HOST: '' }
 
 const inTemp = (path) =>
   process.platform !== 'win32' && ['/tmp', tmpdir()].some((temp) => isWithin(realPath(temp), path))
@@ -72,11 +82,14 @@ export async function obedientAgents(options) {
  * A daemon whose agents run in real DSH on a scripted model.
  * `folder()` makes a project, `run(task, args)` starts an agent and waits, and `restart(signal)` replaces the daemon.
  */
-export async function serveAgents(script, { config = {}, env = {}, rows = [], home = makeHome({ config }) } = {}) {
+export async function serveAgents(
+  script,
+  { host = HOST, config = {}, env = {}, rows = [], home = makeHome({ config }) } = {},
+) {
   onTestFinished(() => rmSync(agentsTempFolder(home), { recursive: true, force: true }))
   const model = await mockDeepSeek(script)
   const dsh = dshEnv([...model.rows, ...rows])
-  const all = { ...dsh, CODEX_HOME: join(dsh.HOME, '.codex'), DSH_NODE_MODULES: DSH_MODULES, ...model.env, ...env }
+  const all = { ...dsh, CODEX_HOME: join(dsh.HOME, '.codex'), ...dshFor(host), ...model.env, ...env }
   const agents = {
     home,
     model,

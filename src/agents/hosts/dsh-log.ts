@@ -10,6 +10,12 @@ export interface Ending extends Pick<RunResult, 'status' | 'answer' | 'error' | 
   code?: string
 }
 
+export const atLimit = (limit: string): Ending => ({
+  status: 'limit_reached',
+  error: `The run was stopped after ${limit}.`,
+})
+export const outOfSteps = (maxSteps: number): Ending => atLimit(`${maxSteps} steps (agents.maxSteps)`)
+
 type ToolResult = Pick<LogData<'tool/code-dispatch'>, 'isError' | 'content'>
 
 interface Call {
@@ -56,7 +62,9 @@ export class LogReader {
         return this.#returned(child + event.data.subCallId, event.data)
       case 'user/message': {
         const notice = event.data.source?.kind === 'user' ? '' : textOf(event.data.content)
-        return this.#jobEnded(/^background job (\S+)/.exec(notice)?.[1], notice)
+        // DSH 0.2 adds what the job printed, if that is short.
+        const [report = '', ...printed] = notice.split(/(?<=\])\. Output:\n/)
+        return this.#jobEnded(/^background job (\S+)/.exec(report)?.[1], report, printed.join('. Output:\n'))
       }
       case 'assistant/message': {
         if (child) return []
@@ -110,8 +118,7 @@ export class LogReader {
     return writes ? [{ kind: 'file', text: String(args.file_path ?? args.path) }] : []
   }
 
-  /** DSH's notice of a job's end has none of what it printed. */
-  #jobEnded(job = '', report: string, printed = ''): AgentEvent[] {
+  #jobEnded(job = '', report: string, printed: string): AgentEvent[] {
     const command = this.#jobs.get(job)
     const status = /\[status: (?:completed|killed|failed)(?:, exit code: (-?\d+))?[^\]]*\][^[]*$/.exec(tailOf(report))
     if (command === undefined || !status) return []

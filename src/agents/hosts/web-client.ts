@@ -4,7 +4,7 @@ import { z } from 'zod'
 import { FusionError } from '../../base/errors.ts'
 import { fetch } from '../../base/fetch.ts'
 import { PERMISSIONS, type Permission } from '../../contract/agents.ts'
-import type { AgentChoices } from '../../contract/agents-host.ts'
+import type { Conversation } from './host.ts'
 
 const CALL_MS = 20_000
 
@@ -43,7 +43,11 @@ export async function callWeb<Value>(
   const error = refusal.safeParse(body).data?.result.error
   if (error) throw new FusionError('bad_request', `DSH Web refused ${method}: ${error.message}`)
   const why = 'It is another program, or the Web of DSH 0.1.5 or later, whose login and protocol are not supported.'
-  throw new FusionError('version_mismatch', `${url} does not speak DSH Web's API (HTTP ${reply.status}). ${why}`)
+  throw new FusionError(
+    'version_mismatch',
+    `${url} does not speak DSH Web's API (HTTP ${reply.status}). ${why}`,
+    'To attach a conversation of a later DSH, leave out `web_url`.',
+  )
 }
 
 /** Only DSH Web may write its workspace store, which has no lock. */
@@ -60,10 +64,7 @@ export async function readSession(url: string, sessionId: string): Promise<{ per
   return { permission, title: title ?? undefined }
 }
 
-export async function describeSession(
-  url: string,
-  sessionId: string,
-): Promise<AgentChoices & { cwd: string; title?: string }> {
+export async function describeSession(url: string, sessionId: string): Promise<Conversation> {
   const { items } = await callWeb(url, 'session.list', {}, z.object({ items: z.array(summary) }))
   const session = items.find((item) => item.sessionId === sessionId)
   if (!session?.cwd) {

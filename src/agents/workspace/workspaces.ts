@@ -111,7 +111,8 @@ export class Workspaces {
           },
         })
         ending = await execution.ended
-        return { ...ending, usage: meter.usage() }
+        // A host that cannot count says so with an undefined `usage`.
+        return { usage: meter.usage(), ...ending }
       } finally {
         if (tracked) await finish(writes && ending.status === 'completed')
         this.#closers.delete(finish)

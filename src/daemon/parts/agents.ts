@@ -9,6 +9,7 @@ import { requireAgentDsh } from '../agent-dsh.ts'
 import type { Daemon } from '../daemon.ts'
 import { dshHome } from '../dsh-home.ts'
 import { requireCodex } from '../find-codex.ts'
+import { findDsh } from '../find-dsh.ts'
 
 export async function wireAgents(daemon: Daemon, gateway: Gateway): Promise<{ agents: Agents; held(): HeldResults }> {
   const { home, settings, journal, clock, log } = daemon
@@ -24,7 +25,9 @@ export async function wireAgents(daemon: Daemon, gateway: Gateway): Promise<{ ag
     routes: () => settings.routes,
     requests: () => gateway.open(),
     secrets: () => daemon.secrets.flatMap((values) => values()).filter(Boolean),
-    findDsh: () => requireAgentDsh(home),
+    async findDsh(kind = process.env.DSH_FUSION_AGENT_HOST === 'acp' ? 'acp' : 'plugin') {
+      return { ...((kind === 'acp' && findDsh(home)) || requireAgentDsh(home)), kind }
+    },
   })
 
   const dial: typeof dialSocket =

@@ -1,32 +1,11 @@
-import { basename } from 'node:path'
 import { setTimeout as delay, setImmediate as nextTurnOfLoop } from 'node:timers/promises'
 import type { HostCalls, HostNotice, RunOrder } from '../../contract/agents-host.ts'
 import type { LogEvent } from '../../contract/agents-log.ts'
+import { nextReminderMs, noteFor, REMINDER, waitingFor } from '../../contract/agents-notes.ts'
 import type { LiveAgent, Sessions } from './sessions.ts'
 
 /** Lets the first model request go out before the bookkeeping competes for the disk. */
 const HEAD_START_MS = 100
-
-const REMINDER =
-  'Your report cannot go out while a background job runs. Stop each job that will not end by itself, such as a ' +
-  'server, with job_kill, and wait for the others. Then give your whole report.'
-const LONGEST_REMINDER_MS = 86_400_000
-
-function noteFor({ permission, note, confinement: { network, temp, readOnly } }: RunOrder): string {
-  const folders = [...new Set(readOnly.map((path) => basename(path)))].join(', ')
-  return [
-    'Another agent delegated this task to you. Nobody can answer questions or approve wider access, so if something blocks you, say so and stop.',
-    !network && 'Commands may have no network; if the task needs it, say that `agents.network` is off in dsh-fusion.',
-    folders && `In your folder, these are read-only: ${folders}.`,
-    folders.includes('.git') && 'So read with git, but leave staging and committing to whoever started you.',
-    temp && permission !== 'read-only' && `Keep scratch files in ${temp}, which is $TMPDIR and lasts between tasks.`,
-    note,
-    'Stop every background job that you no longer need: the task is not over while one runs.',
-    'Your last message is your report. Keep it short: what you did, how you checked it, and what is left.',
-  ]
-    .filter(Boolean)
-    .join(' ')
-}
 
 /** One task, from opening the agent to releasing it. */
 export class Run {
@@ -117,16 +96,15 @@ export class Run {
     agent.cancel()
   }
 
-  /** Returns at any agent's next activity. A job may never end, so at growing intervals the agent is asked about it. */
+  /** Returns at any agent's next activity. */
   async #waitFor(agent: LiveAgent, jobs: string[], subagents: number): Promise<void> {
-    const awaited = [...jobs.map((label) => `the background job \`${label}\``), ...Array(subagents).fill('a subagent')]
-    const reason = `Waiting for ${awaited.join(' and ')}.`
+    const reason = waitingFor(jobs, subagents)
     if (reason !== this.#waiting?.reason) this.#notify({ type: 'waiting', sessionId: this.order.sessionId, reason })
     this.#waiting = { since: this.#waiting?.since ?? performance.now(), reason }
     const { promise, resolve } = Promise.withResolvers<void>()
     this.wake = resolve
     const remind = (): void => {
-      this.#remindMs = Math.min(this.#remindMs * 2, LONGEST_REMINDER_MS)
+      this.#remindMs = nextReminderMs(this.#remindMs)
       agent.send(REMINDER, 'queue')
     }
     const left = Math.max(0, this.#waiting.since + this.#remindMs - performance.now())

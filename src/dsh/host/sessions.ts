@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs'
 import { basename, dirname } from 'node:path'
 import { messageOf } from '../../base/errors.ts'
 import type { RunOrder } from '../../contract/agents-host.ts'
-import { type LogEvent, logEventSchema } from '../../contract/agents-log.ts'
+import { type LogEvent, readLogEvent } from '../../contract/agents-log.ts'
 import type { Untyped } from '../services.ts'
 import { type Dsh, wrap } from './dsh.ts'
 
@@ -74,8 +74,7 @@ export class Sessions {
   onLog(listener: (sessionId: string, event: LogEvent, child?: string) => void): void {
     this.#dsh.ctx.on('session/event', ({ id }: Untyped, raw: Untyped) => {
       const root = this.#dsh.guard.rootOf(id)
-      // Pruning and compaction write old results again, as replacements.
-      const event = root && typeof raw.surfaceOp !== 'object' && logEventSchema.safeParse(raw).data
+      const event = root && readLogEvent(raw)
       if (event) listener(root, event, id === root ? undefined : id)
     })
   }

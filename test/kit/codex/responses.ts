@@ -4,8 +4,8 @@ import { createServer } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { json } from 'node:stream/consumers'
 
-/** A final message, or a call of one of the dsh tools. */
-export type Answer = string | { tool: string; args?: object }
+/** A final message, or a call of one of the dsh tools or of Codex's own. */
+export type Answer = string | { tool: string; args?: object; builtIn?: true }
 export type Step = Answer | (() => Answer | Promise<Answer>)
 
 export interface InputItem {
@@ -33,7 +33,11 @@ function outputItem(answer: Answer, id: number): object {
   if (typeof answer === 'string') {
     return { type: 'message', role: 'assistant', id: `msg_${id}`, content: [{ type: 'output_text', text: answer }] }
   }
-  const call = { namespace: 'mcp__dsh', name: answer.tool, arguments: JSON.stringify(answer.args ?? {}) }
+  const call = {
+    namespace: answer.builtIn ? undefined : 'mcp__dsh',
+    name: answer.tool,
+    arguments: JSON.stringify(answer.args ?? {}),
+  }
   return { type: 'function_call', call_id: `call_${id}`, ...call }
 }
 

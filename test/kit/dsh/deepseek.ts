@@ -39,6 +39,12 @@ export interface MockModel {
 
 const INJECTED = /^(<system-reminder>|Current runtime context|background job |Background subagent )/
 
+/** Over ACP, a task and the note on it are one message. */
+function apart(message: ChatMessage): ChatMessage[] {
+  if (message.role !== 'user' || !message.content) return [message]
+  return message.content.split(/\n\n(?=<system-reminder>)/).map((content) => ({ ...message, content }))
+}
+
 function respond(response: ServerResponse, reply: ModelReply, id: string): void {
   if (typeof reply === 'object' && 'status' in reply) {
     response.writeHead(reply.status).end(JSON.stringify({ error: { message: reply.error } }))
@@ -63,7 +69,8 @@ export async function serveDeepSeek(script: ModelScript): Promise<MockModel> {
     type Body = ModelCall['body'] & { messages: ChatMessage[]; tools?: { function: { name: string } }[] }
     const body = (await json(request).catch(() => undefined)) as Body | undefined
     if (!body) return
-    const { messages, tools } = body
+    const { tools } = body
+    const messages = body.messages.flatMap(apart)
     // A call with no tools asks for a conversation's title.
     if (!tools) return respond(response, 'A conversation', 'title')
     const at = messages.findLastIndex(({ role, content }) => role === 'user' && !INJECTED.test(content ?? ''))

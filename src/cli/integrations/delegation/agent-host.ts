@@ -75,6 +75,7 @@ function serviceKeyProblem(): Check | undefined {
 export function dshAccount(home: string, { provider, credentials }: AgentsProbe): Check {
   const keyProblem = provider.startsWith('deepseek') && serviceInstalled(home) && serviceKeyProblem()
   if (keyProblem) return keyProblem
+  if (credentials === null) return ok('agents.account', `Agents call ${provider} with your DSH's own sign-in or key`)
   if (credentials) return ok('agents.account', `DSH has what it needs to call ${provider}`)
   const open = findDsh(home) ? 'Run `dsh-fusion dsh web`' : 'Open your DSH'
   const fix = `${open} and enter the key on the Models page, which saves it in ${dshHome()}.`

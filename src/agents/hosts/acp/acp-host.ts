@@ -1,0 +1,127 @@
+import { mkdirSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { attempt } from '../../../base/attempt.ts'
+import { FusionError } from '../../../base/errors.ts'
+import { replaceFile } from '../../../base/write-file.ts'
+import type { Permission } from '../../../contract/agents.ts'
+import type { AgentChoices, Confinement } from '../../../contract/agents-host.ts'
+import { noteFor } from '../../../contract/agents-notes.ts'
+import { pluginUrl } from '../../confinement/guard-rows.ts'
+import { type ConfinedLaunch, confinedLaunch } from '../../confinement/launch.ts'
+import type { Assignment } from '../../execution.ts'
+import type { AgentDsh, Conversation, Host, HostOptions } from '../host.ts'
+import { type HostedRun, WarmHost } from '../warm-host.ts'
+import type { AcpProcess } from './acp-process.ts'
+import { AcpRun } from './acp-run.ts'
+import { currentModel, findModel, selectModel } from './models.ts'
+import { findStored, type OpenSession, openSession, withSession } from './sessions.ts'
+
+const EXTENSION = { id: 'dsh-fusion-acp', name: pluginUrl('acp/index') }
+
+type Confined = AcpProcess & { guard: ConfinedLaunch }
+
+/** Runs agents in the user's own `dsh --profile acp`. */
+export class AcpHost extends WarmHost<Confined> implements Host {
+  /** Only a session lists DSH's models, and DSH keeps each session, so one with no messages serves every check. */
+  readonly #catalog: { cwd: string; idFile: string }
+  #looked: Promise<unknown> = Promise.resolve()
+
+  constructor(options: HostOptions) {
+    super('acp', options)
+    const cwd = join(options.home, 'agents', 'models')
+    this.#catalog = { cwd, idFile: join(cwd, 'session') }
+  }
+
+  async check(choices: AgentChoices): Promise<AgentChoices> {
+    if (choices.preset) {
+      const problem = `Agents run over ACP, which has no presets, so "${choices.preset}" cannot be used.`
+      throw new FusionError('bad_request', problem, "Leave out `preset`. DSH's profile `acp` decides their tools.")
+    }
+    return this.#look(async (process) => {
+      const session = await this.#openCatalog(process)
+      try {
+        const { model } = findModel(session, choices)
+        if (choices.effort) {
+          // Efforts are listed only for the selected model.
+          const before = { ...currentModel(session), effort: null }
+          await selectModel(process, session, choices).finally(() =>
+            selectModel(process, session, before).catch(() => {}),
+          )
+        }
+        return { ...choices, model }
+      } finally {
+        await process.call('session/close', { sessionId: session.sessionId })
+      }
+    })
+  }
+
+  async hasKey(): Promise<null> {
+    return null
+  }
+
+  findConversation(sessionId: string): Promise<Conversation> {
+    return this.#look(async (process) => {
+      const { cwd, title } = await findStored(process, sessionId, this.#catalog.cwd)
+      let permission: Permission = 'read-only'
+      process.listeners.set(sessionId, {
+        update() {},
+        notice(notice) {
+          if (notice.type === 'state') permission = notice.permission ?? permission
+        },
+      })
+      const model = await withSession(process, { sessionId, cwd }, async (session) => currentModel(session)).finally(
+        () => process.listeners.delete(sessionId),
+      )
+      return { ...model, preset: null, permission, cwd, title: title ?? undefined }
+    })
+  }
+
+  protected async spawn(dsh: AgentDsh): Promise<Confined> {
+    const { home, dshHome, clock, secrets } = this.options
+    // The library is large, and a daemon may never need it.
+    const { AcpProcess } = await import('./acp-process.ts')
+    const rows = [{ insert: [EXTENSION] }]
+    const guard = await confinedLaunch({ home, dshHome, clock, secrets: secrets(), mark: this.mark, rows })
+    const launch = { args: ['--profile', 'acp', ...guard.args], cwd: guard.cwd, env: guard.env, guarded: guard.ready }
+    const process = new AcpProcess(dsh, launch, this.options)
+    process.exited.then(() => guard.close())
+    return Object.assign(process, { guard })
+  }
+
+  protected begin(process: Confined, assignment: Assignment, confinement: Confinement): HostedRun {
+    const { clock, config } = this.options
+    const { agent, copy } = assignment
+    const { cwd, permission } = agent
+    const { maxSteps, remindSeconds } = config()
+    return new AcpRun(process, {
+      ...assignment,
+      ...{ maxSteps, remindSeconds, clock },
+      note: noteFor({ permission, confinement, note: copy?.note }),
+      async prepare(session) {
+        await selectModel(process, session, agent)
+        await process.guard.confine({ sessionId: session.sessionId, cwd, permission, confinement })
+      },
+      release: (sessionId) => process.guard.release(sessionId),
+    })
+  }
+
+  /** One at a time, since a session can be open only once. */
+  #look<Value>(look: (process: AcpProcess) => Promise<Value>): Promise<Value> {
+    return this.use((process) => {
+      const looked = this.#looked.then(() => look(process))
+      this.#looked = looked.catch(() => {})
+      return looked
+    })
+  }
+
+  async #openCatalog(process: AcpProcess): Promise<OpenSession> {
+    const { cwd, idFile } = this.#catalog
+    mkdirSync(cwd, { recursive: true, mode: 0o700 })
+    const known = attempt(() => readFileSync(idFile, 'utf8'))
+    const resumed = known && (await openSession(process, { sessionId: known, cwd }).catch(() => undefined))
+    if (resumed) return resumed
+    const made = await openSession(process, { sessionId: '', cwd })
+    replaceFile(idFile, made.sessionId)
+    return made
+  }
+}

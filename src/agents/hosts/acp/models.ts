@@ -1,0 +1,65 @@
+// DSH's models and efforts, as the config options of an ACP session.
+import type { SessionConfigOption } from '@agentclientprotocol/sdk'
+import { z } from 'zod'
+import { attempt } from '../../../base/attempt.ts'
+import { FusionError } from '../../../base/errors.ts'
+import { requireOneOf } from '../../../contract/agents-choices.ts'
+import type { AgentChoices } from '../../../contract/agents-host.ts'
+import type { AcpProcess } from './acp-process.ts'
+import type { OpenSession } from './sessions.ts'
+
+const MODEL = 'model'
+const EFFORT = 'reasoning_effort'
+const pairSchema = z.tuple([z.string(), z.string()])
+
+type Wanted = Pick<AgentChoices, 'provider' | 'model' | 'effort'>
+
+interface Model {
+  /** What ACP calls it. */
+  value: string
+  provider: string
+  model: string
+}
+
+function selector(options: SessionConfigOption[], id: string): { current: string; values: string[] } {
+  const option = options.find((one) => one.id === id)
+  if (option?.type !== 'select') return { current: '', values: [] }
+  const values = option.options.flatMap((entry) => ('group' in entry ? entry.options : [entry]))
+  // An empty value stands for the provider's default.
+  return { current: option.currentValue, values: values.map(({ value }) => value).filter(Boolean) }
+}
+
+function modelOf(value: string): Model[] {
+  const pair = attempt(() => pairSchema.parse(JSON.parse(value)))
+  return pair ? [{ value, provider: pair[0], model: pair[1] }] : []
+}
+
+export function currentModel({ options }: OpenSession): Wanted {
+  const [current] = modelOf(selector(options, MODEL).current)
+  if (!current) throw new FusionError('version_mismatch', 'DSH does not say which model that conversation uses.')
+  return { provider: current.provider, model: current.model, effort: selector(options, EFFORT).current || null }
+}
+
+/** Without a model, the provider's first. */
+export function findModel({ options }: OpenSession, { provider, model }: Wanted): Model {
+  const all = selector(options, MODEL).values.flatMap(modelOf)
+  requireOneOf([...new Set(all.map((one) => one.provider))], provider, `DSH has no provider "${provider}".`)
+  const offered = all.filter((one) => one.provider === provider)
+  const names = offered.map((one) => one.model)
+  if (model) requireOneOf(names, model, `The provider "${provider}" has no model "${model}".`)
+  return offered[model ? names.indexOf(model) : 0] as Model
+}
+
+export async function selectModel(process: AcpProcess, session: OpenSession, wanted: Wanted): Promise<void> {
+  const set = async (configId: string, value: string): Promise<void> => {
+    if (selector(session.options, configId).current === value) return
+    const reply = await process.call('session/set_config_option', { sessionId: session.sessionId, configId, value })
+    session.options = reply.configOptions
+  }
+  const { value, model } = findModel(session, wanted)
+  await set(MODEL, value)
+  if (!wanted.effort) return
+  const efforts = selector(session.options, EFFORT).values
+  requireOneOf(efforts, wanted.effort, `The model "${model}" has no effort "${wanted.effort}".`)
+  await set(EFFORT, wanted.effort)
+}

@@ -1,0 +1,55 @@
+// Opening DSH's sessions over ACP, and finding those that it has stored.
+import type { SessionConfigOption, SessionInfo } from '@agentclientprotocol/sdk'
+import { FusionError } from '../../../base/errors.ts'
+import { HostGone } from '../dsh-process.ts'
+import type { AcpProcess } from './acp-process.ts'
+
+/** With an empty `sessionId`, a session that is yet to be made. */
+export interface Place {
+  sessionId: string
+  cwd: string
+}
+
+export interface OpenSession {
+  sessionId: string
+  options: SessionConfigOption[]
+}
+
+export async function openSession(process: AcpProcess, { sessionId, cwd }: Place): Promise<OpenSession> {
+  if (!sessionId) {
+    const made = await process.call('session/new', { cwd, mcpServers: [] })
+    return { sessionId: made.sessionId, options: made.configOptions ?? [] }
+  }
+  const { configOptions } = await process.call('session/resume', { sessionId, cwd, mcpServers: [] }).catch((error) => {
+    if (error instanceof HostGone || !(error instanceof FusionError)) throw error
+    const fix = 'Only one DSH may write a conversation at a time. If DSH Web or Desktop has it open, quit that first.'
+    throw new FusionError('conflict', `DSH cannot reopen the conversation: ${error.problem.replace(/\.?$/, '.')}`, fix)
+  })
+  return { sessionId, options: configOptions ?? [] }
+}
+
+/** Opens a session only to look at it. */
+export async function withSession<Value>(
+  process: AcpProcess,
+  place: Place,
+  look: (session: OpenSession) => Promise<Value>,
+): Promise<Value> {
+  const session = await openSession(process, place)
+  return look(session).finally(() => process.call('session/close', { sessionId: session.sessionId }))
+}
+
+/** `hiddenCwd` is the folder of a session of our own, which is no conversation. */
+export async function findStored(process: AcpProcess, sessionId: string, hiddenCwd: string): Promise<SessionInfo> {
+  const seen: SessionInfo[] = []
+  let cursor: string | null | undefined
+  do {
+    const page = await process.call('session/list', { cursor })
+    seen.push(...page.sessions.filter(({ cwd }) => cwd !== hiddenCwd))
+    const found = seen.find((session) => session.sessionId === sessionId)
+    if (found) return found
+    cursor = page.nextCursor
+  } while (cursor)
+  const latest = seen.slice(0, 5).map((session) => `${session.sessionId} in ${session.cwd}`)
+  const fix = `Its latest: ${latest.join('; ') || 'none'}.`
+  throw new FusionError('not_found', `DSH has no stored conversation "${sessionId}".`, fix)
+}

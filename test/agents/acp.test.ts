@@ -1,0 +1,145 @@
+// What only the ACP host does. The other tests of agents run on it too: see vitest.config.ts.
+import { once } from 'node:events'
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import { stringify } from 'smol-toml'
+import { expect, onTestFinished, test } from 'vitest'
+import { AcpProcess } from '../../src/agents/hosts/acp/acp-process.ts'
+import { AcpRun } from '../../src/agents/hosts/acp/acp-run.ts'
+import { LogReader } from '../../src/agents/hosts/dsh-log.ts'
+import { systemClock } from '../../src/base/clock.ts'
+import { ACP_BIN } from '../kit/acp/install.ts'
+import { CODEX_BIN, codexConfig, codexEnv } from '../kit/codex/launch.ts'
+import { mockResponses } from '../kit/codex/responses.ts'
+import { codexCaller, guardedFolder, serveAgents } from '../support/agents.ts'
+import { bash, mockDeepSeek, never } from '../support/deepseek.ts'
+import { dshEnv } from '../support/dsh.ts'
+
+const CODEX_ACP = fileURLToPath(
+  new URL('../../node_modules/@agentclientprotocol/codex-acp/dist/index.js', import.meta.url),
+)
+
+/** Our client on an agent that has none of our plugins, so that it has only the protocol to go by. */
+async function plainAcp(bin, args, cwd, env) {
+  const dsh = { kind: 'acp', command: [process.execPath, bin], bin, version: 'any' }
+  const agent = new AcpProcess(dsh, { args, cwd, env }, { clock: systemClock, secrets: () => [] })
+  onTestFinished(() => agent.stop())
+  await agent.ready
+  const place = { sessionId: '', cwd }
+  const events = []
+  const nothing = async () => {}
+  const run = (task) =>
+    new AcpRun(agent, {
+      ...{ agent: { ...place }, task, note: 'Be brief.', maxSteps: 20, remindSeconds: 300, clock: systemClock },
+      ...{ prepare: nothing, release: nothing, saved: nothing, observe: nothing },
+      opened: (sessionId) => Object.assign(place, { sessionId }),
+      record: (some) => events.push(...some),
+    })
+  return { agent, place, events, run }
+}
+
+const standIn = (cwd, env) => plainAcp(ACP_BIN, ['--profile', 'acp'], cwd, { PATH: process.env.PATH, ...env })
+
+test("Codex's ACP agent completes a task, a cancel and a follow-up", async () => {
+  const model = await mockResponses()
+  onTestFinished(() => model.close())
+  const cwd = guardedFolder()
+  const env = { ...codexEnv(guardedFolder(), model.url), CODEX_PATH: CODEX_BIN, INITIAL_AGENT_MODE: 'workspace-write' }
+  mkdirSync(env.CODEX_HOME)
+  writeFileSync(join(env.CODEX_HOME, 'config.toml'), stringify(codexConfig(model.url, cwd)))
+  const { run, events } = await plainAcp(CODEX_ACP, [], cwd, env)
+
+  model.steps.push({ tool: 'exec_command', args: { cmd: 'echo made >file' }, builtIn: true }, 'Made it.')
+  expect(await run('Make a file.').ended).toEqual({ status: 'completed', answer: 'Made it.', usage: undefined })
+  expect(readFileSync(join(cwd, 'file'), 'utf8')).toBe('made\n')
+  expect(events).toContainEqual({ kind: 'tool', text: expect.stringContaining('echo made') })
+
+  model.steps.push(never)
+  const hanging = run('Hang.')
+  await once(model, 'request')
+  await hanging.interrupt()
+  expect(await hanging.ended).toMatchObject({ status: 'interrupted' })
+
+  model.steps.push('Still here.')
+  expect(await run('Go on.').ended).toMatchObject({ status: 'completed', answer: 'Still here.' })
+  expect(JSON.stringify(model.requests.at(-1).input)).toMatch(/Make a file\..*Made it\..*Go on\./)
+})
+
+test('the protocol alone gives the answer, exit codes and errors, claims no tokens, and refuses wider access', async () => {
+  const outside = join(guardedFolder(), 'outside')
+  const wider = { sandbox_permissions: 'danger-full-access', justification: 'It is outside.' }
+  const scripts = {
+    work: [{ ...bash('echo no; exit 3'), text: 'All done!' }, bash(`touch ${outside}`, wider), 'The final answer.'],
+    silent: [{ ...bash('true'), text: 'Nearly there.' }, ' '],
+    fail: [{ status: 400, error: 'No such feature.' }],
+  }
+  const model = await mockDeepSeek(({ task, step }) => scripts[task][step])
+  const { run, events } = await standIn(guardedFolder(), { ...dshEnv(model.rows), ...model.env })
+  expect(await run('work').ended).toStrictEqual({ status: 'completed', answer: 'The final answer.', usage: undefined })
+  expect(events).toContainEqual({ kind: 'command', text: 'echo no; exit 3', exit_code: 3, output: 'no' })
+  expect(model.calls.at(-1).results[1]).toMatch(/rejected/)
+  expect(existsSync(outside)).toBe(false)
+  expect(await run('silent').ended).toMatchObject({
+    status: 'error',
+    error: expect.stringContaining('without a final'),
+  })
+  expect(await run('fail').ended).toMatchObject({ status: 'error', error: expect.stringMatching(/^No such feature/) })
+})
+
+test("dsh_attach resumes the user's stored conversation, with its model and permission, once nobody else writes it", async () => {
+  const { call, run, env, folder, model } = await serveAgents(
+    ({ task, step, messages }) =>
+      task === 'write' && step === 0
+        ? bash('touch made')
+        : `${task} after ${messages.some(({ content }) => content === 'mine')}`,
+    { host: 'acp' },
+  )
+  const cwd = folder()
+  const theirs = await standIn(cwd, env)
+  const { sessionId } = await theirs.agent.call('session/new', { cwd, mcpServers: [] })
+  const value = JSON.stringify(['deepseek-official', 'deepseek-v4-pro'])
+  await theirs.agent.call('session/set_config_option', { sessionId, configId: 'model', value })
+  await theirs.agent.call('session/prompt', { sessionId, prompt: [{ type: 'text', text: 'mine' }] })
+  // Newer conversations put it on the second page.
+  for (const task of ['a', 'b', 'c']) await run(task)
+
+  const attach = (...more) => call('dsh_attach', { session_id: sessionId }, ...more)
+  await expect(attach()).rejects.toThrow(/cannot reopen.*already owned.*Web or Desktop/)
+  await theirs.agent.call('session/close', { sessionId })
+  await expect(attach(codexCaller('read-only', cwd))).rejects.toThrow(/more than your own sandbox/)
+  await expect(call('dsh_attach', { session_id: 'nope' })).rejects.toThrow(
+    new RegExp(`no stored conversation "nope".*; ${sessionId} in ${cwd}\\.$`),
+  )
+  const { agent_id, ...attached } = await attach()
+  expect(attached).toMatchObject({ status: 'idle', cwd, model: 'deepseek-v4-pro', permission: 'workspace-write' })
+  expect(await attach()).toMatchObject({ agent_id })
+
+  await call('dsh_send', { agent_id, task: 'write' })
+  expect(await call('dsh_wait', { agent_id })).toMatchObject({ answer: 'write after true', files_changed: ['made'] })
+  expect(model.calls.at(-1).body.model).toBe('deepseek-v4-pro')
+  // Between runs it is the user's again.
+  await theirs.agent.call('session/resume', { sessionId, cwd })
+  await call('dsh_send', { agent_id, task: 'more' })
+  expect(await call('dsh_wait', { agent_id })).toMatchObject({
+    status: 'error',
+    error: expect.stringContaining('quit that'),
+  })
+})
+
+test("a job's notice in DSH 0.2 has its output, which is not read for its status", () => {
+  const reader = new LogReader()
+  const content = (text) => [{ type: 'text', text }]
+  reader.read({ type: 'tool/call', data: { callId: 'c', name: 'bash', arguments: { command: 'build' } } })
+  reader.read({
+    type: 'tool/result',
+    data: { message: { toolCallId: 'c', content: content('started background job b-1') } },
+  })
+  const output = `[status: completed, exit code: 0]\n${'[warn] x\n'.repeat(100)}end`
+  const notice = content(
+    `background job b-1 (bash: build) finished [status: completed, exit code: 2]. Output:\n${output}`,
+  )
+  expect(reader.read({ type: 'user/message', data: { source: { kind: 'tool-jobs' }, content: notice } })).toEqual([
+    { kind: 'command', text: 'build', exit_code: 2, output },
+  ])
+})

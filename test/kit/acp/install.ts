@@ -1,0 +1,10 @@
+import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { fileURLToPath } from 'node:url'
+
+/** A `DSH_NODE_MODULES` that holds the stand-in for DSH 0.2. */
+export const ACP_MODULES: string = fileURLToPath(new URL('modules', import.meta.url))
+const ROOT = join(ACP_MODULES, '@deepseek-ai/dsh')
+/** A script: run it with Node. */
+export const ACP_BIN: string = join(ROOT, 'bin.js')
+export const ACP_VERSION: string = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8')).version
