@@ -1,8 +1,9 @@
 import { z } from 'zod'
 import { normalizeCode, randomCode } from '../base/codes.ts'
-import { FusionError } from '../base/errors.ts'
 import type { Route } from '../config/routes.ts'
+import { refusal } from '../contract/advice.ts'
 import type { BrainView, Overview } from '../contract/overview.ts'
+import { PROBLEMS } from '../contract/words/problems.ts'
 import type { Gateway } from '../gateway/gateway.ts'
 import { jsonColumn } from '../journal/json-column.ts'
 import { type BrainFilter, type BrainRow, keyOf, shownId } from '../queue/brain-rows.ts'
@@ -110,7 +111,7 @@ export class Brains {
 
   #shown(id: string): BrainRow {
     const found = this.#gateway.queue.brains().find((row) => shownId(row.id) === normalizeCode(id))
-    if (!found) throw new FusionError('not_found', `There is no Brain "${id}".`, 'See `dsh-fusion status`.')
+    if (!found) throw refusal('not_found', PROBLEMS, (words) => [words.noBrain(id), words.seeStatus])
     return found
   }
 

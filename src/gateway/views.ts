@@ -1,7 +1,8 @@
-import { FusionError } from '../base/errors.ts'
+import { refusal } from '../contract/advice.ts'
 import type { RequestView, SnapshotView } from '../contract/overview.ts'
 import { ENTRIES } from '../contract/words/entries.ts'
 import type { Language } from '../contract/words/language.ts'
+import { PROBLEMS } from '../contract/words/problems.ts'
 import type { Snapshots } from '../journal/snapshots.ts'
 import type { Label } from '../journal/stored-block.ts'
 import type { Queue } from '../queue/queue.ts'
@@ -42,7 +43,7 @@ export function viewSnapshot(
   language: Language,
 ): SnapshotView {
   if (!kept) {
-    throw new FusionError('not_found', 'This snapshot was dropped to keep the journal under journal.maxMegabytes.')
+    throw refusal('not_found', PROBLEMS, (words) => [words.snapshotDropped])
   }
   const text = (hash: string): string => snapshots.content(hash).body.toString()
   return {

@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { transformSync } from 'esbuild'
 import { describe, expect, test } from 'vitest'
 import { FAILURE_CODES, FusionError } from '../../src/base/errors.ts'
 import { PACKAGE_ROOT } from '../../src/base/package-info.ts'
@@ -17,11 +18,12 @@ for (const file of readdirSync(FOLDER)) {
   for (const [name, words] of exported) if (typeof words.en === 'object') catalogs.push({ file, name, words })
 }
 
-const sources = ['src', 'browser-autowake', 'scripts'].flatMap((folder) =>
+const paths = ['src', 'browser-autowake', 'scripts'].flatMap((folder) =>
   readdirSync(join(PACKAGE_ROOT, folder), { recursive: true })
     .filter((file) => /\.(tsx?|mjs)$/.test(file))
-    .map((file) => readFileSync(join(PACKAGE_ROOT, folder, file), 'utf8')),
+    .map((file) => join(PACKAGE_ROOT, folder, file)),
 )
+const sources = paths.map((path) => readFileSync(path, 'utf8'))
 
 /** Each string and function, under its path. */
 function leavesOf(words, path = '') {
@@ -70,6 +72,18 @@ describe.each(catalogs)('$name', ({ file, name, words }) => {
     const isRead = (key) => new RegExp(`\\.${key}\\b|\\{[\\w, ]*\\b${key}\\b[\\w, ]*\\}( =|\\] of)`).test(read)
     expect(Object.keys(words.en).filter((key) => !isRead(key))).toEqual([])
   })
+})
+
+test('no view has words of its own, beside the catalog', () => {
+  // A string on a line of its own is one of several children, unless it is the tag that opens a call.
+  const literals = /(?:children|title|label|"aria-label"|placeholder|alt|text): "([^"]*)"|[^(]\n +"([^"]*)"(?=,?\n)/g
+  const wordsIn = (source) => [...transformSync(source, { loader: 'tsx', jsx: 'automatic' }).code.matchAll(literals)]
+  const found = (source) =>
+    wordsIn(source)
+      .map(([, one, other]) => one ?? other)
+      .filter((text) => englishIn(text).length > 0)
+  expect(found('<p title="A title">Some text {count}</p>')).toEqual(['A title', 'Some text '])
+  expect(sources.filter((_, index) => paths[index].endsWith('.tsx')).flatMap(found)).toEqual(['dsh-fusion open'])
 })
 
 test('a failure of any code is told in Chinese, and English keeps its message', () => {

@@ -7,7 +7,7 @@ const NAMES = new Set(
 )
 
 /** Code, another program's labels in quotation marks, and what has the dots, slashes or digits of an address or an id. */
-const NOT_PROSE = /`[^`]*`|“[^”]*”|https?:[!-~]+|[\w@:~-]*(\d|[./_]\w)[\w@:~./?=&%-]*/g
+const NOT_PROSE = /`[^`]*`|“[^”]*”|https?:[!-~]+|\b[a-f]{8}\b|[\w@:~-]*(\d|[./_]\w)[\w@:~./?=&%-]*/g
 
 export function englishIn(text) {
   const words = text.replace(NOT_PROSE, ' ').match(/[a-z][a-z-]*[a-z]/gi) ?? []

@@ -32,13 +32,13 @@ export const CHECKLIST = catalog({
     copyId: '复制 ID',
     copyUrl: '复制 URL',
     connector: 'ChatGPT 中的连接器',
-    signedOut: '已没有任何授权。请在 ChatGPT 中重新连接 dsh-fusion，并在授权页登录。',
+    signedOut: '所有授权都已失效。请在 ChatGPT 中重新连接 dsh-fusion，并在授权页登录。',
     afterUpgrade: '升级之后',
     chat: 'Brain 对话',
     approvals: '审批',
     route: '路由',
     request: '来自 DSH 的第一个请求',
-    giveTask: '在 DSH 中选择提供方 `fusion` 的一个模型，并给它一个任务。',
+    giveTask: '在 DSH 中选择 `fusion` 提供方下的一个模型，然后给它一个任务。',
   },
 })
 

@@ -35,7 +35,7 @@ export const STEPS = catalog({
   },
   zh: {
     title: '步骤',
-    empty: '下一个决定作出后，这里会显示步骤用时。',
+    empty: '做出下一个决定后，这里会显示步骤用时。',
     decisions: '决定',
     forSteps: (count) => `对应 DSH 的 ${whole(count)} 步`,
     calls: '工具调用',
@@ -55,9 +55,9 @@ export const STEPS = catalog({
     },
     kindMeans: {
       decisions: '被接受的提交。它的回复可能同时带来下一个请求的第一页。',
-      pages: '取到请求某一页的等待。',
+      pages: '取到了请求中某一页的轮询。',
       repairs: '无效的提交。',
-      idle: '没有等到请求的等待。',
+      idle: '没有取到请求的轮询。',
       other: '被拒绝、迟到或重复的调用，以及放弃请求和显示卡片的调用。',
     },
     took: (id, time, ago) => `${id} 用时 ${time}，${ago}`,
