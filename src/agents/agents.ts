@@ -109,7 +109,7 @@ export class Agents implements AgentReader {
     const { preset = null } = order
     const { kind: host } = await this.#options.findDsh()
     const [choices] = await Promise.all([
-      this.hosts.of(host).check({ provider, model, effort, preset, permission }),
+      this.hosts.of(host).check({ provider, model, effort, preset, permission }, !order.provider),
       permission !== 'read-only' && this.#workspaces.check(cwd),
     ])
     const id = newId()
@@ -126,11 +126,11 @@ export class Agents implements AgentReader {
 
   /** Boots DSH and tries the defaults, with no model request. */
   async probe(): Promise<AgentsProbe> {
-    const { provider, model: wanted } = modelFor({}, this.#options.config(), this.#options.routes())
-    const defaults: AgentChoices = { provider, model: wanted, effort: null, preset: null, permission: 'read-only' }
+    const wanted = modelFor({}, this.#options.config(), this.#options.routes())
+    const defaults: AgentChoices = { ...wanted, effort: null, preset: null, permission: 'read-only' }
     const { kind, version } = await this.#options.findDsh()
     const host = this.hosts.of(kind)
-    const { model } = await host.check(defaults)
+    const { provider, model } = await host.check(defaults, true)
     return { dsh: version, provider, model, credentials: await host.hasKey(provider) }
   }
 
@@ -165,6 +165,9 @@ export class Agents implements AgentReader {
     const known = this.store.attachedTo(sessionId)
     const id = known?.id ?? newId()
     const name = this.#name(title ?? sessionId)
+    if (known && !known.webUrl) {
+      throw new FusionError('conflict', `That conversation is agent ${known.id} already.`, 'Use dsh_send.')
+    }
     // DSH Web may have come back on another port.
     if (known) this.store.set(id, 'web_url', webUrl)
     else this.store.add({ ...session, id, name, cwd, workspace: cwd, webUrl, host: 'plugin', sessionId })

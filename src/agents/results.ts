@@ -31,6 +31,9 @@ function nextForStatus({ status, code, crashed }: Ending, agent: Agent, run: num
   if (code === 'MISSING_CREDENTIAL' || code === 'AUTH') {
     return "Ask the user to save a valid API key on DSH Web's Models page, then send dsh_followup."
   }
+  if (code === 'ACCOUNT_SIGN_IN_REQUIRED' || code === 'ACCOUNT_TOKEN_INVALID') {
+    return 'Ask the user to sign in to DeepSeek in DSH, then send dsh_followup.'
+  }
   const how = agent.savedRun < run ? 'with the whole task, which the agent may not have seen' : 'to continue'
   if (crashed) return `The daemon or DSH stopped during the run, and nothing was rerun. Send dsh_followup ${how}.`
   return `${status === 'error' ? 'Fix the cause, then send' : 'Send'} dsh_followup ${how}.`

@@ -127,6 +127,22 @@ test("dsh_attach resumes the user's stored conversation, with its model and perm
   })
 })
 
+test('someone who is signed in to DeepSeek and has no API key gets agents on that account', async () => {
+  const account = { id: 'account', name: new URL('../kit/acp/account.ts', import.meta.url).href }
+  const { call, run, env, daemon, folder } = await serveAgents(() => 'By key.', {
+    host: 'acp',
+    env: { DEEPSEEK_API_KEY: '' },
+    rows: [{ insert: [account] }],
+  })
+  expect(await daemon.control('POST', '/v1/agents/check', {})).toMatchObject({ provider: 'deepseek-account' })
+  expect(await run('Go')).toMatchObject({ answer: 'By sign-in.' })
+  expect(await run('Go', { provider: 'deepseek-official' })).toMatchObject({ next: expect.stringContaining('API key') })
+
+  writeFileSync(join(env.DSH_HOME, '.credentials.yaml'), 'DEEPSEEK_API_KEY: saved-key\n', { mode: 0o600 })
+  const provider = async () => (await call('dsh_start', { task: 'Go', cwd: folder() })).provider
+  await expect.poll(provider, { interval: 500 }).toBe('deepseek-official')
+})
+
 test("a job's notice in DSH 0.2 has its output, which is not read for its status", () => {
   const reader = new LogReader()
   const content = (text) => [{ type: 'text', text }]

@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { Client } from '@modelcontextprotocol/sdk/client/index.js'
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js'
 import { expect, onTestFinished, test } from 'vitest'
-import { codexCaller, serveAgents } from '../support/agents.ts'
+import { codexCaller, HOST, serveAgents } from '../support/agents.ts'
 import { BIN, cli } from '../support/daemon.ts'
 import { bash, never } from '../support/deepseek.ts'
 
@@ -20,10 +20,12 @@ test('a run ends at its limit on steps, those of subagents included, and can be 
   )
   const limited = { status: 'limit_reached', error: expect.stringContaining('5 steps (agents.maxSteps)') }
   expect(await run('delegate')).toMatchObject(limited)
-  expect(model.calls).toHaveLength(5)
+  // Over ACP the stop is a cancel, which one more call may outrun.
+  const allowed = HOST === 'acp' ? [5, 6] : [5]
+  expect(allowed).toContain(model.calls.splice(0).length)
   const { agent_id, ...result } = await run('loop')
   expect(result).toMatchObject(limited)
-  expect(model.calls).toHaveLength(10)
+  expect(allowed).toContain(model.calls.length)
   expect(await cli(home, ['agents', 'wait', agent_id])).toMatchObject({ code: 6 })
   await call('dsh_followup', { agent_id, task: 'finish' })
   expect(await call('dsh_wait', { agent_id })).toMatchObject({ answer: 'Just in time.' })

@@ -1,14 +1,16 @@
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { pathToFileURL } from 'node:url'
 import { expect, test } from 'vitest'
+import { MASK } from '../../src/config/mask.ts'
 import { ACP_VERSION } from '../kit/acp/install.ts'
 import { HOST, serveAgents } from '../support/agents.ts'
 import { tempFolder } from '../support/daemon.ts'
 import { never } from '../support/deepseek.ts'
 
 const VERSION = HOST === 'acp' ? ACP_VERSION : '0.1.0-rc.8'
-/** ACP does not say whether DSH has a key. */
-const told = (hasKey) => (HOST === 'acp' ? null : hasKey)
+/** ACP shows only that a key is missing. */
+const WITH_KEY = HOST === 'acp' ? null : true
 
 test('bad input gets an error that names the cause and the fix, and starts nothing', async () => {
   const { call, run, folder, daemon } = await serveAgents(() => 'Done.')
@@ -32,7 +34,7 @@ test('bad input gets an error that names the cause and the fix, and starts nothi
   await expect(call('dsh_status', { agent_id: 'nobody' })).rejects.toThrow(
     /No agent has the id or the name "nobody".*dsh_list/,
   )
-  expect(await daemon.control('POST', '/v1/agents/check', {})).toMatchObject({ dsh: VERSION, credentials: told(true) })
+  expect(await daemon.control('POST', '/v1/agents/check', {})).toMatchObject({ dsh: VERSION, credentials: WITH_KEY })
 
   const { agent_id } = await run('Go', { cwd })
   rmSync(cwd, { recursive: true })
@@ -44,7 +46,7 @@ test('bad input gets an error that names the cause and the fix, and starts nothi
 
 test('a missing key is named, and the same agent goes on once DSH has one', async () => {
   const { call, run, env, daemon } = await serveAgents(() => 'Done.', { env: { DEEPSEEK_API_KEY: '' } })
-  expect(await daemon.control('POST', '/v1/agents/check', {})).toMatchObject({ credentials: told(false) })
+  expect(await daemon.control('POST', '/v1/agents/check', {})).toMatchObject({ credentials: false })
   const { agent_id, ...result } = await run('Go')
   expect(result).toMatchObject({ status: 'error', error: expect.stringContaining('DEEPSEEK_API_KEY') })
   expect(result.next).toContain('API key')
@@ -78,4 +80,19 @@ test('a DSH that cannot host agents is named at the start', async () => {
     /DSH 0\.1\.1 .* cannot host agents.*exit code 1.*Error: no package dsh-agent-presets.*doctor/s,
   )
   expect(message).not.toMatch(/\n\s+at |key-of-the-mock/)
+})
+
+test("a crash names DSH's exit code and last words, without stack frames or keys", async () => {
+  const plugin = join(tempFolder(), 'crash.mjs')
+  const words = `'old\\n'.repeat(500) + new Error('bad ' + process.env.DEEPSEEK_API_KEY + ' sk-${'1f'.repeat(16)}').stack`
+  writeFileSync(
+    plugin,
+    `export const apply = (ctx) => void ctx.on('agent/request', () => { console.error(${words}); process.exit(7) })`,
+  )
+  const { run } = await serveAgents(never, { rows: [{ insert: [{ id: 'crash', name: pathToFileURL(plugin).href }] }] })
+  expect(await run('Go')).toMatchObject({
+    status: 'interrupted',
+    crashed: true,
+    error: `DSH ${VERSION} ended (exit code 7). It last printed:\n${'old\n'.repeat(19)}Error: bad ${MASK} ${MASK}`,
+  })
 })

@@ -1,4 +1,5 @@
 import type { ChildProcess } from 'node:child_process'
+import { finished } from 'node:stream/promises'
 import { stripVTControlCharacters } from 'node:util'
 import { FusionError } from '../../base/errors.ts'
 import { mask } from '../../gateway/masking/masker.ts'
@@ -9,6 +10,7 @@ const BOOT_MS = 90_000
 const EXIT_MS = 3000
 /** A host that takes this long to answer has stopped working. */
 const ANSWER_MS = 15_000
+const DRAIN_MS = 200
 const HELD_OUTPUT = 30_000
 const SHOWN = { lines: 20, length: 1500 }
 /** A frame of a JavaScript or a native stack, and the line with which Node signs off. */
@@ -53,8 +55,11 @@ export abstract class DshProcess {
       this.#output = (this.#output + chunk).slice(-HELD_OUTPUT)
     })
     child.on('error', (error) => child.pid === undefined && this.#end(error.message))
-    // What it printed last may still be in the pipe.
-    child.on('exit', (code, signal) => setImmediate(() => this.#end(signal ?? `exit code ${code}`)))
+    child.on('exit', (code, signal) => {
+      // What it printed last may still be in the pipe, which something that it started may hold open.
+      const drained = child.stderr && finished(child.stderr, { signal: AbortSignal.timeout(DRAIN_MS) }).catch(() => {})
+      Promise.resolve(drained).then(() => this.#end(signal ?? `exit code ${code}`))
+    })
   }
 
   async stop(): Promise<void> {

@@ -36,8 +36,11 @@ export interface Host {
   readonly pid: number | null
   /** Whether an agent's command may be running. */
   readonly commandsMayBeAlive: boolean
-  /** Fills in DSH's defaults, and fails for a choice that DSH does not have. */
-  check(choices: AgentChoices): Promise<AgentChoices>
+  /**
+   * Fills in DSH's defaults, and fails for a choice that DSH does not have. If the caller named no provider, the
+   * user's DeepSeek sign-in may stand in for an API key that they lack.
+   */
+  check(choices: AgentChoices, mayUseSignIn?: boolean): Promise<AgentChoices>
   /** Whether DSH can sign in to this provider. Null if it does not say. */
   hasKey(provider: string): Promise<boolean | null>
   /** A conversation that DSH has stored, and that `run` can continue. */

@@ -112,7 +112,10 @@ export class Session {
     const { provider, model, reasoningEffort } = this.#selection.current
     const groups = await Promise.all(
       llm.listProviders().map(async ({ id, name }: Untyped) => {
-        const models = await llm.listModels(id).catch(() => [])
+        const locked = id === 'deepseek-official' && !(await this.#ctx.get('credentials').resolve('DEEPSEEK_API_KEY'))
+        const models = locked ? [] : [...(await llm.listModels(id).catch(() => []))]
+        // The session's own model is on offer even if its provider does not list it.
+        if (id === provider && !models.some((one) => one.id === model)) models.unshift({ id: model, name: model })
         const options = models.map((one: Untyped) => ({ value: JSON.stringify([id, one.id]), name: one.name }))
         return { group: id, name, options }
       }),

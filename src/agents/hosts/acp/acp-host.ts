@@ -13,8 +13,8 @@ import type { AgentDsh, Conversation, Host, HostOptions } from '../host.ts'
 import { type HostedRun, WarmHost } from '../warm-host.ts'
 import type { AcpProcess } from './acp-process.ts'
 import { AcpRun } from './acp-run.ts'
-import { currentModel, findModel, selectModel } from './models.ts'
-import { findStored, type OpenSession, openSession, withSession } from './sessions.ts'
+import { currentModel, findModel, keyOrSignIn, lacksCredentials, selectModel } from './models.ts'
+import { findStored, type OpenSession, openSession, thenClose } from './sessions.ts'
 
 const EXTENSION = { id: 'dsh-fusion-acp', name: pluginUrl('acp/index') }
 
@@ -32,31 +32,26 @@ export class AcpHost extends WarmHost<Confined> implements Host {
     this.#catalog = { cwd, idFile: join(cwd, 'session') }
   }
 
-  async check(choices: AgentChoices): Promise<AgentChoices> {
+  async check(choices: AgentChoices, mayUseSignIn = false): Promise<AgentChoices> {
     if (choices.preset) {
       const problem = `Agents run over ACP, which has no presets, so "${choices.preset}" cannot be used.`
       throw new FusionError('bad_request', problem, "Leave out `preset`. DSH's profile `acp` decides their tools.")
     }
-    return this.#look(async (process) => {
-      const session = await this.#openCatalog(process)
-      try {
-        const { model } = findModel(session, choices)
-        if (choices.effort) {
-          // Efforts are listed only for the selected model.
-          const before = { ...currentModel(session), effort: null }
-          await selectModel(process, session, choices).finally(() =>
-            selectModel(process, session, before).catch(() => {}),
-          )
-        }
-        return { ...choices, model }
-      } finally {
-        await process.call('session/close', { sessionId: session.sessionId })
+    return this.#lookAtModels(async (process, session) => {
+      const wanted = { ...choices, ...(mayUseSignIn && { provider: keyOrSignIn(session, choices.provider) }) }
+      const { model } = findModel(session, wanted)
+      if (wanted.effort) {
+        // Efforts are listed only for the selected model.
+        const before = { ...currentModel(session), effort: null }
+        await selectModel(process, session, wanted).finally(() => selectModel(process, session, before).catch(() => {}))
       }
+      return { ...wanted, model }
     })
   }
 
-  async hasKey(): Promise<null> {
-    return null
+  /** Earlier versions list models for anyone, so a list proves nothing. */
+  hasKey(provider: string): Promise<false | null> {
+    return this.#lookAtModels(async (_process, session) => (lacksCredentials(session, provider) ? false : null))
   }
 
   findConversation(sessionId: string): Promise<Conversation> {
@@ -69,9 +64,8 @@ export class AcpHost extends WarmHost<Confined> implements Host {
           if (notice.type === 'state') permission = notice.permission ?? permission
         },
       })
-      const model = await withSession(process, { sessionId, cwd }, async (session) => currentModel(session)).finally(
-        () => process.listeners.delete(sessionId),
-      )
+      const session = await openSession(process, { sessionId, cwd }).finally(() => process.listeners.delete(sessionId))
+      const model = await thenClose(process, session, async () => currentModel(session))
       return { ...model, preset: null, permission, cwd, title: title ?? undefined }
     })
   }
@@ -111,6 +105,13 @@ export class AcpHost extends WarmHost<Confined> implements Host {
       const looked = this.#looked.then(() => look(process))
       this.#looked = looked.catch(() => {})
       return looked
+    })
+  }
+
+  #lookAtModels<Value>(look: (process: AcpProcess, session: OpenSession) => Promise<Value>): Promise<Value> {
+    return this.#look(async (process) => {
+      const session = await this.#openCatalog(process)
+      return thenClose(process, session, () => look(process, session))
     })
   }
 

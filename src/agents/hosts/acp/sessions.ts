@@ -28,14 +28,12 @@ export async function openSession(process: AcpProcess, { sessionId, cwd }: Place
   return { sessionId, options: configOptions ?? [] }
 }
 
-/** Opens a session only to look at it. */
-export async function withSession<Value>(
+export function thenClose<Value>(
   process: AcpProcess,
-  place: Place,
-  look: (session: OpenSession) => Promise<Value>,
+  { sessionId }: OpenSession,
+  look: () => Promise<Value>,
 ): Promise<Value> {
-  const session = await openSession(process, place)
-  return look(session).finally(() => process.call('session/close', { sessionId: session.sessionId }))
+  return look().finally(() => process.call('session/close', { sessionId }))
 }
 
 /** `hiddenCwd` is the folder of a session of our own, which is no conversation. */
