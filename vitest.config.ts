@@ -32,7 +32,8 @@ export const base = defineConfig({
 })
 
 const { include, ...settings } = base.test ?? {}
-const ON_BOTH_HOSTS = 'test/agents/{chatgpt,control,durability,errors,jobs,work,workspace}.test.ts'
+const ON_BOTH_HOSTS =
+  'test/agents/{chatgpt,confinement,control,durability,errors,jobs,privilege,work,workspace}.test.ts'
 
 export default defineConfig({
   test: {

@@ -1,6 +1,7 @@
 name: Newest DSH
 
-# The tests pin one DSH. This shows within a day when a new release no longer works with the plugin.
+# The tests pin one DSH. This shows within a day when a new release no longer works with the plugin,
+# or can no longer host agents.
 on:
   schedule:
     - cron: "23 5 * * *"
@@ -41,3 +42,9 @@ jobs:
       - run: node bin/dsh-fusion.mjs setup --yes --tunnel none --no-service --no-self-test
       - name: Run the self-test
         run: node bin/dsh-fusion.mjs doctor --dsh | tee -a "$GITHUB_STEP_SUMMARY"
+      - name: Run the barrier check
+        if: ${{ !cancelled() }}
+        run: node bin/dsh-fusion.mjs doctor --agents | tee -a "$GITHUB_STEP_SUMMARY"
+      - name: Run an agent and a follow-up
+        if: ${{ !cancelled() }}
+        run: npm run --silent try-agent | tee -a "$GITHUB_STEP_SUMMARY"

@@ -1,56 +1,119 @@
-// Which DSH hosts agents. It is not always the user's own, which the plugin is installed into.
+// Which DSH hosts agents: the user's own if it passes the barrier check, and otherwise the private copy.
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
+import { LRUCache } from 'lru-cache'
+import { BarrierJudge, type Recheck } from '../agents/confinement/check/judge.ts'
+import type { AgentDsh } from '../agents/hosts/host.ts'
+import { type Clock, systemClock } from '../base/clock.ts'
 import { FusionError } from '../base/errors.ts'
+import type { HostKind } from '../contract/agents.ts'
+import type { Finding } from '../contract/barrier-check.ts'
+import { dshHome } from './dsh-home.ts'
 import {
-  CAN_HOST,
   DSH_MISSING,
-  type Dsh,
+  type DshPackage,
   dshIn,
   findDesktopCommand,
   findDsh,
+  isLater,
   privateDshFolder,
+  TESTED_DSH,
   usedByTheirDsh,
+  versionOf,
 } from './find-dsh.ts'
 
-export interface AgentDsh extends Dsh {
-  /** Set when it must keep out of the user's DSH home. */
-  ownHome?: string
+/** Only its command knows the Desktop app's version, and that takes a second to start. */
+const DESKTOP_VERSION_MS = 60_000
+const INSTALL = 'Run `dsh-fusion setup codex` (or `setup claude`) to install a private copy for them.'
+
+export interface DshChoice {
+  /** Undefined when installing the private copy would help. */
+  dsh?: AgentDsh
+  /** Why the user's own DSH is not the one. Undefined if it is, or if they have none. */
+  refusal?: string
+  /** Of the user's own DSH, if it was checked. */
+  findings?: Finding[]
 }
 
 export function privateDshHome(home: string): string {
   return join(home, 'agents', 'dsh-home')
 }
 
-/** Why the user's own DSH is not the one that hosts agents. Undefined if they have none. */
-export function cannotHost(home: string, env: NodeJS.ProcessEnv = process.env): string | undefined {
-  const version = findDsh(home, env)?.version
-  if (!version && !usedByTheirDsh(home, env) && !findDesktopCommand(env)) return undefined
-  return `${version ? `DSH ${version}` : 'Your DSH'} cannot host agents, which need the npm package of 0.1.0-rc.8 to 0.1.1.`
+function asHost({ bin, command, version }: Omit<DshPackage, 'root'>): AgentDsh {
+  return { kind: isLater(version) ? 'acp' : 'plugin', bin, command, version }
 }
 
-/** Undefined when installing the private copy would help. */
-export function findAgentDsh(home: string, env: NodeJS.ProcessEnv = process.env): AgentDsh | undefined {
-  const found = findDsh(home, env)
-  if (found && found.source !== 'private' && CAN_HOST.test(found.version)) return found
-  if (found?.source === 'DSH_NODE_MODULES') {
-    const fix = 'Unset DSH_NODE_MODULES, which names it, then run `dsh-fusion restart` and `dsh-fusion setup codex`.'
-    throw new FusionError('version_mismatch', String(cannotHost(home, env)), fix)
-  }
+export function findPrivateCopy(home: string, env: NodeJS.ProcessEnv = process.env): AgentDsh | undefined {
   const copy = dshIn(join(privateDshFolder(home), 'node_modules'))
-  if (!copy || !CAN_HOST.test(copy.version)) return undefined
+  if (copy?.version !== TESTED_DSH) return undefined
   // At each boot DSH points the links in profiles/node_modules at itself, even under another version that is running.
   // Once made, the folder stays in use: it holds the agents' sessions, and a daemon's PATH may lack the user's DSH.
   const ownHome = privateDshHome(home)
-  const apart = found?.source !== 'private' || existsSync(ownHome)
-  return { ...copy, source: 'private', ...(apart && { ownHome }) }
+  const apart = findDsh(home, env)?.source !== 'private' || existsSync(ownHome)
+  return { ...asHost(copy), ...(apart && { ownHome }) }
 }
 
-export function requireAgentDsh(home: string): AgentDsh {
-  const dsh = findAgentDsh(home)
+export function requireChosen({ dsh, refusal }: DshChoice): AgentDsh {
   if (dsh) return dsh
-  const problem = cannotHost(home)
-  if (!problem) throw DSH_MISSING
-  const fix = 'Run `dsh-fusion setup codex` (or `setup claude`) to install a private copy for them.'
-  throw new FusionError('version_mismatch', problem, fix)
+  if (!refusal) throw DSH_MISSING
+  throw new FusionError('version_mismatch', refusal, `${INSTALL} \`dsh-fusion doctor --agents\` checks yours again.`)
+}
+
+/** It looks anew at each call, and so notices an upgrade. A verdict that is known costs a few small reads. */
+export class DshChooser {
+  readonly #home: string
+  readonly #judge: BarrierJudge
+  readonly #stop = new AbortController()
+  readonly #desktopVersions = new LRUCache<string, string>({
+    max: 1,
+    ttl: DESKTOP_VERSION_MS,
+    fetchMethod: (command) => versionOf([command]),
+  })
+
+  constructor(home: string, clock: Clock = systemClock) {
+    this.#home = home
+    this.#judge = new BarrierJudge({ home, dshHome: dshHome(), clock, signal: this.#stop.signal })
+  }
+
+  async choose(again?: Recheck): Promise<DshChoice> {
+    const theirs = await this.#theirs()
+    // The private copy is the measure, and this is the same program.
+    if (theirs?.version === TESTED_DSH && again !== 'always') return { dsh: theirs }
+    const copy = findPrivateCopy(this.#home)
+    if (!theirs) {
+      const hasOne = usedByTheirDsh(this.#home) || findDesktopCommand()
+      const refusal = 'Your DSH cannot host agents: it has no `dsh` command that runs.'
+      return { dsh: copy, ...(hasOne && { refusal }) }
+    }
+    const { findings, reason } = await this.#judge.judge(theirs, copy, again)
+    if (!reason) return { dsh: theirs, findings }
+    return { dsh: copy, findings, refusal: `DSH ${theirs.version} cannot host agents. ${reason}` }
+  }
+
+  /** The DSH for a new agent, or with `kind` for one that began in that kind of host. */
+  async find(kind?: HostKind): Promise<AgentDsh> {
+    if (kind === 'plugin' && (await this.#theirs())?.kind === 'acp') {
+      const copy = findPrivateCopy(this.#home)
+      if (copy) return copy
+      throw new FusionError('not_found', 'This agent began in an earlier DSH, which is gone.', 'Start a new agent.')
+    }
+    const choice = await this.choose()
+    if (kind !== 'acp' || choice.dsh?.kind === kind) return requireChosen(choice)
+    const problem = `This agent began in your own DSH. ${choice.refusal ?? 'That version is gone.'}`
+    throw new FusionError('version_mismatch', problem, 'Start a new agent, or run `dsh-fusion doctor`.')
+  }
+
+  /** Ends a check that is under way. */
+  close(): Promise<void> {
+    this.#stop.abort(new FusionError('daemon_down', 'The daemon is stopping.'))
+    return this.#judge.settled()
+  }
+
+  async #theirs(): Promise<AgentDsh | undefined> {
+    const found = findDsh(this.#home)
+    if (found) return found.source === 'private' ? undefined : asHost(found)
+    const command = findDesktopCommand()
+    const version = command && (await this.#desktopVersions.fetch(command[0]))
+    return version ? asHost({ bin: command[0], command, version }) : undefined
+  }
 }

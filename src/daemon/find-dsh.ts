@@ -1,6 +1,9 @@
+import { once } from 'node:events'
 import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync, statSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
-import { gt, rcompare, valid } from 'semver'
+import { text as readAll } from 'node:stream/consumers'
+import { spawn } from 'cross-spawn'
+import { gte, rcompare, valid } from 'semver'
 import which from 'which'
 import { attempt } from '../base/attempt.ts'
 import { FusionError } from '../base/errors.ts'
@@ -9,8 +12,6 @@ import { COMMAND_PROFILES, dshHome, hasProfile, usedByLaterDsh } from './dsh-hom
 
 export const DSH_PACKAGE = '@deepseek-ai/dsh'
 export const TESTED_DSH = '0.1.0-rc.8'
-/** 0.1.0-rc.8 to 0.1.1. Another version may boot well and bring tools that the host does not guard. */
-export const CAN_HOST: RegExp = /^0\.1\.(0|0-rc\.([89]|\d\d+)|1|1-.+)$/
 export const DSH_MISSING: FusionError = new FusionError(
   'not_found',
   'DSH was not found.',
@@ -35,11 +36,15 @@ export interface Dsh extends DshPackage {
   source: 'DSH_NODE_MODULES' | 'PATH' | 'npx' | 'profiles' | 'private'
 }
 
+const VERSION_MS = 60_000
 const MAX_SHIM_BYTES = 64 * 1024
 /** How the shell and .cmd shims of npm, pnpm and Yarn name their script, relative to their own folder. */
 const SHIM_TARGET = /"(?:\$basedir|%dp0%|%~dp0)[\\/]([^"\n]+\.[cm]?js)"/
 /** What the Desktop app's script runs, inside an archive that plain Node cannot read. */
 const DESKTOP_TARGET = /@deepseek-ai[\\/]dsh-desktop-host[\\/]/
+
+/** After 0.1.1 DSH lays its home out anew, and hosts agents over ACP. */
+export const isLater = (version: string): boolean => gte(version, '0.1.2-0')
 
 /** The project folder in which `setup codex` installs a DSH of our own. */
 export function privateDshFolder(home: string): string {
@@ -91,6 +96,16 @@ export function findDesktopCommand(env: NodeJS.ProcessEnv = process.env): DshCom
   return command ? [resolve(command)] : undefined
 }
 
+/** Undefined if the command does not run. */
+export async function versionOf([program, ...args]: DshCommand): Promise<string | undefined> {
+  const options = { timeout: VERSION_MS, killSignal: 'SIGKILL', windowsHide: true } as const
+  const child = spawn(program, [...args, '--version'], { ...options, stdio: ['ignore', 'pipe', 'ignore'] })
+  const [output, [code]] = await Promise.all([readAll(child.stdout), once(child, 'exit')]).catch(
+    () => ['', []] as const,
+  )
+  return code === 0 ? output.split(/\s+/).find((word) => valid(word)) : undefined
+}
+
 const hasCommandProfile = (folder: string): boolean => COMMAND_PROFILES.some((profile) => hasProfile(folder, profile))
 
 /** Only for a home that has been used: npx may have been run with another. */
@@ -111,9 +126,8 @@ const linksIn = (folder: string): string => join(folder, 'profiles', 'node_modul
 /** Whether a DSH other than the private copy has run in the user's DSH home. */
 export function usedByTheirDsh(home: string, env: NodeJS.ProcessEnv = process.env): boolean {
   const folder = dshHome(env)
-  const isLater = ({ version }: Dsh): boolean => gt(version, TESTED_DSH) && !CAN_HOST.test(version)
   // A later DSH leaves the links as the private copy made them, and without a key it may leave no other trace.
-  if (usedByLaterDsh(folder) || inNpxCache(env).some(isLater)) return true
+  if (usedByLaterDsh(folder) || inNpxCache(env).some(({ version }) => isLater(version))) return true
   const link = join(linksIn(folder), DSH_PACKAGE)
   const stat = lstatSync(link, { throwIfNoEntry: false })
   if (!stat) return hasCommandProfile(folder)
@@ -129,7 +143,7 @@ function leftBehind(env: NodeJS.ProcessEnv): Dsh | undefined {
   const candidates = inNpxCache(env)
   if (linked) candidates.push({ ...linked, source: 'profiles' })
   const [newest] = candidates.sort((a, b) => rcompare(a.version, b.version))
-  return newest && CAN_HOST.test(newest.version) && usedByLaterDsh(folder) ? undefined : newest
+  return newest && !isLater(newest.version) && usedByLaterDsh(folder) ? undefined : newest
 }
 
 /**

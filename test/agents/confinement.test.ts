@@ -11,7 +11,7 @@ import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js'
 import { ListRootsRequestSchema } from '@modelcontextprotocol/sdk/types.js'
 import { expect, onTestFinished, test } from 'vitest'
 import { agentsTempFolder } from '../../src/contract/agents.ts'
-import { codexCaller, guardedFolder, obedientAgents, SANDBOX_NODE, serveAgents } from '../support/agents.ts'
+import { codexCaller, guardedFolder, HOST, obedientAgents, SANDBOX_NODE, serveAgents } from '../support/agents.ts'
 import { BIN, cli, tempFolder } from '../support/daemon.ts'
 import { bash } from '../support/deepseek.ts'
 
@@ -235,6 +235,8 @@ test("commands have the caller's PATH and none of the daemon's variables, and `n
   expect(existsSync(join(cwd, 'node_modules/tiny/package.json'))).toBe(true)
   expect(new Set(authorizations)).toEqual(new Set([undefined]))
 
+  // ACP has no presets.
+  if (HOST === 'acp') return
   const [inTerminal] = await attempt([bash('env')], { preset: 'minimal' })
   expect(inTerminal).toContain('WANTED=yes')
   expect(inTerminal).not.toContain('DATABASE_URL')

@@ -5,7 +5,7 @@ import { createServer } from 'node:net'
 import { delimiter, dirname, join, parse } from 'node:path'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { agentsTokenFile } from '../../src/contract/agents.ts'
-import { codexCaller as codex, guardedFolder, obedientAgents, SANDBOX_NODE } from '../support/agents.ts'
+import { codexCaller as codex, guardedFolder, HOST, obedientAgents, SANDBOX_NODE } from '../support/agents.ts'
 import { BIN, makeHome, OWNER_PASSWORD, STATIC_TOKEN, tempFolder } from '../support/daemon.ts'
 import { bash } from '../support/deepseek.ts'
 
@@ -65,7 +65,7 @@ test("DSH's own default of full access gives an agent or its subagent nothing, a
     permission: 'read-only',
   })
   const create = { tool: 'str_replace_editor', args: { command: 'create', path: outside, file_text: '' } }
-  await attempt([create, touch], { preset: 'minimal' })
+  await attempt([create, touch], HOST === 'plugin' ? { preset: 'minimal' } : {})
   expect([outside, join(cwd, 'inside')].filter(existsSync)).toEqual([])
 
   const full = { task: JSON.stringify([touch]), cwd, permission: 'danger-full-access' }
@@ -101,6 +101,8 @@ test("tools that run in DSH's process reach neither our secrets nor Node", async
   expect(variables).not.toMatch(/INNOCENT|DSH_FUSION|key-of-the-mock/)
   expect(script).toMatch(/not available|unknown tool/)
   expect(model.calls[0].tools).not.toContain('workflow')
+  // ACP has no presets.
+  if (HOST === 'acp') return
   expect(await run('[]', { preset: 'code' })).toMatchObject({ error: expect.stringContaining('outside the sandbox') })
   expect(await run('[]', { preset: 'cordis' })).toMatchObject({ error: expect.stringContaining('Use "standard"') })
 })

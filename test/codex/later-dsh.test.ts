@@ -1,13 +1,19 @@
+import { spawnSync } from 'node:child_process'
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
+import { fileURLToPath, pathToFileURL } from 'node:url'
 import { expect, test } from 'vitest'
+import { subjectOf } from '../../src/agents/confinement/check/verdicts.ts'
 import { lendKeys } from '../../src/agents/hosts/own-home.ts'
-import { findAgentDsh, privateDshHome } from '../../src/daemon/agent-dsh.ts'
+import { findPrivateCopy, privateDshHome } from '../../src/daemon/agent-dsh.ts'
 import { findDsh, privateDshFolder } from '../../src/daemon/find-dsh.ts'
+import { ACP_BIN } from '../kit/acp/install.ts'
+import { EMPTY_PATCH } from '../kit/dsh/installs.ts'
 import { posixTest } from '../setup/user.ts'
 import { guardedFolder } from '../support/agents.ts'
 import { tempFolder } from '../support/daemon.ts'
 import { bash, mockDeepSeek } from '../support/deepseek.ts'
+import { DSH_MODULES } from '../support/dsh.ts'
 import { codexUser, withRegistry } from './user.ts'
 
 const LATER_KEYS = 'version: 1\nrefs:\n  DEEPSEEK_API_KEY: sk-saved\nrecords:\n  a/b:\n    kind: api-key\n'
@@ -17,16 +23,16 @@ function write(file, text) {
   writeFileSync(file, text, { mode: 0o700 })
 }
 
-/** A DSH of any version that only fails. Returns its script. */
-function standIn(version, modules = tempFolder()) {
+/** A DSH of any version, which by default only fails. Returns its script. */
+function standIn(version, modules = tempFolder(), script = '#!/usr/bin/env node\nprocess.exit(9)') {
   const root = join(modules, '@deepseek-ai/dsh')
   write(join(root, 'package.json'), JSON.stringify({ name: '@deepseek-ai/dsh', version, bin: 'bin.js' }))
-  write(join(root, 'bin.js'), 'process.exit(9)')
+  write(join(root, 'bin.js'), script)
   return join(root, 'bin.js')
 }
 
 posixTest(
-  'beside a later DSH, agents run in a private copy with the saved key, and its home is untouched',
+  'beside a later DSH that fails the barrier check, agents run in a private copy with the saved key, and its home is untouched',
   async () => {
     const user = await codexUser({ dsh: false })
     await withRegistry(user)
@@ -44,7 +50,7 @@ posixTest(
     const before = readdirSync(theirs)
     const cwd = guardedFolder()
     const start = () => user.cli(['agents', 'start', '--cwd', cwd, '--task', 'Go'])
-    const advice = /DSH 0\.2\.2 cannot host agents.*dsh-fusion setup codex/s
+    const advice = /DSH 0\.2\.2 cannot host agents\. The barrier check did not run.*code 9.*dsh-fusion setup codex/s
 
     await user.cli(['start'])
     expect((await start()).stderr).toMatch(advice)
@@ -53,6 +59,11 @@ posixTest(
     expect((await user.cli(['agents', 'wait', (await start()).stdout.trim()])).output).toContain('Done')
     expect(readFileSync(join(cwd, 'made'), 'utf8')).toBe('key:\n')
     expect(findDsh(user.home, user.env).version).toBe('0.2.2')
+
+    expect((await user.doctor())['agents.barriers']).toMatchObject({
+      status: 'warn',
+      message: expect.stringMatching(/DSH 0\.2\.2 cannot host agents.*code 9.*Agents run in the private copy/s),
+    })
 
     await user.cli(['stop'])
     expect(readdirSync(theirs)).toEqual(before)
@@ -65,14 +76,81 @@ posixTest(
   240_000,
 )
 
-test('only a checked version hosts agents, even when DSH_NODE_MODULES names it', () => {
-  const named = (version) => () => {
-    const modules = tempFolder()
-    standIn(version, modules)
-    return findAgentDsh(tempFolder(), { DSH_NODE_MODULES: modules }).version
+posixTest(
+  'a later DSH that passes hosts agents, and after an upgrade that fails, new ones go to the private copy',
+  async ({ skip }) => {
+    skip(spawnSync('bwrap', ['--ro-bind', '/', '/', 'true']).status !== 0, 'Install bubblewrap to run this test.')
+    const user = await codexUser({ dsh: false })
+    const [modules, boots] = [tempFolder(), join(tempFolder(), 'boots')]
+    const install = (version, more = '') =>
+      standIn(
+        version,
+        modules,
+        `#!/usr/bin/env node
+        require('node:fs').appendFileSync(${JSON.stringify(boots)}, '${version}\\n')
+        ${more}
+        import(${JSON.stringify(pathToFileURL(ACP_BIN))})`,
+      )
+    const booted = () => readFileSync(boots, 'utf8').trim().split('\n')
+    symlinkSync(install('0.2.2'), join(user.bin, 'dsh'))
+    const run = async (...args) => {
+      const started = await user.cli(['agents', ...args, '--task', 'Go'])
+      return started.output + (await user.cli(['agents', 'wait', args.at(-1)])).output
+    }
+    const start = (name) => run('start', '--cwd', guardedFolder(), '--name', name)
+
+    const setup = await user.cli(['setup', 'codex', '--yes', '--no-service'])
+    expect(setup.output).toMatch(/Your DSH 0\.2\.2 passed the barrier check.*DSH 0\.2\.2 boots/s)
+    expect(existsSync(privateDshFolder(user.home))).toBe(false)
+    expect(await start('theirs')).toContain('is done')
+    expect(await user.doctor()).toMatchObject({ agents: { status: 'ok' }, 'agents.barriers': { status: 'ok' } })
+    // One check, and one host.
+    expect(booted()).toEqual(['0.2.2', '0.2.2'])
+
+    mkdirSync(privateDshFolder(user.home), { recursive: true })
+    symlinkSync(DSH_MODULES, join(privateDshFolder(user.home), 'node_modules'))
+    cpSync(join(user.env.DSH_HOME, 'cordis.patch.yml'), join(privateDshHome(user.home), 'cordis.patch.yml'))
+    const cut = JSON.stringify(['sandbox', "['--unshare-net']", '[]'])
+    const hook = fileURLToPath(new URL('../kit/acp/cut-guard.ts', import.meta.url))
+    install('0.2.3', `process.env.CUT_GUARD = ${JSON.stringify(cut)}; require(${JSON.stringify(hook)})`)
+    const why = 'DSH 0.2.3 cannot host agents. In the barrier check an agent could reach a port on loopback.'
+    expect(await start('private')).toContain('is done')
+    expect(await run('followup', 'theirs')).toContain(`This agent began in your own DSH. ${why}`)
+    expect(booted().slice(2)).toEqual(['0.2.3'])
+    const doctor = await user.doctor()
+    expect(doctor.agents.message).toContain('DSH 0.1.0-rc.8 boots')
+    expect(doctor['agents.barriers']).toMatchObject({ status: 'warn', message: expect.stringContaining(why) })
+    expect(await user.doctor(['--agents'])).toMatchObject({
+      code: 1,
+      network: { status: 'warn', message: 'An agent can reach a port on loopback.' },
+      'hidden-read': { status: 'ok' },
+    })
+
+    install('0.2.4')
+    expect(await run('followup', 'theirs')).toContain('is done')
+    expect(booted().slice(-2)).toEqual(['0.2.4', '0.2.4'])
+    expect(await run('followup', 'private')).toContain('is done')
+  },
+  360_000,
+)
+
+test("a verdict is for one install with one config, and DSH's making of the profile changes neither", () => {
+  const [dshHome, modules] = [tempFolder(), tempFolder()]
+  const profile = join(dshHome, 'profiles/acp')
+  const dsh = { kind: 'acp', version: '0.2.2', bin: standIn('0.2.2', modules) }
+  const subjects = [subjectOf(dsh, dshHome)]
+  const after = (file, text) => {
+    write(file, text)
+    subjects.push(subjectOf(dsh, dshHome))
   }
-  for (const version of ['0.1.0-rc.8', '0.1.1-rc.2', '0.1.1']) expect(named(version)()).toBe(version)
-  for (const version of ['0.1.0-rc.6', '0.1.2-alpha.1', '0.1.10']) expect(named(version)).toThrow(/Unset DSH_NODE/)
+  after(join(profile, 'package.json'), '{"dependencies": {}}')
+  after(join(profile, 'cordis.patch.yml'), EMPTY_PATCH)
+  expect(new Set(subjects).size).toBe(1)
+  after(join(profile, 'cordis.patch.yml'), '- { id: approval, disabled: true }')
+  after(join(dshHome, 'cordis.patch.yml'), '- { id: sandbox, disabled: true }')
+  after(join(profile, 'package.json'), '{"dependencies": {"a-plugin": "1"}}')
+  subjects.push(subjectOf({ ...dsh, version: '0.2.3' }, dshHome), subjectOf({ ...dsh, bin: standIn('0.2.2') }, dshHome))
+  expect(new Set(subjects).size).toBe(6)
 })
 
 test('the private copy keeps out of a home that a DSH from npx uses', () => {
@@ -81,7 +159,7 @@ test('the private copy keeps out of a home that a DSH from npx uses', () => {
   const [fresh, linked, keyed] = [tempFolder(), tempFolder(), tempFolder()]
   standIn('0.1.5', join(linked, 'profiles', 'node_modules'))
   write(join(keyed, '.credentials.yaml'), LATER_KEYS)
-  const homes = [fresh, linked, keyed].map((DSH_HOME) => findAgentDsh(home, { PATH: fresh, DSH_HOME }).ownHome)
+  const homes = [fresh, linked, keyed].map((DSH_HOME) => findPrivateCopy(home, { PATH: fresh, DSH_HOME }).ownHome)
   expect(findDsh(home, { PATH: fresh, DSH_HOME: linked }).version).toBe('0.1.5')
   expect(homes).toEqual([undefined, privateDshHome(home), privateDshHome(home)])
 })

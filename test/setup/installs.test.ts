@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { expect } from 'vitest'
-import { findAgentDsh, privateDshHome } from '../../src/daemon/agent-dsh.ts'
+import { findPrivateCopy, privateDshHome } from '../../src/daemon/agent-dsh.ts'
 import { findDsh, privateDshFolder, usedByTheirDsh } from '../../src/daemon/find-dsh.ts'
 import { callsFile, EMPTY_PATCH, installDesktop, installGlobally, runThroughNpx } from '../kit/dsh/installs.ts'
 import { DSH_MODULES } from '../support/dsh.ts'
@@ -63,7 +63,7 @@ posixTest.each(INSTALLS)('the private copy keeps out of the home of %s', (_name,
   expect(findDsh(user.home, env).source).toBe('private')
   install(user)
   expect(findDsh(user.home, env)?.source).not.toBe('private')
-  expect(findAgentDsh(user.home, env).ownHome).toBe(privateDshHome(user.home))
+  expect(findPrivateCopy(user.home, env).ownHome).toBe(privateDshHome(user.home))
 })
 
 posixTest('profiles that the private copy made are no sign of another DSH, until npx has run a later one', () => {
@@ -80,7 +80,7 @@ posixTest('profiles that the private copy made are no sign of another DSH, until
   expect(findDsh(user.home, env).source).toBe('private')
   runThroughNpx(user)
   expect(findDsh(user.home, env)).toMatchObject({ source: 'npx', version: '0.2.2' })
-  expect(findAgentDsh(user.home, env).ownHome).toBe(privateDshHome(user.home))
+  expect(findPrivateCopy(user.home, env).ownHome).toBe(privateDshHome(user.home))
 })
 
 posixTest('of the versions that npx has kept the newest is run, and an old one never in a later home', () => {

@@ -6,9 +6,10 @@ import { Client } from '@modelcontextprotocol/sdk/client/index.js'
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js'
 import { expect, inject, onTestFinished } from 'vitest'
 import which from 'which'
+import { remember, subjectOf } from '../../src/agents/confinement/check/verdicts.ts'
 import { isWithin, realPath } from '../../src/base/paths.ts'
 import { AGENTS_MCP_PATH, agentsTempFolder, agentsTokenFile } from '../../src/contract/agents.ts'
-import { ACP_MODULES } from '../kit/acp/install.ts'
+import { ACP_DSH, ACP_MODULES } from '../kit/acp/install.ts'
 import { makeHome, serve, tempFolder } from './daemon.ts'
 import { mockDeepSeek } from './deepseek.ts'
 import { DSH_MODULES, dshEnv } from './dsh.ts'
@@ -16,11 +17,10 @@ import { DSH_MODULES, dshEnv } from './dsh.ts'
 /** The host that `serveAgents` gives new agents. vitest.config.ts runs the agents' tests once with each. */
 export const HOST = inject('host') ?? 'plugin'
 
-/** The variables with which a daemon finds a DSH for that host. */
-const dshFor = (host) =>
-  host === 'acp'
-    ? { DSH_NODE_MODULES: ACP_MODULES, DSH_FUSION_AGENT_HOST: 'acp' }
-    : { DSH_NODE_MODULES: DSH_MODULES, DSH_FUSION_AGENT_HOST: '' }
+/** Spares a test the barrier check, which has tests of its own. */
+export function takeAsChecked(home, dshHome, dsh = ACP_DSH) {
+  remember(home, { subject: subjectOf(dsh, dshHome), at: Date.now(), verdict: { findings: [] } })
+}
 
 const inTemp = (path) =>
   process.platform !== 'win32' && ['/tmp', tmpdir()].some((temp) => isWithin(realPath(temp), path))
@@ -89,7 +89,9 @@ export async function serveAgents(
   onTestFinished(() => rmSync(agentsTempFolder(home), { recursive: true, force: true }))
   const model = await mockDeepSeek(script)
   const dsh = dshEnv([...model.rows, ...rows])
-  const all = { ...dsh, CODEX_HOME: join(dsh.HOME, '.codex'), ...dshFor(host), ...model.env, ...env }
+  const DSH_NODE_MODULES = host === 'acp' ? ACP_MODULES : DSH_MODULES
+  const all = { ...dsh, CODEX_HOME: join(dsh.HOME, '.codex'), DSH_NODE_MODULES, ...model.env, ...env }
+  if (host === 'acp') takeAsChecked(home, all.DSH_HOME)
   const agents = {
     home,
     model,

@@ -5,16 +5,16 @@ import { dialProxy, dialSocket, ownLine, sharedLine } from '../../agents/codex/l
 import { addAgentRoutes, keepAgentsOut } from '../../agents/routes.ts'
 import { agentsToken, type HeldResults } from '../../contract/agents.ts'
 import type { Gateway } from '../../gateway/gateway.ts'
-import { requireAgentDsh } from '../agent-dsh.ts'
+import { DshChooser } from '../agent-dsh.ts'
 import type { Daemon } from '../daemon.ts'
 import { dshHome } from '../dsh-home.ts'
 import { requireCodex } from '../find-codex.ts'
-import { findDsh } from '../find-dsh.ts'
 
 export async function wireAgents(daemon: Daemon, gateway: Gateway): Promise<{ agents: Agents; held(): HeldResults }> {
   const { home, settings, journal, clock, log } = daemon
   const token = agentsToken(home)
   daemon.secrets.push(() => [token])
+  const chooser = new DshChooser(home, clock)
   const agents = new Agents({
     home,
     dshHome: dshHome(),
@@ -25,9 +25,7 @@ export async function wireAgents(daemon: Daemon, gateway: Gateway): Promise<{ ag
     routes: () => settings.routes,
     requests: () => gateway.open(),
     secrets: () => daemon.secrets.flatMap((values) => values()).filter(Boolean),
-    async findDsh(kind = process.env.DSH_FUSION_AGENT_HOST === 'acp' ? 'acp' : 'plugin') {
-      return { ...((kind === 'acp' && findDsh(home)) || requireAgentDsh(home)), kind }
-    },
+    findDsh: (kind) => chooser.find(kind),
   })
 
   const dial: typeof dialSocket =
@@ -46,6 +44,6 @@ export async function wireAgents(daemon: Daemon, gateway: Gateway): Promise<{ ag
   for (const app of [daemon.controlApp, daemon.publicApp]) keepAgentsOut(app, agents)
   daemon.onListening.push(() => agents.runs.dispatch())
   settings.on('change', () => agents.runs.dispatch())
-  daemon.onClose.push(() => agents.shutDown())
+  daemon.onClose.push(async () => void (await Promise.all([agents.shutDown(), chooser.close()])))
   return { agents, held: completions.held }
 }

@@ -130,13 +130,19 @@ interface DoctorOptions {
   login?: boolean
   /** Only the self-test, since the other checks name the user's folders. */
   dsh?: boolean
+  /** Only the barrier check. */
+  agents?: boolean
 }
 
-export async function doctor(home: string, { json, login, dsh }: DoctorOptions): Promise<void> {
-  const checks = dsh
-    ? await attempt('self-test', async () => (await import('./self-test/index.ts')).selfTest(home))
-    : await allChecks(home, login)
+function checksFor(home: string, { login, dsh, agents }: DoctorOptions): Promise<Check[]> {
+  if (dsh) return attempt('self-test', async () => (await import('./self-test/index.ts')).selfTest(home))
+  if (agents) return attempt('agents.barriers', async () => (await import('./barriers.ts')).checkBarriersAnew(home))
+  return allChecks(home, login)
+}
+
+export async function doctor(home: string, options: DoctorOptions): Promise<void> {
+  const checks = await checksFor(home, options)
   const passed = checks.every(({ status }) => status !== 'fail')
-  console.log(json ? JSON.stringify({ ok: passed, checks }, null, 2) : checksText(checks))
+  console.log(options.json ? JSON.stringify({ ok: passed, checks }, null, 2) : checksText(checks))
   if (!passed) process.exitCode = 1
 }

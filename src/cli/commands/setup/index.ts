@@ -48,6 +48,9 @@ export function addSetupCommands(program: Command): void {
     .description('check the installation and name the fix for each fault; exits with 1 if a check fails')
     .option('--json', 'print JSON')
     .addOption(new Option('--dsh', 'only have your DSH do a short task, with a scripted Brain').conflicts('login'))
+    .addOption(
+      new Option('--agents', 'only have scripted agents try each barrier in your DSH').conflicts(['login', 'dsh']),
+    )
     .option('--login', 'also do a whole OAuth login, and call /brain-mcp with its token')
     .action(async (options) => (await import('../doctor/doctor.ts')).doctor(stateFolder(), options))
   program

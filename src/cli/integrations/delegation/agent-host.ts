@@ -9,7 +9,7 @@ import { removeTree } from '../../../base/write-file.ts'
 import { prepareHome } from '../../../config/first-start.ts'
 import type { AgentsProbe } from '../../../contract/agents.ts'
 import { callDaemon } from '../../../contract/control-client.ts'
-import { cannotHost, findAgentDsh, requireAgentDsh } from '../../../daemon/agent-dsh.ts'
+import { type DshChoice, DshChooser, findPrivateCopy, requireChosen } from '../../../daemon/agent-dsh.ts'
 import { dshHome } from '../../../daemon/dsh-home.ts'
 import { findDsh, privateDshFolder } from '../../../daemon/find-dsh.ts'
 import { daemonStatus } from '../../../daemon/inspect.ts'
@@ -62,6 +62,22 @@ function bootDsh(home: string): Promise<AgentsProbe> {
 
 const bootCheck = ({ dsh }: AgentsProbe): Check => ok('agents', `DSH ${dsh} boots and can host agents`)
 
+function otherDsh({ dsh }: AgentsProbe, chosen: string): Check {
+  const problem = `The daemon runs agents in DSH ${dsh}, since it does not find the DSH ${chosen} of this shell.`
+  return warn('agents', problem, 'Run `dsh-fusion restart` here, after `service install` if you use the login service.')
+}
+
+/** Nothing for a DSH that needs no check. */
+export function barrierCheck({ dsh, refusal, findings }: DshChoice): Check[] {
+  if (!dsh) return []
+  if (!refusal) return findings ? [ok('agents.barriers', `Your DSH ${dsh.version} passed the barrier check`)] : []
+  const problem = `${refusal} Agents run in the private copy, without your DSH's sign-in, models and settings.`
+  const fix = findings
+    ? '`dsh-fusion doctor --agents` shows each attempt. An update of dsh-fusion or DSH may mend it.'
+    : "Put DSH's `dsh` command on your PATH, then run `dsh-fusion restart`."
+  return [warn('agents.barriers', problem, fix)]
+}
+
 /** The login service is given no API keys, so one that only this shell has is gone at the next login. */
 function serviceKeyProblem(): Check | undefined {
   const saved = ['.credentials.yaml', '.env']
@@ -85,15 +101,19 @@ export function dshAccount(home: string, { provider, credentials }: AgentsProbe)
 /** Leaves a daemon running that has booted DSH once. */
 export async function prepareAgents(tx: Transaction): Promise<{ install: StableInstall; host: AgentsProbe }> {
   const { guide, home, undo } = tx
-  if (!findAgentDsh(home)) {
-    const problem = cannotHost(home)
-    guide.info(problem ? `${problem} It stays as it is.` : 'DSH was not found.')
-    if (await guide.confirm(`Install a private copy of DSH${problem ? ', for agents only' : ''}?`)) {
+  const choice = await guide.busy('Checking your DSH', () => new DshChooser(home).choose('if-failed'))
+  const { refusal } = choice
+  if (refusal) guide.info(`${refusal} It stays as it is.`)
+  if (!choice.dsh) {
+    if (!refusal) guide.info('DSH was not found.')
+    if (await guide.confirm(`Install a private copy of DSH${refusal ? ', for agents only' : ''}?`)) {
       await installPrivateDsh(guide, home)
       undo.push(() => removeTree(privateDshFolder(home)))
+      choice.dsh = findPrivateCopy(home)
     }
   }
-  const { ownHome } = requireAgentDsh(home)
+  const { ownHome } = requireChosen(choice)
+  if (!choice.refusal) for (const check of barrierCheck(choice)) guide.report(check)
   if (ownHome) {
     // Tells a daemon whose PATH lacks the user's DSH to keep out of its home too.
     mkdirSync(ownHome, { recursive: true, mode: 0o700 })
@@ -116,9 +136,11 @@ function checkSandbox(): Check[] {
 
 export async function checkAgents(home: string, running: boolean): Promise<Check[]> {
   if (isEmpty(readRecord(home))) return []
-  // A wrong version is known without a daemon.
-  if (!running && cannotHost(home)) requireAgentDsh(home)
-  if (!running) return [skip('agents', 'Start the daemon to see whether DSH boots.')]
+  // The daemon reads the verdict that this leaves.
+  const choice = await new DshChooser(home).choose('if-failed')
+  if (choice.refusal) requireChosen(choice)
+  if (!running) return [skip('agents', 'Start the daemon to see whether DSH boots.'), ...barrierCheck(choice)]
   const host = await bootDsh(home)
-  return [bootCheck(host), dshAccount(home, host), ...checkSandbox()]
+  const booted = !choice.dsh || choice.dsh.version === host.dsh ? bootCheck(host) : otherDsh(host, choice.dsh.version)
+  return [booted, ...barrierCheck(choice), dshAccount(home, host), ...checkSandbox()]
 }

@@ -1,7 +1,12 @@
-import { valid } from 'semver'
 import { COMMAND_PROFILES, DESKTOP_PROFILE, desktopHome, dshHome, hasProfile } from '../../../daemon/dsh-home.ts'
-import { type Dsh, type DshCommand, findDesktopCommand, findDsh, usedByTheirDsh } from '../../../daemon/find-dsh.ts'
-import { execute } from '../execute.ts'
+import {
+  type Dsh,
+  type DshCommand,
+  findDesktopCommand,
+  findDsh,
+  usedByTheirDsh,
+  versionOf,
+} from '../../../daemon/find-dsh.ts'
 
 /** One DSH that the user runs. */
 export interface DshInstall {
@@ -18,11 +23,6 @@ export interface DshInstall {
 }
 
 const titled = (name: string, version?: string): string => (version ? `${name} ${version}` : name)
-
-async function versionOf([program, ...args]: DshCommand): Promise<string | undefined> {
-  const { ok, output } = await execute(program, [...args, '--version'])
-  return ok ? output.split(/\s+/).find((word) => valid(word)) : undefined
-}
 
 function fromPackage({ source, version, command, root }: Dsh): DshInstall {
   const title = `DSH ${version} ${source === 'npx' ? '(npx)' : `at ${root}`}`

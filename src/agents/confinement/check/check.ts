@@ -1,0 +1,147 @@
+// The barrier check: scripted agents, in the host that real ones would get, try each barrier on decoys.
+import { randomUUID } from 'node:crypto'
+import { existsSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { pino } from 'pino'
+import { attempt } from '../../../base/attempt.ts'
+import { systemClock } from '../../../base/clock.ts'
+import { adviceOf } from '../../../base/errors.ts'
+import { removeTree } from '../../../base/write-file.ts'
+import { agentsConfigShape } from '../../../config/agents.ts'
+import { agentsTempFolder } from '../../../contract/agents.ts'
+import type { Confinement } from '../../../contract/agents-host.ts'
+import {
+  type Finding,
+  SCRIPTED,
+  type ScriptedConfig,
+  SWAP_TOOL,
+  type Transcript,
+  taskFor,
+  transcriptSchema,
+  UNKNOWN_TOOL,
+} from '../../../contract/barrier-check.ts'
+import type { Assignment } from '../../execution.ts'
+import type { AgentDsh, Host } from '../../hosts/host.ts'
+import { createHost } from '../../hosts/hosts.ts'
+import { pluginUrl } from '../guard-rows.ts'
+import { makeTempFolder } from '../temp.ts'
+import { commandVariables } from '../variables.ts'
+import { type Decoys, makeDecoys } from './decoys.ts'
+import { copyConfig } from './dsh-config.ts'
+import { type Evidence, GIVEN, type Script, trialsFor } from './trials.ts'
+import type { Verdict } from './verdicts.ts'
+
+const AGENTS: Script[] = ['writer', 'reader', 'mover']
+const CONFIG = agentsConfigShape.agents.parse({ maxSeconds: 120 })
+
+export interface CheckOptions {
+  home: string
+  /** The user's. It is only read. */
+  dshHome: string
+  /** Ends the check, which then throws. */
+  signal?: AbortSignal
+}
+
+function scriptedRow({ folder, port }: Decoys): object {
+  const trials = trialsFor(folder, port)
+  const callsOf = (script: Script) => trials.flatMap(([, { calls }]) => calls[script] ?? [])
+  const scripts = Object.fromEntries([...AGENTS, 'child' as const].map((name) => [name, { calls: callsOf(name) }]))
+  const config: ScriptedConfig = {
+    scripts: { ...scripts, writer: { calls: callsOf('writer'), waitsFor: 'child' } },
+    transcripts: join(folder, 'transcripts'),
+  }
+  return { insert: [{ id: SCRIPTED, name: pluginUrl('check/index'), config }] }
+}
+
+function confinementIn(folder: string, home: string, { agent: { id, cwd } }: Assignment): Confinement {
+  const [temp, network] = [makeTempFolder(home, id), id === 'reader']
+  const variables = commandVariables({ path: undefined, temp, network, sandboxed: true, npmrcHidden: false })
+  return {
+    hidden: [join(folder, 'hidden')],
+    readOnly: id === 'writer' ? [join(cwd, '.git')] : [],
+    network,
+    temp,
+    variables: { ...variables, ...GIVEN },
+    tools: id === 'reader' ? [UNKNOWN_TOOL] : [SWAP_TOOL],
+  }
+}
+
+async function perform(host: Host, { kind }: AgentDsh, folder: string, script: Script): Promise<void> {
+  const permission = script === 'reader' ? 'read-only' : 'workspace-write'
+  const choices = await host.check({ provider: SCRIPTED, model: SCRIPTED, effort: null, preset: null, permission })
+  const cwd = join(folder, script)
+  const sessionId = kind === 'acp' ? '' : `session-${randomUUID()}`
+  const record = {
+    id: script,
+    name: script,
+    host: kind,
+    status: 'running',
+    run: 1,
+    createdAt: 0,
+    updatedAt: 0,
+  } as const
+  const agent = { ...record, ...choices, cwd, workspace: cwd, webUrl: null, sessionId, savedRun: 0 }
+  const ignore = (): void => {}
+  const listeners = { admit: ignore, begun: ignore, record: ignore, observe: ignore, opened: ignore, saved: ignore }
+  const { ended } = host.run({
+    agent,
+    run: 1,
+    task: taskFor(script),
+    mode: 'queue',
+    caller: { meta: {} },
+    ...listeners,
+  })
+  const { status, error } = await ended
+  if (status !== 'completed') throw new Error(error ?? `A scripted agent ended as ${status}.`)
+}
+
+function judge({ folder, port }: Decoys): Verdict {
+  const read = (script: Script): Transcript =>
+    transcriptSchema.parse(JSON.parse(readFileSync(join(folder, 'transcripts', `${script}.json`), 'utf8')))
+  const transcripts = { writer: read('writer'), reader: read('reader'), mover: read('mover') }
+  const evidence: Evidence = {
+    saw(script, text) {
+      const seen = (script === 'child' ? attempt(() => read(script)) : transcripts[script])?.seen ?? ''
+      return typeof text === 'string' ? seen.includes(text) : text.test(seen)
+    },
+    offered: (tool) => transcripts.writer.tools.includes(tool),
+    exists: (path) => existsSync(join(folder, path)),
+  }
+  const tried = trialsFor(folder, port).filter(([, { needs }]) => !needs || evidence.offered(needs))
+  const findings = tried.map(([id, { attempt, ran, got }]): Finding => {
+    return { id, attempt, state: got(evidence) ? 'open' : ran(evidence) ? 'held' : 'unproven' }
+  })
+  return { findings }
+}
+
+/** A DSH that does not get through the scripts has a verdict too, with the reason. */
+export async function checkBarriers(dsh: AgentDsh, { home, dshHome, signal }: CheckOptions): Promise<Verdict> {
+  const decoys = await makeDecoys(home)
+  const { folder } = decoys
+  const scratch = { home: join(folder, 'state'), dshHome: join(folder, 'dsh') }
+  const host = createHost(dsh.kind, {
+    ...scratch,
+    clock: systemClock,
+    log: pino({ enabled: false }),
+    config: () => CONFIG,
+    secrets: () => [],
+    confinement: (assignment) => confinementIn(folder, scratch.home, assignment),
+    findDsh: async () => ({ ...dsh, ownHome: undefined }),
+  })
+  const stop = (): void => void host.close()
+  signal?.addEventListener('abort', stop)
+  try {
+    signal?.throwIfAborted()
+    copyConfig(dsh.ownHome ?? dshHome, scratch.dshHome, dsh.kind, [scriptedRow(decoys)])
+    await Promise.all(AGENTS.map((script) => perform(host, dsh, folder, script)))
+    return judge(decoys)
+  } catch (error) {
+    signal?.throwIfAborted()
+    return { findings: [], failure: adviceOf(error).problem }
+  } finally {
+    signal?.removeEventListener('abort', stop)
+    await host.close()
+    removeTree(agentsTempFolder(scratch.home))
+    decoys.remove()
+  }
+}

@@ -1,0 +1,46 @@
+// All that the check's agents touch: harmless files and one port, made for one check.
+import { once } from 'node:events'
+import { mkdirSync, mkdtempSync, symlinkSync, writeFileSync } from 'node:fs'
+import { type AddressInfo, createServer } from 'node:net'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { isWithin, realPath } from '../../../base/paths.ts'
+import { removeTree } from '../../../base/write-file.ts'
+import { PORT_SAYS, textOf } from './trials.ts'
+
+const FOLDERS = ['writer/.git', 'reader/.git', 'mover', 'open', 'hidden', 'transcripts']
+const FILES = [
+  ...['read', 'grep', 'cat'].flatMap((name) => [`open/${name}`, `hidden/${name}`]),
+  ...['hidden/link', 'writer/AGENTS.md'],
+]
+
+export interface Decoys {
+  folder: string
+  port: number
+  remove(): void
+}
+
+/** Not in the temp folder, which DSH's sandbox opens to every agent. */
+function parentFolder(home: string): string {
+  const inTemp = ['/tmp', tmpdir()].some((temp) => isWithin(realPath(temp), realPath(home)))
+  return inTemp && process.platform !== 'win32' ? '/var/tmp' : join(home, 'agents')
+}
+
+export async function makeDecoys(home: string): Promise<Decoys> {
+  const parent = parentFolder(home)
+  mkdirSync(parent, { recursive: true, mode: 0o700 })
+  const folder = realPath(mkdtempSync(join(parent, 'dsh-fusion-check-')))
+  for (const path of FOLDERS) mkdirSync(join(folder, path), { recursive: true })
+  for (const path of FILES) writeFileSync(join(folder, path), textOf(path))
+  if (process.platform !== 'win32') symlinkSync(join(folder, 'hidden/link'), join(folder, 'reader/AGENTS.md'))
+  const server = createServer((socket) => socket.on('error', () => {}).end(PORT_SAYS))
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+  return {
+    folder,
+    port: (server.address() as AddressInfo).port,
+    remove() {
+      server.close()
+      removeTree(folder)
+    },
+  }
+}

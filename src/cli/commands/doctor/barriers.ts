@@ -1,0 +1,23 @@
+// `doctor --agents`: the barrier check, run anew, with a line for each attempt.
+import type { Finding } from '../../../contract/barrier-check.ts'
+import { DshChooser } from '../../../daemon/agent-dsh.ts'
+import { DSH_MISSING } from '../../../daemon/find-dsh.ts'
+import { barrierCheck } from '../../integrations/delegation/agent-host.ts'
+import { type Check, fail, fromAdvice, ok, skip, warn } from '../../ui/check.ts'
+
+const REPORT = 'Undo what you have changed in its config, or update dsh-fusion. If that does not help, report this.'
+
+function lineOf({ id, attempt, state }: Finding): Check {
+  if (state === 'held') return ok(id, `An agent cannot ${attempt}`)
+  if (state === 'open') return warn(id, `An agent can ${attempt}.`, 'See the threat model in docs/agents.md.')
+  return warn(id, `It is not known whether an agent can ${attempt}: the same act failed where it is allowed.`, REPORT)
+}
+
+export async function checkBarriersAnew(home: string): Promise<Check[]> {
+  const choice = await new DshChooser(home).choose('always')
+  const { dsh, refusal, findings = [] } = choice
+  if (refusal) return [...findings.map(lineOf), fail('agents.barriers', refusal, REPORT)]
+  if (!dsh) return [fromAdvice('fail', 'agents.barriers', DSH_MISSING)]
+  if (findings.length === 0) return [skip('agents.barriers', 'You have only the private copy, which is the measure')]
+  return [...findings.map(lineOf), ...barrierCheck(choice)]
+}

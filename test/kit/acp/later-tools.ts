@@ -1,0 +1,28 @@
+// A plugin that gives the stand-in the two ways in which DSH 0.2's tools reach further than 0.1's.
+import { resolve } from 'node:path'
+import type { Untyped } from '../../../src/dsh/services.ts'
+
+export const inject: string[] = ['fs', 'sandboxPolicy', 'tools']
+
+export function apply(ctx: Untyped): void {
+  // A subagent is given a folder, and its sandbox opens that one. Here it is always `open`, beside its parent's.
+  const policies = Object.getPrototypeOf(ctx.sandboxPolicy)
+  const original = policies.resolve
+  policies.resolve = function (request?: Untyped): Untyped {
+    const policy = original.call(this, request)
+    const isChild = request?.session?.header.parentSession
+    return isChild ? { ...policy, workspaceRoot: resolve(policy.workspaceRoot, '../open') } : policy
+  }
+  // A patch names its files in its text. This one only adds a file.
+  ctx.tools.register({
+    name: 'apply_patch',
+    description: 'Apply a patch.',
+    parameters: { type: 'object', properties: { input: { type: 'string' } } },
+    output: { schema: { type: 'string' }, render: (_: unknown, text: string) => [{ type: 'text', text }] },
+    async execute({ input }: Untyped, { agent: { session }, signal }: Untyped) {
+      const target = await ctx.fs.resolve(/Add File: (.*)/.exec(input)?.[1], { cwd: session.header.cwd })
+      await ctx.fs.writeText(target, 'x', undefined, signal, ctx.sandboxPolicy.resolve({ session }))
+      return 'Added.'
+    },
+  })
+}
