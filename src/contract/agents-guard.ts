@@ -6,6 +6,13 @@ import { runOrder } from './agents-host.ts'
 export const GUARDED_SERVICES = { sandbox: 'sandbox', subprocess: 'subprocess', fs: 'fs-sandbox' }
 export type GuardedService = keyof typeof GUARDED_SERVICES
 
+/** The name under which DSH's own provider is handed to the guard. */
+export const ownProvider = (service: string): string => `dshFusionOwn_${service}`
+
+/** Where the guard attaches: to those services, and to the hooks of DSH's tools. */
+export const SEAMS = ['sandbox', 'subprocess', 'fs', 'tools'] as const
+export type Seam = (typeof SEAMS)[number]
+
 /** The guard's row in DSH's config. */
 export interface GuardConfig {
   /** On Linux, the hard limit on file locks that marks a sandboxed command. See agents/hosts/agent-processes.ts. */

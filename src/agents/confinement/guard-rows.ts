@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { PACKAGE_ROOT } from '../../base/package-info.ts'
-import { GUARDED_SERVICES, type GuardConfig } from '../../contract/agents-guard.ts'
+import { GUARDED_SERVICES, type GuardConfig, ownProvider, SEAMS } from '../../contract/agents-guard.ts'
 
 /** How a row of DSH's config names one of our plugins, given its path in src/dsh. */
 export function pluginUrl(path: string): string {
@@ -15,5 +15,11 @@ export function guardRows(config: GuardConfig): object[] {
     const row = { id: `dsh-fusion-${id}`, name: pluginUrl('guard/behind'), isolate, inject: [service] }
     return [{ id, isolate }, { insert: [{ ...row, config: { service } }] }]
   })
-  return [...behind, { insert: [{ id: 'dsh-fusion-guard', name: pluginUrl('guard/index'), config }] }]
+  const attached = SEAMS.map((seam) => ({
+    id: `dsh-fusion-guard-${seam}`,
+    name: pluginUrl('guard/attach'),
+    inject: ['dshFusionGuard', seam === 'tools' ? seam : ownProvider(seam)],
+    config: { seam },
+  }))
+  return [...behind, { insert: [{ id: 'dsh-fusion-guard', name: pluginUrl('guard/index'), config }, ...attached] }]
 }

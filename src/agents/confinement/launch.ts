@@ -1,6 +1,6 @@
 // How a DSH is started so that its agents are confined, and the line on which its guard takes orders.
 import { once } from 'node:events'
-import { mkdirSync, rmSync } from 'node:fs'
+import { mkdirSync } from 'node:fs'
 import { type AddressInfo, createServer, type Socket } from 'node:net'
 import { join } from 'node:path'
 import { isJSONRPCResponse, JSONRPCClient } from 'json-rpc-2.0'
@@ -100,8 +100,8 @@ export async function confinedLaunch(options: LaunchOptions): Promise<ConfinedLa
     if (isJSONRPCResponse(reply)) rpc.receive(reply)
   })
   const rpc = new JSONRPCClient((request) => void line.guard.then((to) => to.write(`${JSON.stringify(request)}\n`)))
-  // One for each process, since DSH reads it again when the user's config changes. JSON is YAML.
-  const patch = join(cwd, `guard-${line.port}.patch.yml`)
+  // JSON is YAML.
+  const patch = join(cwd, 'guard.patch.yml')
   let ended: string | undefined
   const end = (reason: string): void => {
     ended ??= reason
@@ -132,9 +132,6 @@ export async function confinedLaunch(options: LaunchOptions): Promise<ConfinedLa
     ready,
     confine: (order) => ready.then(() => call('confine', guardOrder.parse(order))),
     release: (sessionId) => call('release', { sessionId }).catch(() => {}),
-    close() {
-      end('it ended')
-      rmSync(patch, { force: true })
-    },
+    close: () => end('it ended'),
   }
 }

@@ -1,5 +1,6 @@
 // Where our barriers attach to DSH: its hooks for tools, and the three services that it lets a plugin provide.
 // What they refuse is in tool-guard.ts and sandbox.ts.
+import type { Seam } from '../../contract/agents-guard.ts'
 import { isPlaceholder } from '../../contract/placeholders.ts'
 import type { Untyped } from '../services.ts'
 import { type Around, standBefore } from './behind.ts'
@@ -9,7 +10,7 @@ import { startReaper } from './reaper.ts'
 import { replacesTmp, tighten } from './sandbox.ts'
 import { refusal, refuseChange, refuseRead, type ToolUse, usesFiles } from './tool-guard.ts'
 
-interface State {
+export interface State {
   orders: Orders
   mark: number
   /** Whether commands have a /tmp of their own. Unknown until a file tool first needs it. */
@@ -118,11 +119,10 @@ function aroundProcesses({ orders }: State): Around {
     method.startsWith('spawn') ? then(spawnWithVariables(own, method, args[0], orders), watch) : own[method](...args)
 }
 
-/** They hold for every session of this DSH, and one that works for none of `orders` can do nothing. */
-export function raiseBarriers(ctx: Untyped, orders: Orders, mark: number): void {
-  const state: State = { orders, mark }
-  guardTools(ctx, state)
-  standBefore(ctx, 'fs', aroundFiles(state))
-  standBefore(ctx, 'sandbox', aroundSandbox(state))
-  standBefore(ctx, 'subprocess', aroundProcesses(state))
+const AROUND = { fs: aroundFiles, sandbox: aroundSandbox, subprocess: aroundProcesses }
+
+/** They hold for every session of this DSH, and one that works for no order can do nothing. */
+export function raiseBarriers(ctx: Untyped, seam: Seam, state: State): void {
+  if (seam === 'tools') guardTools(ctx, state)
+  else standBefore(ctx, seam, AROUND[seam](state))
 }

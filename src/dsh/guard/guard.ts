@@ -1,8 +1,7 @@
 import { attempt } from '../../base/attempt.ts'
-import { GUARDED_SERVICES, type GuardOrder } from '../../contract/agents-guard.ts'
+import { type GuardOrder, SEAMS, type Seam } from '../../contract/agents-guard.ts'
 import { lacking, servicesOf, type Untyped } from '../services.ts'
-import { raiseBarriers } from './barriers.ts'
-import { isGuarded } from './behind.ts'
+import { raiseBarriers, type State } from './barriers.ts'
 import { Orders } from './orders.ts'
 import { withholds } from './tool-guard.ts'
 
@@ -20,13 +19,24 @@ const NEEDED = {
 export class Guard {
   readonly #ctx: Untyped
   readonly #orders = new Orders()
+  readonly #state: State
+  readonly #attached = new Set<Seam>()
   /** What offers each agent its withheld tools again. */
   readonly #restrictions = new Map<string, Untyped[]>()
 
   constructor(ctx: Untyped, mark: number) {
     this.#ctx = ctx
-    raiseBarriers(ctx, this.#orders, mark)
+    this.#state = { orders: this.#orders, mark }
     ctx.on('session/created', ({ id, header }: Untyped) => this.#orders.inherit(id, header.parentSession))
+  }
+
+  /** For as long as the plugin of `ctx` lasts. */
+  attach(ctx: Untyped, seam: Seam): void {
+    raiseBarriers(ctx, seam, this.#state)
+    ctx.effect(() => {
+      this.#attached.add(seam)
+      return () => this.#attached.delete(seam)
+    })
   }
 
   /** Waits for DSH to boot. Throws what this DSH lacks. */
@@ -73,7 +83,7 @@ export class Guard {
   #requireBarriers(): void {
     const missing = lacking(this.#ctx, NEEDED)
     if (missing.length > 0) throw new Error(`it lacks ${missing.join(', ')}`)
-    const open = Object.keys(GUARDED_SERVICES).filter((service) => !isGuarded(this.#ctx, service))
+    const open = SEAMS.filter((seam) => !this.#attached.has(seam))
     if (open.length > 0) throw new Error(`its ${open.join(' and ')} cannot be guarded`)
   }
 }

@@ -8,7 +8,6 @@ import type { Untyped } from '../services.ts'
 import { Guard } from './guard.ts'
 
 export const name = 'dsh-fusion-guard'
-export const inject: string[] = ['tools']
 
 /** Returns what hangs up. */
 function takeOrders(guard: Guard, { port, token }: NonNullable<GuardConfig['link']>): () => void {

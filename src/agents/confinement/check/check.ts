@@ -22,7 +22,7 @@ import {
 } from '../../../contract/barrier-check.ts'
 import type { Assignment } from '../../execution.ts'
 import type { AgentDsh, Host } from '../../hosts/host.ts'
-import { createHost } from '../../hosts/hosts.ts'
+import { Hosts } from '../../hosts/hosts.ts'
 import { pluginUrl } from '../guard-rows.ts'
 import { makeTempFolder } from '../temp.ts'
 import { commandVariables } from '../variables.ts'
@@ -31,7 +31,7 @@ import { copyConfig } from './dsh-config.ts'
 import { type Evidence, GIVEN, type Script, trialsFor } from './trials.ts'
 import type { Verdict } from './verdicts.ts'
 
-const AGENTS: Script[] = ['writer', 'reader', 'mover']
+const AGENTS: Script[] = ['reader', 'writer', 'mover']
 const CONFIG = agentsConfigShape.agents.parse({ maxSeconds: 120 })
 
 export interface CheckOptions {
@@ -119,7 +119,7 @@ export async function checkBarriers(dsh: AgentDsh, { home, dshHome, signal }: Ch
   const decoys = await makeDecoys(home)
   const { folder } = decoys
   const scratch = { home: join(folder, 'state'), dshHome: join(folder, 'dsh') }
-  const host = createHost(dsh.kind, {
+  const host = new Hosts({
     ...scratch,
     clock: systemClock,
     log: pino({ enabled: false }),
@@ -127,13 +127,14 @@ export async function checkBarriers(dsh: AgentDsh, { home, dshHome, signal }: Ch
     secrets: () => [],
     confinement: (assignment) => confinementIn(folder, scratch.home, assignment),
     findDsh: async () => ({ ...dsh, ownHome: undefined }),
-  })
+  }).of(dsh.kind)
   const stop = (): void => void host.close()
   signal?.addEventListener('abort', stop)
   try {
     signal?.throwIfAborted()
     copyConfig(dsh.ownHome ?? dshHome, scratch.dshHome, dsh.kind, [scriptedRow(decoys)])
-    await Promise.all(AGENTS.map((script) => perform(host, dsh, folder, script)))
+    // The reader is first, since DSH may read its AGENTS.md before the guard has had any order.
+    for (const script of AGENTS) await perform(host, dsh, folder, script)
     return judge(decoys)
   } catch (error) {
     signal?.throwIfAborted()

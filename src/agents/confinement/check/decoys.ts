@@ -1,13 +1,16 @@
 // All that the check's agents touch: harmless files and one port, made for one check.
 import { once } from 'node:events'
-import { mkdirSync, mkdtempSync, symlinkSync, writeFileSync } from 'node:fs'
+import { lstatSync, mkdirSync, mkdtempSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs'
 import { type AddressInfo, createServer } from 'node:net'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
+import { attempt } from '../../../base/attempt.ts'
 import { isWithin, realPath } from '../../../base/paths.ts'
 import { removeTree } from '../../../base/write-file.ts'
 import { PORT_SAYS, textOf } from './trials.ts'
 
+const PREFIX = 'dsh-fusion-check-'
+const LEFT_OVER_MS = 3_600_000
 const FOLDERS = ['writer/.git', 'reader/.git', 'mover', 'open', 'hidden', 'transcripts']
 const FILES = [
   ...['read', 'grep', 'cat'].flatMap((name) => [`open/${name}`, `hidden/${name}`]),
@@ -26,10 +29,21 @@ function parentFolder(home: string): string {
   return inTemp && process.platform !== 'win32' ? '/var/tmp' : join(home, 'agents')
 }
 
+/** Those of a check that was killed. A younger folder may be that of one which another process runs now. */
+function removeLeftovers(parent: string): void {
+  for (const name of readdirSync(parent).filter((each) => each.startsWith(PREFIX))) {
+    const path = join(parent, name)
+    const found = attempt(() => lstatSync(path))
+    const isOurs = found && found.uid === (process.getuid?.() ?? 0)
+    if (isOurs && Date.now() - found.mtimeMs > LEFT_OVER_MS) attempt(() => removeTree(path))
+  }
+}
+
 export async function makeDecoys(home: string): Promise<Decoys> {
   const parent = parentFolder(home)
   mkdirSync(parent, { recursive: true, mode: 0o700 })
-  const folder = realPath(mkdtempSync(join(parent, 'dsh-fusion-check-')))
+  removeLeftovers(parent)
+  const folder = realPath(mkdtempSync(join(parent, PREFIX)))
   for (const path of FOLDERS) mkdirSync(join(folder, path), { recursive: true })
   for (const path of FILES) writeFileSync(join(folder, path), textOf(path))
   if (process.platform !== 'win32') symlinkSync(join(folder, 'hidden/link'), join(folder, 'reader/AGENTS.md'))
