@@ -7,9 +7,9 @@ import { subjectOf } from '../../src/agents/confinement/check/verdicts.ts'
 import { lendKeys } from '../../src/agents/hosts/own-home.ts'
 import { findPrivateCopy, privateDshHome } from '../../src/daemon/agent-dsh.ts'
 import { findDsh, privateDshFolder } from '../../src/daemon/find-dsh.ts'
-import { ACP_BIN } from '../kit/acp/install.ts'
-import { EMPTY_PATCH } from '../kit/dsh/installs.ts'
-import { posixTest } from '../setup/user.ts'
+import { ACP_BIN, ACP_VERSION } from '../kit/acp/install.ts'
+import { EMPTY_PATCH, installDesktop } from '../kit/dsh/installs.ts'
+import { newUser, posixTest } from '../setup/user.ts'
 import { guardedFolder } from '../support/agents.ts'
 import { tempFolder } from '../support/daemon.ts'
 import { bash, mockDeepSeek } from '../support/deepseek.ts'
@@ -133,6 +133,23 @@ posixTest(
   },
   360_000,
 )
+
+posixTest("the Desktop app's command is checked like any DSH, and without one it cannot host agents", async () => {
+  const user = newUser({ dsh: false })
+  installDesktop(user)
+  expect((await user.doctor(['--agents']))['agents.barriers']).toMatchObject({
+    status: 'fail',
+    message: 'Your DSH cannot host agents: it has no `dsh` command that runs.',
+  })
+  user.program(
+    'dsh',
+    `# app.asar/dsh/node_modules/@deepseek-ai/dsh-desktop-host/lib/cli.js\nexec node '${ACP_BIN}' "$@"`,
+  )
+  expect(await user.doctor(['--agents'])).toMatchObject({
+    code: 0,
+    'agents.barriers': { message: `Your DSH ${ACP_VERSION} passed the barrier check` },
+  })
+})
 
 test("a verdict is for one install with one config, and DSH's making of the profile changes neither", () => {
   const [dshHome, modules] = [tempFolder(), tempFolder()]

@@ -18,8 +18,8 @@ import { DSH_MODULES, dshEnv } from './dsh.ts'
 export const HOST = inject('host') ?? 'plugin'
 
 /** Spares a test the barrier check, which has tests of its own. */
-export function takeAsChecked(home, dshHome, dsh = ACP_DSH) {
-  remember(home, { subject: subjectOf(dsh, dshHome), at: Date.now(), verdict: { findings: [] } })
+function takeAsChecked(home, dshHome) {
+  remember(home, { subject: subjectOf(ACP_DSH, dshHome), at: Date.now(), verdict: { findings: [] } })
 }
 
 const inTemp = (path) =>

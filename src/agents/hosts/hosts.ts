@@ -3,7 +3,7 @@ import { AcpHost } from './acp/acp-host.ts'
 import type { Host, HostOptions } from './host.ts'
 import { PluginHost } from './plugin-host.ts'
 
-function createHost(kind: HostKind, options: HostOptions): Host {
+export function createHost(kind: HostKind, options: HostOptions): Host {
   return kind === 'acp' ? new AcpHost(options) : new PluginHost(options)
 }
 

@@ -22,7 +22,7 @@ import {
 } from '../../../contract/barrier-check.ts'
 import type { Assignment } from '../../execution.ts'
 import type { AgentDsh, Host } from '../../hosts/host.ts'
-import { Hosts } from '../../hosts/hosts.ts'
+import { createHost } from '../../hosts/hosts.ts'
 import { pluginUrl } from '../guard-rows.ts'
 import { makeTempFolder } from '../temp.ts'
 import { commandVariables } from '../variables.ts'
@@ -119,7 +119,7 @@ export async function checkBarriers(dsh: AgentDsh, { home, dshHome, signal }: Ch
   const decoys = await makeDecoys(home)
   const { folder } = decoys
   const scratch = { home: join(folder, 'state'), dshHome: join(folder, 'dsh') }
-  const host = new Hosts({
+  const host = createHost(dsh.kind, {
     ...scratch,
     clock: systemClock,
     log: pino({ enabled: false }),
@@ -127,7 +127,7 @@ export async function checkBarriers(dsh: AgentDsh, { home, dshHome, signal }: Ch
     secrets: () => [],
     confinement: (assignment) => confinementIn(folder, scratch.home, assignment),
     findDsh: async () => ({ ...dsh, ownHome: undefined }),
-  }).of(dsh.kind)
+  })
   const stop = (): void => void host.close()
   signal?.addEventListener('abort', stop)
   try {

@@ -22,6 +22,7 @@ import { howToRun, type StableInstall, stableInstall, startDaemonFrom } from '..
 import { isEmpty, readRecord } from './record.ts'
 
 const KEY = 'DEEPSEEK_API_KEY'
+export const NO_COMMAND_FIX = "Put DSH's `dsh` command on your PATH, then run `dsh-fusion restart`."
 
 /** The set-up of one MCP client. Each change adds to `undo` what takes it back. */
 export interface Transaction {
@@ -74,7 +75,7 @@ export function barrierCheck({ dsh, refusal, findings }: DshChoice): Check[] {
   const problem = `${refusal} Agents run in the private copy, without your DSH's sign-in, models and settings.`
   const fix = findings
     ? '`dsh-fusion doctor --agents` shows each attempt. An update of dsh-fusion or DSH may mend it.'
-    : "Put DSH's `dsh` command on your PATH, then run `dsh-fusion restart`."
+    : NO_COMMAND_FIX
   return [warn('agents.barriers', problem, fix)]
 }
 
