@@ -1,5 +1,4 @@
 // What `dsh_wait` does, for one agent and for several.
-import { attempt } from '../base/attempt.ts'
 import { FusionError } from '../base/errors.ts'
 import { type AgentView, LONGEST_WAIT_SECONDS, type RunResult } from '../contract/agents.ts'
 import type { Agents } from './agents.ts'
@@ -53,14 +52,22 @@ function withTask(agents: Agents, id: string, run = 1): AgentView {
   throw new FusionError('not_found', `Agent ${view.id} has had ${view.run} tasks.`, 'Give it one with dsh_send.')
 }
 
-/** An agent may have been removed since it was last heard of. */
-function newsOf(agents: Agents, id: string): string {
-  const view = attempt(() => agents.view(id))
-  return view?.activity ?? view?.status ?? 'closed'
+/** What the first of these agents that is at work does, unless one of them waits for a chat. */
+function newsOf(agents: Agents, ids: string[]): string {
+  const working = [...new Set(ids)].filter((id) => agents.runs.of(id).length > 0).map((id) => agents.view(id))
+  const view = working.find(({ waitsFor }) => waitsFor && waitsFor.reason !== 'busy') ?? working[0]
+  return view?.activity ?? view?.status ?? 'finished'
 }
 
-function follow(agents: Agents, id: string, run: number, seconds: number, call: ToolCall): ReturnType<Agents['wait']> {
-  const report = (): void => call.progress(() => newsOf(agents, id))
+/** `others` are the agents that the same call waits for. */
+function follow(
+  agents: Agents,
+  { id, run }: Pick<AgentView, 'id' | 'run'>,
+  seconds: number,
+  call: ToolCall,
+  others: string[] = [],
+): ReturnType<Agents['wait']> {
+  const report = (): void => call.progress(() => newsOf(agents, [id, ...others]))
   if (!agents.result(id, run)) report()
   return agents.wait(id, run, seconds * 1000, call.signal, report)
 }
@@ -71,7 +78,7 @@ export async function waitForOne(
   call: ToolCall,
 ): Promise<object> {
   const view = withTask(agents, agent_id, run)
-  const result = await follow(agents, view.id, run ?? view.run, seconds, call)
+  const result = await follow(agents, { id: view.id, run: run ?? view.run }, seconds, call)
   if (result) return take(agents, result, call)
   return { ...brief(agents.view(view.id)), next: 'It has not finished, and goes on. Call dsh_wait again.' }
 }
@@ -84,14 +91,15 @@ export async function waitForSeveral(
   const views = [...new Map(agent_ids.map((id) => withTask(agents, id)).map((view) => [view.id, view])).values()]
   const enough = new AbortController()
   const signal = AbortSignal.any([call.signal, enough.signal])
-  const waits = views.map(({ id, run }) => follow(agents, id, run, seconds, { ...call, signal }))
+  const ids = views.map(({ id }) => id)
+  const waits = views.map((view) => follow(agents, view, seconds, { ...call, signal }, ids))
   await (until === 'all' ? Promise.all(waits) : Promise.race(waits))
   enough.abort()
 
   const taken: RunResult[] = []
   const unread: string[] = []
   const pending: string[] = []
-  let room = REPLY_BYTES - jsonBytes(views.map(({ id }) => id)) - 200
+  let room = REPLY_BYTES - jsonBytes(ids) - 200
   for (const { id, run } of views) {
     const result = agents.result(id, run)
     if (!result) pending.push(id)

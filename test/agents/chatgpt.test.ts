@@ -5,7 +5,7 @@ import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { expect, onTestFinished, test } from 'vitest'
 import { chatWaitOf, modelFor } from '../../src/agents/chatgpt.ts'
-import { serveAgents } from '../support/agents.ts'
+import { HOST, serveAgents } from '../support/agents.ts'
 import { startBrain } from '../support/brain.ts'
 import { BIN } from '../support/daemon.ts'
 import { never } from '../support/deepseek.ts'
@@ -31,7 +31,22 @@ test('an agent on ChatGPT says everywhere that it waits for a chat, and works on
   const printed = text(command.stdout)
 
   const whileThinking = []
+  const released = Promise.withResolvers()
+  const inSubagent = Promise.withResolvers()
   startBrain(daemon, async ({ entries }) => {
+    const history = JSON.stringify(entries)
+    if (history.includes('Delegate it.')) {
+      const subagent = {
+        name: 'subagent',
+        arguments: { description: 'Look', prompt: 'Look around.', run_in_background: false },
+      }
+      return { kind: 'action_proposal', actions: [subagent] }
+    }
+    if (history.includes('Look around.')) {
+      inSubagent.resolve()
+      await released.promise
+      return { kind: 'final', text: 'Too late.' }
+    }
     whileThinking.push(await status())
     if (entries.some((entry) => entry.role === 'result')) return { kind: 'final', text: 'Written by ChatGPT.' }
     const write = { name: 'write', arguments: { file_path: 'a.txt', content: 'hello' } }
@@ -42,6 +57,15 @@ test('an agent on ChatGPT says everywhere that it waits for a chat, and works on
   expect(whileThinking.at(-1)).toMatchObject({ status: 'running', activity: 'a.txt' })
   expect(readFileSync(join(cwd, 'a.txt'), 'utf8')).toBe('hello')
   expect(model.calls).toEqual([])
+
+  // DSH 0.2 gives a subagent its parent's chosen model. The stand-in runs on a core that gives it the default.
+  if (HOST === 'acp') return
+  await call('dsh_followup', { agent_id, task: 'Delegate it.' })
+  await inSubagent.promise
+  onTestFinished(released.resolve)
+  const { routes } = await daemon.control('GET', '/v1/status')
+  await daemon.control('POST', `/v1/brains/${routes[0].brains[0].id}/retire`)
+  await expect.poll(status).toMatchObject({ activity: expect.stringMatching(NO_CHAT) })
 })
 
 test.for([

@@ -120,6 +120,14 @@ test("a pointer that the user's own prompt overtakes is taken back", async () =>
   expect([await codex.queue(thread), codex.prompts().slice(-2)]).toEqual([[], ['Go on.', 'Go on.']])
 })
 
+test('a result is held when the queue can no longer be reached', async () => {
+  const codex = await serveApp()
+  await (await codex.thread()).turn(codex.start('alpha'))
+  writeFileSync(join(codex.bin, 'codex'), '#!/bin/sh\nexit 1\n', { mode: 0o755 })
+  await codex.finish('alpha')
+  await eventually(codex.reasons).toEqual(['alpha unreachable'])
+})
+
 test('a TUI with an app server of its own is woken the same way', async () => {
   const codex = await serveCodex({ appServer: false, config: { thread_unload_delay_secs: 1 } })
   const tui = await startTui(codex.env, codex.cwd, ['--no-daemon'])

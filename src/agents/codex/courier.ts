@@ -99,8 +99,8 @@ export class Courier {
   async close(): Promise<void> {
     this.#closed = true
     this.#connections.closeAllBut([])
-    await Promise.all(this.#visits.values())
     this.#outside.close()
+    await Promise.all(this.#visits.values())
     for (const cancel of this.#timers.values()) cancel()
   }
 

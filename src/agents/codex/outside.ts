@@ -13,6 +13,7 @@ import { type Completion, type CompletionStore, MAX_WAKES } from './store.ts'
 import { readThread, readThreadInfo, type Thread, type ThreadInfo } from './thread.ts'
 
 const LOOK_MS = 2000
+const RETRIES = 3
 /** An idle thread that leaves the pointer through two of Codex's looks at the queue will not take it. */
 const TAKE_MS = 25_000
 /** A turn that records nothing for this long may be one of a Codex that was killed. */
@@ -41,8 +42,11 @@ export class OutsideThreads {
   readonly #servers: Connections
   /** The Codex home of each thread that needs our own app server, which ends when none does. */
   readonly #users = new Map<string | symbol, string>()
+  /** How many of each thread's latest looks have failed. */
+  readonly #failures = new Map<string, number>()
   /** Spares a thread's further tasks the start of an app server. */
   readonly #wakeable = new LRUCache<string, true>({ max: 1000 })
+  #closed = false
 
   constructor(options: OutsideOptions) {
     this.#options = options
@@ -72,10 +76,14 @@ export class OutsideThreads {
 
   /** Does whatever is due. Afterwards each result is held, or on its way, or waits for the next look. */
   async look(threadId: string): Promise<Next> {
+    const failures = this.#failures.get(threadId) ?? 0
+    this.#failures.delete(threadId)
     const next = await this.#look(threadId).catch((error) => {
       this.#options.log.info({ threadId, reason: messageOf(error) }, "Codex's queue cannot be used")
-      const [row] = this.#store.owed(threadId)
-      if (row && this.#isYoung(row.pointedAt ?? row.since, TAKE_MS)) return LOOK_MS
+      if (failures < RETRIES) {
+        this.#failures.set(threadId, failures + 1)
+        return LOOK_MS
+      }
       this.#wakeable.delete(threadId)
       this.#store.point(threadId, null)
       return this.#hold(this.#due(threadId), 'unreachable')
@@ -85,10 +93,12 @@ export class OutsideThreads {
   }
 
   close(): void {
+    this.#closed = true
     this.#servers.closeAllBut([])
   }
 
   #use(user: string | symbol, codexHome: string): Promise<AppServer> {
+    if (this.#closed) throw new Error('The daemon is stopping.')
     this.#users.set(user, codexHome)
     return this.#servers.get(codexHome)
   }
