@@ -137,6 +137,8 @@ export const CONTROL_ROUTES = {
     input: ofRun.extend({ landing: z.enum(LANDINGS), choice: z.enum(CHOICES).optional() }),
     reply: typed<Landed>(),
   },
+  /** Takes a held result off the list. Its thread is still owed it. */
+  'POST /dashboard/api/agents/:id/seen': { input: ofRun, reply: nothing },
   'POST /dashboard/api/agents/:id/interrupt': { reply: typed<AgentView>() },
   'POST /dashboard/api/pairing': { reply: typed<Pairing>() },
   'POST /dashboard/api/browsers/:id/unpair': { reply: nothing },

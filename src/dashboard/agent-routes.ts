@@ -51,5 +51,6 @@ export function addAgentViews(add: ReturnType<typeof routeAdder>, agents: Agents
     const onConflict = choice ?? 'stop'
     return landing === 'undo' ? review.undo(id, { run }, onConflict, permit) : review.apply(id, run, onConflict, permit)
   })
+  add('POST /dashboard/api/agents/:id/seen', ({ id, input }) => agents.seen(agents.view(id).id, input.run))
   add('POST /dashboard/api/agents/:id/interrupt', ({ id }) => agents.interrupt(id))
 }

@@ -43,3 +43,13 @@ export const focused = (page) =>
     const label = document.getElementById(element.getAttribute('aria-labelledby'))
     return element === document.body ? '' : (element.ariaLabel ?? (label ?? element).textContent)
   })
+
+/** Has a Codex thread start these agents, and then stops it with Esc, so that their results will be held. */
+export async function startAndEsc(codex, tasks) {
+  const thread = await codex.thread()
+  codex.model.steps.push(...tasks.map(codex.start))
+  const thinking = codex.model.stall()
+  const turn = await thread.prompt()
+  await thinking.reached
+  await thread.esc(turn)
+}

@@ -18,6 +18,7 @@ export const AGENTS = catalog({
       limit_reached: 'Limit reached',
       closed: 'Closed',
     } satisfies Record<AgentStatus, string>,
+    waitsForChat: 'Waits for a chat',
     interrupt: {
       label: 'Interrupt',
       name: 'Interrupt this agent',
@@ -68,6 +69,7 @@ export const AGENTS = catalog({
       limit_reached: '已达上限',
       closed: '已关闭',
     },
+    waitsForChat: '等待对话',
     interrupt: {
       label: '中断',
       name: '中断这个智能体',

@@ -1,16 +1,16 @@
 import type { JSX } from 'preact'
 import { useState } from 'preact/hooks'
 import type { AgentView, RunResult } from '../../contract/agents.ts'
-import type { AgentDetail } from '../../contract/dashboard.ts'
+import type { AgentDetail, DashboardState } from '../../contract/dashboard.ts'
 import { AGENTS } from '../../contract/words/agents.ts'
-import { AgentPill, isAtWork, type OpenedAgent } from './agents.tsx'
+import { AgentPill, isAtWork, type OpenedAgent, stepOf, waitOf } from './agents.tsx'
 import { api } from './api.ts'
 import { Changes } from './changes.tsx'
 import { compact, dateTime, duration } from './format.ts'
 import { language } from './language.ts'
 import { useFollow } from './loaded.ts'
-import { Facts, Failure, Loading, Modal, WhileLive } from './parts.tsx'
-import { Note, Pill } from './pill.tsx'
+import { CopyMessage, Facts, Failure, Loading, Modal, WhileLive } from './parts.tsx'
+import { Note, Pill, Prose } from './pill.tsx'
 import { Action } from './question.tsx'
 
 const words = AGENTS[language]
@@ -113,7 +113,13 @@ function RunPicker({ run, count, onPick }: { run: number; count: number; onPick(
   )
 }
 
-export function AgentDrawer({ opened, onClose }: { opened: OpenedAgent; onClose(): void }): JSX.Element {
+interface DrawerProps {
+  opened: OpenedAgent
+  state: DashboardState
+  onClose(): void
+}
+
+export function AgentDrawer({ opened, state, onClose }: DrawerProps): JSX.Element {
   const { id } = opened
   const [run, setRun] = useState(opened.run)
   const { value, error } = useFollow('GET /dashboard/api/agents/:id', id, { run })
@@ -125,17 +131,33 @@ export function AgentDrawer({ opened, onClose }: { opened: OpenedAgent; onClose(
     )
   }
   const { agent, result } = value
+  const wait = result ? undefined : waitOf(agent, state)
   const interrupt = (): Promise<unknown> => api('POST /dashboard/api/agents/:id/interrupt', { id })
   return (
     <Modal kind="drawer" title={<bdi>{agent.name}</bdi>} onClose={onClose}>
       <div class="line">
-        <AgentPill agent={result && result.run < agent.run ? result : agent} />
+        <AgentPill agent={result && result.run < agent.run ? result : agent} wait={wait} />
         <bdi class="grow clip dim">
-          <WhileLive>{!result && agent.activity}</WhileLive>
+          <WhileLive>{!result && stepOf(agent)}</WhileLive>
         </bdi>
         {agent.run > 1 && <RunPicker run={run ?? agent.run} count={agent.run} onPick={setRun} />}
         {isAtWork(agent) && <Action {...words.interrupt} look="plain" act={interrupt} />}
       </div>
+      <WhileLive>
+        {wait && (
+          <div class={`banner ${wait.tone}`} role="status">
+            <h3>{wait.title}</h3>
+            <p>
+              <Prose text={wait.text} />
+            </p>
+            {wait.offer && (
+              <div class="tools">
+                <CopyMessage route={wait.offer.route} />
+              </div>
+            )}
+          </div>
+        )}
+      </WhileLive>
       <About agent={agent} usage={result?.usage} />
       {result && <Result {...value} result={result} />}
     </Modal>

@@ -1,6 +1,8 @@
 import type { JSX } from 'preact'
 import type { AgentStatus, AgentView } from '../../contract/agents.ts'
+import type { DashboardState } from '../../contract/dashboard.ts'
 import { AGENTS } from '../../contract/words/agents.ts'
+import { type Headline, headlineOf } from './headline.ts'
 import { language } from './language.ts'
 import { useIsLive } from './liveness.ts'
 import { Ago, Card, Empty, More, type Queried } from './parts.tsx'
@@ -32,7 +34,20 @@ export function isAtWork({ status }: Pick<AgentView, 'status'>): boolean {
   return status === 'running' || status === 'queued'
 }
 
-export function AgentPill({ agent }: { agent: Pick<AgentView, 'status'> }): JSX.Element {
+/** What the top of the page would say if this agent's model call were the only one that waits. */
+export function waitOf({ waitsFor }: AgentView, state: DashboardState): Headline | undefined {
+  const open = state.open.filter(
+    ({ route, waiting }) => route === waitsFor?.route && waiting?.reason === waitsFor.reason,
+  )
+  return open.length > 0 ? headlineOf({ ...state, open }) : undefined
+}
+
+/** `activity` has a wait in English words, which the page words itself. */
+export const stepOf = ({ activity, waitsFor }: AgentView): string | null => (waitsFor ? null : activity)
+
+export function AgentPill({ agent, wait }: { agent: Pick<AgentView, 'status'>; wait?: Headline }): JSX.Element {
+  // A wait that mends itself comes before most steps, and the pill would flicker.
+  if (wait && wait.tone !== 'busy') return <Pill tone="warn">{words.waitsForChat}</Pill>
   return (
     <Pill tone={TONES[agent.status]} settled={!isAtWork(agent)}>
       {words.status[agent.status]}
@@ -41,12 +56,44 @@ export function AgentPill({ agent }: { agent: Pick<AgentView, 'status'> }): JSX.
 }
 
 interface AgentsProps extends Queried {
-  agents: AgentView[]
+  state: DashboardState
   onOpen(agent: OpenedAgent): void
 }
 
-export function Agents({ agents, query, setQuery, onOpen }: AgentsProps): JSX.Element {
+interface RowProps {
+  agent: AgentView
+  wait: Headline | undefined
+  onOpen(agent: OpenedAgent): void
+}
+
+function Row({ agent, wait, onOpen }: RowProps): JSX.Element {
+  const { id, name, cwd, updatedAt } = agent
   const isLive = useIsLive()
+  return (
+    <li class="pointable">
+      <div class="line">
+        <button type="button" class="link clip covering" onClick={() => onOpen({ id, name })}>
+          <bdi>{name}</bdi>
+        </button>
+        <span class="grow" />
+        <AgentPill agent={agent} wait={wait} />
+      </div>
+      <div class="line note">
+        {isLive && wait ? (
+          <span class="grow clip">
+            <Prose text={wait.text} />
+          </span>
+        ) : (
+          <bdi class="grow clip">{(isLive && stepOf(agent)) || cwd}</bdi>
+        )}
+        <Ago at={updatedAt} />
+      </div>
+    </li>
+  )
+}
+
+export function Agents({ state, query, setQuery, onOpen }: AgentsProps): JSX.Element {
+  const { agents } = state
   // Those at work keep their places, although each step changes them.
   const rows = [
     ...agents.filter(isAtWork).sort((a, b) => a.createdAt - b.createdAt),
@@ -61,23 +108,7 @@ export function Agents({ agents, query, setQuery, onOpen }: AgentsProps): JSX.El
       )}
       <ul class="rows">
         {rows.map((agent) => (
-          <li key={agent.id} class="pointable">
-            <div class="line">
-              <button
-                type="button"
-                class="link clip covering"
-                onClick={() => onOpen({ id: agent.id, name: agent.name })}
-              >
-                <bdi>{agent.name}</bdi>
-              </button>
-              <span class="grow" />
-              <AgentPill agent={agent} />
-            </div>
-            <div class="line note">
-              <bdi class="grow clip">{(isLive && agent.activity) || agent.cwd}</bdi>
-              <Ago at={agent.updatedAt} />
-            </div>
-          </li>
+          <Row key={agent.id} agent={agent} wait={waitOf(agent, state)} onOpen={onOpen} />
         ))}
       </ul>
       {agents.length > query.agents && query.agents < MAX_ROWS && (

@@ -5,6 +5,7 @@ import { chatName, chatUrl, fixOf } from '../../contract/wake-text.ts'
 import { AUTOWAKE } from '../../contract/words/autowake.ts'
 import { WAKE } from '../../contract/words/wake.ts'
 import { api } from './api.ts'
+import { useFocusKeeper } from './focus.ts'
 import { ago } from './format.ts'
 import { language } from './language.ts'
 import { useNow } from './live.tsx'
@@ -36,7 +37,7 @@ function Resume({ id }: { id: string }): JSX.Element {
   const resume = (): unknown => run(() => api('POST /dashboard/api/chats/:id/resume', { id }))
   return (
     <>
-      <button type="button" class="quiet" disabled={!useIsLive()} onClick={resume}>
+      <button ref={useFocusKeeper()} type="button" class="quiet" disabled={!useIsLive()} onClick={resume}>
         {words.resume}
       </button>
       <Failure text={error} />

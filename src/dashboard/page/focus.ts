@@ -1,3 +1,6 @@
+import type { RefObject } from 'preact'
+import { useLayoutEffect, useRef } from 'preact/hooks'
+
 /**
  * Returns a function that puts the focus back on `element`. If that has gone or is disabled by then, the nearest dialog
  * or card around it takes the focus, so that the keyboard does not start again from the top of the page.
@@ -14,4 +17,15 @@ export function wayBackTo(element: Element | null): () => void {
       if (document.activeElement === place) return
     }
   }
+}
+
+/** A ref for a button that its own effect removes. If it goes with the focus on it, what was around it gets the focus. */
+export function useFocusKeeper(): RefObject<HTMLButtonElement | null> {
+  const button = useRef<HTMLButtonElement>(null)
+  useLayoutEffect(() => {
+    const element = button.current
+    const goBack = wayBackTo(element)
+    return () => void (document.activeElement === element && queueMicrotask(goBack))
+  }, [])
+  return button
 }

@@ -11,6 +11,7 @@ import { Brains } from './brains.tsx'
 import { Connection, checksOf } from './connection.tsx'
 import { Grants } from './grants.tsx'
 import { headlineOf } from './headline.ts'
+import { Held } from './held.tsx'
 import { language } from './language.ts'
 import { Live, useIsVisible, useStream } from './live.tsx'
 import { Now, Problems } from './now.tsx'
@@ -48,6 +49,7 @@ function Board({ state, query, setQuery }: Queried & { state: DashboardState }):
       <WhileLive>
         <Now state={state} onOpen={setOpened} />
         <Problems problems={status.problems} />
+        <Held {...status.agents} onOpen={setAgent} />
       </WhileLive>
       <div class="columns">
         <div class="major">
@@ -57,7 +59,7 @@ function Board({ state, query, setQuery }: Queried & { state: DashboardState }):
             <Steps steps={state.steps} totals={status.totals} onOpen={setOpened} />
           )}
           <Requests requests={state.requests} query={query} setQuery={setQuery} onOpen={setOpened} />
-          <Agents agents={state.agents} query={query} setQuery={setQuery} onOpen={setAgent} />
+          <Agents state={state} query={query} setQuery={setQuery} onOpen={setAgent} />
         </div>
         <div class="minor">
           <Brains routes={status.routes} />
@@ -67,7 +69,7 @@ function Board({ state, query, setQuery }: Queried & { state: DashboardState }):
           <Grants grants={state.grants} />
         </div>
       </div>
-      {agent && <AgentDrawer opened={agent} onClose={() => setAgent(undefined)} />}
+      {agent && <AgentDrawer state={state} opened={agent} onClose={() => setAgent(undefined)} />}
       {opened && <RequestDrawer id={opened} onClose={() => setOpened(undefined)} />}
     </>
   )

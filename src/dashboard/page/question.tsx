@@ -1,8 +1,8 @@
 // Buttons that ask before they act. The question is drawn apart from its button, so that it outlives it.
 import { type ComponentChildren, createContext, type JSX } from 'preact'
-import { useContext, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks'
+import { useContext, useLayoutEffect, useMemo, useState } from 'preact/hooks'
 import { SHELL } from '../../contract/words/shell.ts'
-import { wayBackTo } from './focus.ts'
+import { useFocusKeeper } from './focus.ts'
 import { language } from './language.ts'
 import { useIsLive } from './liveness.ts'
 import { useAttempt } from './loaded.ts'
@@ -89,14 +89,9 @@ export function Questions({ children }: { children: ComponentChildren }): JSX.El
 /** Draw it only while the action is possible: its question becomes moot when it goes. */
 export function Action({ look = 'quiet', ...offer }: Offer & { look?: 'quiet' | 'plain' | 'primary' }): JSX.Element {
   const desk = useContext(QuestionDesk)
-  const button = useRef<HTMLButtonElement>(null)
+  const button = useFocusKeeper()
   const key = keyOf(offer)
   useLayoutEffect(() => desk?.offer(key), [key])
-  useLayoutEffect(() => {
-    const element = button.current
-    const goBack = wayBackTo(element)
-    return () => void (document.activeElement === element && queueMicrotask(goBack))
-  }, [])
   const isLive = useIsLive()
   return (
     <button
