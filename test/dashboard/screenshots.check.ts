@@ -1,80 +1,113 @@
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { setTimeout as delay } from 'node:timers/promises'
-import { fileURLToPath } from 'node:url'
-import { expect, test } from 'vitest'
+import { test } from 'vitest'
+import { AUTOWAKE } from '../../src/contract/words/autowake.ts'
+import { CHANGES } from '../../src/contract/words/changes.ts'
+import { GRANTS } from '../../src/contract/words/grants.ts'
+import { REQUEST_DRAWER } from '../../src/contract/words/requests.ts'
 import { clientOf, register, send } from '../access/support.ts'
 import { openChat } from '../autowake/support.ts'
 import { EXTENSION, openPopup, pair } from '../kit/chatgpt-page/browser.ts'
+import { act, final, read, shell } from '../kit/dsh/decisions.ts'
+import { writeFiles } from '../kit/files.ts'
+import { openSession } from '../plugin/web-session.ts'
 import { serveAgents } from '../support/agents.ts'
-import { final, read, result, sessionOn } from '../support/asker.ts'
+import { sessionOn } from '../support/asker.ts'
 import { chatWith } from '../support/brain.ts'
-import { launchBrowser } from '../support/browser.ts'
-import { makeHome } from '../support/daemon.ts'
+import { launchBrowser, newPage } from '../support/browser.ts'
+import { serveCodex } from '../support/codex.ts'
+import { makeHome, tempFolder } from '../support/daemon.ts'
 import { bash, never } from '../support/deepseek.ts'
-import { card, headline, openDashboard } from './support.ts'
+import { startWeb } from '../support/dsh.ts'
+import { browserIn } from '../words/browser.ts'
+import { tourCard, tourConsent, tourPopup } from '../words/tours.ts'
+import { composeSheets, FOLDER, LANGUAGES, SIZES, shoot } from './sheets.ts'
+import { drawer, headline, openDashboard, question, restart, startAndEsc } from './support.ts'
 
-const FOLDER = fileURLToPath(new URL('../../.cache/screenshots', import.meta.url))
-const DESKTOP = { width: 1280, height: 900 }
-const LOOKS = { light: ['light', DESKTOP], dark: ['dark', DESKTOP], phone: ['light', { width: 360, height: 740 }] }
+const CART = `export function total(items, discount) {
+  let sum = 0
+  for (const item of items) sum += item.price
+  return sum - discount
+}
+`
+const SHOP = {
+  'src/cart.js': CART,
+  'src/tax.js': 'export const rate = 0.2\n',
+  'package.json': JSON.stringify({ scripts: { test: 'grep -q quantity src/cart.js' } }),
+}
 
-async function shoot(page, name, { fullPage = true } = {}) {
-  for (const [look, [colorScheme, size]] of Object.entries(LOOKS)) {
-    await page.emulateMedia({ colorScheme })
-    await page.setViewportSize(size)
-    await page.screenshot({ path: `${FOLDER}/${name}-${look}.png`, fullPage })
-    expect(await page.evaluate('document.documentElement.scrollWidth')).toBeLessThanOrEqual(size.width)
+/** A dashboard in each language. `each` acts on both, and `see` shoots both. */
+async function dashboards() {
+  const pages = {}
+  for (const language of LANGUAGES) pages[language] = await newPage({ locale: language, viewport: SIZES.wide })
+  const each = async (act) => {
+    for (const [language, page] of Object.entries(pages)) await act(page, language)
   }
-  await page.emulateMedia({ colorScheme: 'light' })
-  await page.setViewportSize(DESKTOP)
+  return {
+    page: pages.en,
+    each,
+    see: (view, options) => each((page, language) => shoot(page, view, language, options)),
+    press: (nameIn) =>
+      each((page, language) =>
+        page
+          .getByRole('button', { name: nameIn(language) })
+          .first()
+          .click(),
+      ),
+    shows: (selector) => each((page) => page.locator(selector).first().waitFor()),
+    close: () => each((page) => page.keyboard.press('Escape')),
+  }
 }
 
-function agentScript({ task, step }) {
-  if (task.startsWith('Port')) return step === 0 ? bash('ls') : never()
-  return step === 0 ? bash('echo "## Retries" > retries.md') : 'The retry policy is now described in retries.md.'
-}
-
-test('every state of the dashboard and the popup, into .cache/screenshots', async () => {
+test('the board, and the drawer of a request', async () => {
   const config = { publicUrl: 'https://fusion.example.com', timeouts: { holdSeconds: 1, restSeconds: 2 } }
   const routes = [{}, { reasoningEffort: 'instant', bindingKey: 'another-key-of-the-tests' }]
-  const { daemon, call, run, folder } = await serveAgents(agentScript, { home: makeHome({ config, routes }) })
-  const context = await launchBrowser({ extension: EXTENSION, viewport: DESKTOP })
-  const page = await context.newPage()
+  const script = ({ task, step }) =>
+    step === 0 ? bash('echo "## Retries" > retries.md') : task.startsWith('Port') ? never() : 'Done.'
+  const { daemon, call, run } = await serveAgents(script, { home: makeHome({ config, routes }) })
+  const { page, each, see, press, shows, close } = await dashboards()
+  const whole = { fullPage: true }
+
+  await each((one) => one.goto(`${daemon.controlUrl}/dashboard/#code=used`))
+  await shows('.gate')
+  await see('sign-in')
+  await each((one) => openDashboard(one, daemon))
+  await see('empty', whole)
+  await press((language) => AUTOWAKE[language].pair)
+  await shows('.question')
+  await see('pairing')
+  const context = await launchBrowser({ extension: EXTENSION })
   const popup = await openPopup(context)
-  const shootPopup = (name) => popup.locator('body').screenshot({ path: `${FOLDER}/popup-${name}.png` })
-
-  await page.goto(`${daemon.controlUrl}/dashboard/#code=used`)
-  await headline(page, 'Sign in')
-  await shoot(page, 'signed-out')
-  await openDashboard(page, daemon)
-  await shoot(page, 'empty')
-
-  await page.getByRole('button', { name: 'Pair a browser' }).click()
-  const code = await page.getByRole('dialog').locator('.field').last().textContent()
-  await shoot(page, 'pairing', { fullPage: false })
-  await shootPopup('unpaired')
-  await pair(popup, code)
+  await pair(popup, await question(page).locator('.field').last().textContent())
 
   // In place of a tunnel: calls to the public address go straight to the daemon.
   const via = (url, init) => send(String(url).replace(config.publicUrl, daemon.url), init)
   await clientOf(config.publicUrl, (await register(config.publicUrl, {}, { via })).client_id, { via }).login()
-  const session = sessionOn(daemon)
-  const first = session.ask()
-  await headline(page, 'no chat serves')
-  await shoot(page, 'no-chat')
-  await daemon.control('POST', `/v1/requests/${(await daemon.control('GET', '/v1/requests'))[0].id}/cancel`)
-  await first.outcome
-  const refuser = chatWith(daemon, { bindingKey: routes[1].bindingKey })
   const refused = sessionOn(daemon, { reasoningEffort: 'instant' }).ask()
+  await headline(page, 'no chat serves')
+  await see('no-chat')
+  const refuser = chatWith(daemon, { bindingKey: routes[1].bindingKey })
   await refuser.fail((await refuser.wait()).header.nonce, 'refused', 'I cannot help with that.')
   await refused.outcome
   await headline(page, 'failed')
-  await shoot(page, 'failed')
+  await see('failed')
   const { brains } = (await daemon.control('GET', '/v1/overview')).routes[1]
   await daemon.control('POST', `/v1/brains/${brains[0].id}/retire`)
 
-  let step = 0
+  const edit = (old_string, new_string) => act('edit', { file_path: 'src/cart.js', old_string, new_string })
+  const inOrder = (...steps) => ({ kind: 'action_proposal', actions: steps.flatMap(({ actions }) => actions) })
+  const decisions = [
+    ...Array.from({ length: 24 }, (_, n) => (n % 2 ? read('src/tax.js') : shell(`git log -${n + 1} || true`))),
+    final('Tax is added in src/tax.js, at a flat rate of 20%.'),
+    read('src/cart.js', 'package.json'),
+    inOrder(edit('sum - discount', 'Math.max(0, sum - discount)'), shell('npm test')),
+    inOrder(edit('item.price', 'item.price * item.quantity'), shell('npm test')),
+  ]
+  const thinking = Promise.withResolvers()
   let decide = async () => {
-    await delay(150 + ((++step * 7919) % 23) ** 2 * 1.3)
-    return step % 11 === 0 ? final() : read(`src/module-${step}.ts`)
+    await delay(150 + ((decisions.length * 7919) % 23) ** 2 * 1.3)
+    return decisions.shift() ?? never(thinking.resolve())
   }
   const chats = []
   for (const title of ['DSH Brain', 'Spare Brain']) {
@@ -84,57 +117,117 @@ test('every state of the dashboard and the popup, into .cache/screenshots', asyn
     await chat.is('idle')
     chats.push(chat)
   }
-  for (let n = 0; n < 44; n++) {
-    const { decision } = await session.ask().outcome
-    const source = `export function step${n}(input: string): string {\n  return input.trim()\n}\n`.repeat(
-      40 + (n % 7) * 25,
-    )
-    if (decision.kind !== 'final') session.entries.push(result(source))
-  }
-  await run('Document the retry policy')
-  await call('dsh_start', { task: 'Port the parser tests to vitest', cwd: folder() })
-  await chats[1].is('idle')
-
-  const thinking = Promise.withResolvers()
-  decide = (_snapshot, problem) =>
-    problem ? never(thinking.resolve()) : { kind: 'action_proposal', actions: [{ name: 'read', arguments: {} }] }
-  session.ask()
+  const cwd = writeFiles(join(tempFolder(), 'shop'), SHOP)
+  await run('Document the retry policy', { cwd })
+  await call('dsh_start', { task: 'Port the parser tests to vitest', cwd: tempFolder() })
+  const web = await startWeb(daemon.home, { cwd })
+  await (await openSession(web)).ask('Where is tax added?')
+  const fixed = (await openSession(web)).ask('Fix the total of the cart')
   await thinking.promise
   await headline(page, 'thinking')
-  await shoot(page, 'busy')
-  await page.screenshot({ path: `${FOLDER}/readme.png` })
-  await shootPopup('bound')
+  await page.screenshot({ path: join(FOLDER, 'readme.png') })
+  await see('busy', whole)
 
+  await each((one, language) => one.getByText(GRANTS[language].revoke.label, { exact: true }).click())
+  await see('revoke')
+  await close()
+  await each((one) => one.locator('.now .link').click())
+  await shows('.timeline')
+  await see('request-open')
+  await each((one) => drawer(one).locator('.line > .quiet').click())
   const holder = (await chats[0].view()).status === 'running' ? chats[0] : chats[1]
-  const spare = chats.find((chat) => chat !== holder)
-  await spare.page.getByRole('textbox').fill('A draft')
-  await spare.is('draft')
+  decide = () => final('The total now counts quantities, and a discount cannot take it below zero.')
   await holder.page.close()
-  await headline(page, 'gone quiet')
-  await shoot(page, 'stalled')
-  await popup.emulateMedia({ colorScheme: 'dark' })
-  await shootPopup('blocked')
+  await fixed
+  await shows('.question footer button:not(.danger)')
+  await see('moot')
+  await close()
+  await close()
 
-  await card(page, 'Now').locator('.link').click()
-  decide = () => final('The parser now accepts trailing commas.')
-  await spare.page.getByRole('textbox').clear()
-  await page.getByRole('dialog').getByText('Decided').waitFor()
-  await shoot(page, 'request', { fullPage: false })
-  await page.getByRole('button', { name: 'Show text' }).click()
-  await page.locator('dialog summary').last().click()
-  await page.locator('pre').scrollIntoViewIfNeeded()
-  await shoot(page, 'snapshot', { fullPage: false })
-  await page.keyboard.press('Escape')
+  await each((one) => one.locator('tbody button.deeds').nth(1).click())
+  await shows('.timeline')
+  await see('request')
+  await press((language) => REQUEST_DRAWER[language].showText)
+  await each((one) => one.getByRole('searchbox').fill('discount'))
+  await each((one, language) => {
+    const show = () => one.locator('mark[aria-current]').evaluate((mark) => mark.scrollIntoView({ block: 'center' }))
+    return shoot(one, 'search', language, { show })
+  })
+  await close()
+  await close()
 
-  await page.getByRole('button', { name: 'Document the retry policy' }).click()
-  await page.getByText('Files changed').or(page.getByText('Commands')).first().waitFor()
-  await shoot(page, 'agent', { fullPage: false })
-  await page.keyboard.press('Escape')
-  await page.getByRole('button', { name: 'Retire' }).first().click()
-  await shoot(page, 'confirm', { fullPage: false })
-  await page.keyboard.press('Escape')
-
-  await daemon.stop()
-  await page.getByText('Offline').waitFor()
-  await shoot(page, 'offline')
+  decide = never
+  sessionOn(daemon, { reasoningEffort: 'high' })
+    .ask()
+    .outcome.catch(() => 'The daemon stops first.')
+  await headline(page, 'thinking')
+  await each((one) => one.locator('.now .link').click())
+  await shows('.timeline')
+  await daemon.stop('SIGKILL')
+  await shows('main.lost')
+  await see('offline-drawer')
+  await close()
+  await see('offline', whole)
 })
+
+test("an agent's drawer", async () => {
+  const steps = [
+    bash('npm test'),
+    bash("sed -i.old 's/item.price/item.price * item.quantity/' src/cart.js && rm src/cart.js.old src/tax.js"),
+    bash(
+      "printf '# Cart\\n\\nEach price counts once for each item of its quantity.\\n' > cart.md; printf '\\0' > cart.png",
+    ),
+    bash('npm test'),
+    'The total now counts quantities. The test passes, and cart.md describes the rule.',
+  ]
+  const agents = await serveAgents(({ task, step }) => (task.startsWith('Count') ? steps[step] : never()))
+  const { daemon, call, run, env } = agents
+  const { each, see, press, shows, close } = await dashboards()
+  await each((one) => openDashboard(one, daemon))
+  const cwd = writeFiles(join(tempFolder(), 'shop'), SHOP)
+
+  await run('Count quantities in the total', { cwd, workspace: 'isolated' })
+  await press(() => 'Count quantities')
+  await shows('.patch')
+  await see('agent')
+  writeFileSync(join(cwd, 'src/cart.js'), CART.replace('item.price', 'item.cents'))
+  await press((language) => CHANGES[language].applyName(1))
+  await see('apply')
+  await each((one) => question(one).locator('footer button').click())
+  await shows('.changes .banner')
+  await each((one, language) => {
+    const show = () => drawer(one).evaluate((dialog) => dialog.scrollTo(0, 330))
+    return shoot(one, 'conflict', language, { show })
+  })
+  await close()
+
+  await call('dsh_start', { task: 'Review the checkout flow', cwd, model: 'chatgpt', permission: 'read-only' })
+  await press(() => 'Review the checkout')
+  await shows('.drawer .banner')
+  await see('agent-waiting')
+  await restart(daemon, undefined, env)
+  await shows('.drawer .failure')
+  await see('agent-crashed')
+})
+
+test('held results', async () => {
+  const codex = await serveCodex()
+  const { each, see, shows } = await dashboards()
+  await each((one) => openDashboard(one, codex.agents.daemon))
+  const tasks = ['Document the retry policy', 'Port the parser tests']
+  await startAndEsc(codex, tasks)
+  for (const task of tasks) await codex.finish(task)
+  await shows('.held li + li')
+  await see('held')
+})
+
+test.for(LANGUAGES)('the consent page, the card and the popup in %s', async (language) => {
+  const context = await browserIn(language)
+  await tourConsent(context, language, (view, page) => shoot(page, view, language))
+  await tourCard(context, language, (view, card, page) => shoot(page, view, language, { part: card.locator('body') }))
+  // A popup has one width.
+  const alone = (page) => ({ part: page.locator('body'), sizes: ['wide'] })
+  await tourPopup(context, language, (view, page) => shoot(page, view, language, alone(page)))
+})
+
+test('contact sheets', async () => composeSheets(await newPage()))

@@ -1,5 +1,5 @@
 // Shoots a view in every look, and lays the pictures out on contact sheets.
-import { mkdirSync, writeFileSync } from 'node:fs'
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { fileURLToPath, pathToFileURL } from 'node:url'
 import { expect } from 'vitest'
@@ -8,6 +8,8 @@ export const FOLDER = fileURLToPath(new URL('../../.cache/screenshots', import.m
 export const LANGUAGES = ['en', 'zh']
 const SCHEMES = ['light', 'dark']
 export const SIZES = { wide: { width: 1280, height: 900 }, phone: { width: 360, height: 740 } }
+
+const SHEET_WIDTH = 3000
 
 const fileOf = (view, language, scheme, size) => join(FOLDER, `${view}-${language}-${scheme}-${size}.png`)
 
@@ -39,9 +41,33 @@ export async function shoot(page, view, language, { fullPage = false, part, show
   await page.setViewportSize(SIZES.wide)
 }
 
-/** One picture of these views at one size, in `columns`: each view in both languages, light and dark. */
-export async function composeSheet(context, name, views, size, columns) {
-  const figures = views.flatMap((view) =>
+/** From the PNG's header. */
+const widthOf = (file) => readFileSync(file).readUInt32BE(16)
+
+/** Lays out all that has been shot, in rows of equal width. A view's two languages and two schemes are on one sheet. */
+export async function composeSheets(page) {
+  const views = readdirSync(FOLDER).flatMap((name) => {
+    const [, view, size] = /^(.+)-en-light-(wide|phone)\.png$/.exec(name) ?? []
+    return view ? { view, size, width: widthOf(join(FOLDER, name)) } : []
+  })
+  mkdirSync(join(FOLDER, 'sheets'), { recursive: true })
+  for (const [columns, alike] of Map.groupBy(views, ({ width }) =>
+    Math.min(8, Math.floor(SHEET_WIDTH / width / 2) * 2),
+  )) {
+    const together = Math.max(1, Math.floor(columns / 2))
+    for (let first = 0; first < alike.length; first += together) {
+      await composeSheet(
+        page,
+        `${columns}-across-${first / together + 1}`,
+        alike.slice(first, first + together),
+        columns,
+      )
+    }
+  }
+}
+
+async function composeSheet(page, name, views, columns) {
+  const figures = views.flatMap(({ view, size }) =>
     LANGUAGES.flatMap((language) =>
       SCHEMES.map((scheme) => {
         const source = pathToFileURL(fileOf(view, language, scheme, size))
@@ -52,10 +78,7 @@ export async function composeSheet(context, name, views, size, columns) {
   const style = `body { display: grid; grid-template-columns: repeat(${columns}, max-content); gap: 12px; width: max-content;
     margin: 0; padding: 12px; background: #777; color: #fff; font: 18px sans-serif } figure { margin: 0 }`
   const file = join(FOLDER, 'sheets', name)
-  mkdirSync(join(FOLDER, 'sheets'), { recursive: true })
   writeFileSync(`${file}.html`, `<!doctype html><meta charset="utf-8"><style>${style}</style>${figures.join('')}`)
-  const page = await context.newPage()
   await page.goto(pathToFileURL(`${file}.html`).href)
   await page.screenshot({ path: `${file}.png`, fullPage: true })
-  await page.close()
 }

@@ -97,6 +97,7 @@ test("times go by the daemon's clock, and a drawer says when its request has bee
   await daemon.control('POST', `/v1/requests/${(await daemon.control('GET', '/v1/requests'))[0].id}/cancel`)
   await outcome
   await drawer(page).locator('.pill', { hasText: 'Cancelled' }).waitFor()
+  expect(await drawer(page).innerText()).not.toMatch(/cancelled +cancelled|\b1 \w{3,}s\b/i)
   await daemon.control('POST', '/v1/requests/purge')
   await drawer(page).getByRole('alert').waitFor()
   expect(await drawer(page).locator('.pill').count()).toBe(0)

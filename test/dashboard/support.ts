@@ -8,7 +8,7 @@ export async function openDashboard(page, daemon) {
   page.on('pageerror', (error) => errors.push(error.message))
   page.on('console', (message) => message.type() === 'error' && errors.push(message.text()))
   await page.goto((await daemon.control('POST', '/v1/dashboard/link')).url)
-  await page.getByText('Live', { exact: true }).waitFor()
+  await page.locator('main.live').waitFor()
   return errors
 }
 
