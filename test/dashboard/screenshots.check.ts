@@ -20,9 +20,8 @@ import { serveCodex } from '../support/codex.ts'
 import { makeHome, tempFolder } from '../support/daemon.ts'
 import { bash, never } from '../support/deepseek.ts'
 import { startWeb } from '../support/dsh.ts'
-import { browserIn } from '../words/browser.ts'
-import { tourCard, tourConsent, tourPopup } from '../words/tours.ts'
-import { composeSheets, FOLDER, LANGUAGES, SIZES, shoot } from './sheets.ts'
+import { FOLDER } from './sheets.ts'
+import { LANGUAGES, SIZES, shoot } from './shoot.ts'
 import { drawer, headline, openDashboard, question, restart, startAndEsc } from './support.ts'
 
 const CART = `export function total(items, discount) {
@@ -36,6 +35,8 @@ const SHOP = {
   'src/tax.js': 'export const rate = 0.2\n',
   'package.json': JSON.stringify({ scripts: { test: 'grep -q quantity src/cart.js' } }),
 }
+
+const scrollTo = (part) => part.evaluate((element) => element.scrollIntoView({ block: 'center' }))
 
 /** A dashboard in each language. `each` acts on both, and `see` shoots both. */
 async function dashboards() {
@@ -125,7 +126,15 @@ test('the board, and the drawer of a request', async () => {
   const fixed = (await openSession(web)).ask('Fix the total of the cart')
   await thinking.promise
   await headline(page, 'thinking')
-  await page.screenshot({ path: join(FOLDER, 'readme.png') })
+  await page
+    .locator('.now')
+    .getByText(/^[3-9] s$/)
+    .waitFor()
+  await page.screenshot({
+    path: join(FOLDER, 'readme.png'),
+    fullPage: true,
+    clip: { x: 0, y: 0, width: 1280, height: 1030 },
+  })
   await see('busy', whole)
 
   await each((one, language) => one.getByText(GRANTS[language].revoke.label, { exact: true }).click())
@@ -149,10 +158,7 @@ test('the board, and the drawer of a request', async () => {
   await see('request')
   await press((language) => REQUEST_DRAWER[language].showText)
   await each((one) => one.getByRole('searchbox').fill('discount'))
-  await each((one, language) => {
-    const show = () => one.locator('mark[aria-current]').evaluate((mark) => mark.scrollIntoView({ block: 'center' }))
-    return shoot(one, 'search', language, { show })
-  })
+  await see('search', { show: (one) => scrollTo(one.locator('mark[aria-current]')) })
   await close()
   await close()
 
@@ -191,14 +197,12 @@ test("an agent's drawer", async () => {
   await shows('.patch')
   await see('agent')
   writeFileSync(join(cwd, 'src/cart.js'), CART.replace('item.price', 'item.cents'))
+  await see('commands', { show: (one) => scrollTo(one.locator('.commands')) })
   await press((language) => CHANGES[language].applyName(1))
   await see('apply')
   await each((one) => question(one).locator('footer button').click())
   await shows('.changes .banner')
-  await each((one, language) => {
-    const show = () => drawer(one).evaluate((dialog) => dialog.scrollTo(0, 330))
-    return shoot(one, 'conflict', language, { show })
-  })
+  await see('conflict', { show: (one) => scrollTo(one.locator('.changes .banner')) })
   await close()
 
   await call('dsh_start', { task: 'Review the checkout flow', cwd, model: 'chatgpt', permission: 'read-only' })
@@ -220,14 +224,3 @@ test('held results', async () => {
   await shows('.held li + li')
   await see('held')
 })
-
-test.for(LANGUAGES)('the consent page, the card and the popup in %s', async (language) => {
-  const context = await browserIn(language)
-  await tourConsent(context, language, (view, page) => shoot(page, view, language))
-  await tourCard(context, language, (view, card, page) => shoot(page, view, language, { part: card.locator('body') }))
-  // A popup has one width.
-  const alone = (page) => ({ part: page.locator('body'), sizes: ['wide'] })
-  await tourPopup(context, language, (view, page) => shoot(page, view, language, alone(page)))
-})
-
-test('contact sheets', async () => composeSheets(await newPage()))

@@ -78,12 +78,13 @@ export function Autowake({ autowake: { browsers, chats, cards } }: { autowake: A
   const [pairing, setPairing] = useState<Pairing>()
   const { run, error } = useAttempt()
   const now = useNow()
-  // A new browser means that the code was used.
-  useEffect(() => setPairing(undefined), [browsers[0]?.id])
+  const isLive = useIsLive()
+  // A new browser means that the code was used, and a daemon that stops forgets it.
+  useEffect(() => setPairing(undefined), [browsers[0]?.id, isLive])
   const pair = (
     <button
       type="button"
-      disabled={!useIsLive()}
+      disabled={!isLive}
       onClick={() => run(() => api('POST /dashboard/api/pairing').then(setPairing))}
     >
       {words.pair}

@@ -11,9 +11,9 @@ import { Note } from './pill.tsx'
 
 const words = CHANGES[language]
 
-// Each open file is a call of its own to git, and each line a row to lay out.
+// Each open file is a call of its own, and a browser makes six at a time, the stream and the drawer's among them.
 const FIRST_FILES = 50
-const OPEN_FILES = 6
+const OPEN_FILES = 4
 const FIRST_LINES = 300
 const SIGNS = { added: '+', removed: '−', same: '', hunk: '', no_newline: '' }
 

@@ -44,6 +44,9 @@ function Board({ state, query, setQuery }: Queried & { state: DashboardState }):
   const checks = checksOf(state)
   // The checklist leads until the first request has come.
   const isNew = status.totals.decisions === 0 && !checks.every(({ isDone }) => isDone)
+  // Someone who only delegates has no use for what is about ChatGPT.
+  const agentsLead = isNew && state.agents.length > 0
+  const agents = <Agents key="agents" state={state} query={query} setQuery={setQuery} onOpen={setAgent} />
   return (
     <>
       <WhileLive>
@@ -53,13 +56,14 @@ function Board({ state, query, setQuery }: Queried & { state: DashboardState }):
       </WhileLive>
       <div class="columns">
         <div class="major">
+          {agentsLead && agents}
           {isNew ? (
             <Connection checks={checks} />
           ) : (
             <Steps steps={state.steps} totals={status.totals} onOpen={setOpened} />
           )}
           <Requests requests={state.requests} query={query} setQuery={setQuery} onOpen={setOpened} />
-          <Agents state={state} query={query} setQuery={setQuery} onOpen={setAgent} />
+          {!agentsLead && agents}
         </div>
         <div class="minor">
           <Brains routes={status.routes} />
