@@ -133,7 +133,7 @@ test('the board, and the drawer of a request', async () => {
   await page.screenshot({
     path: join(FOLDER, 'readme.png'),
     fullPage: true,
-    clip: { x: 0, y: 0, width: 1280, height: 1030 },
+    clip: { x: 0, y: 0, width: 1280, height: 1023 },
   })
   await see('busy', whole)
 

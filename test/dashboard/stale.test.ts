@@ -12,12 +12,25 @@ const posixTest = test.skipIf(process.platform === 'win32')
 const openRequest = (page) => card(page, 'Now').locator('.link').first().click()
 const retry = (page) => page.waitForRequest('**/api/live*')
 
+/** A dashboard with a request that a Brain is thinking about. */
+async function thinking() {
+  const daemon = await serve()
+  const page = await newPage()
+  await openDashboard(page, daemon)
+  sessionOn(daemon)
+    .ask()
+    .outcome.catch(() => 'It is still open when the test ends.')
+  await chatWith(daemon).wait()
+  await headline(page, 'ChatGPT is thinking')
+  return { daemon, page }
+}
+
 /** Nothing on the page claims the present, no time runs, and the drawer is solid. */
 async function expectStill(page) {
   await page.getByText('Offline', { exact: true }).waitFor()
   await drawer(page).getByRole('alert').getByText('The daemon does not answer').waitFor()
   const before = await page.locator('body').innerText()
-  expect(before).not.toMatch(/\b(Live|running|thinking|polling)\b/i)
+  expect(before).not.toMatch(/\b(Live|running|thinking|polling|just now|ago|left)\b/i)
   expect(await page.title()).toBe('dsh-fusion')
   const opacities = await drawer(page).evaluate((element) => {
     const all = []
@@ -29,14 +42,7 @@ async function expectStill(page) {
 }
 
 posixTest('a frozen daemon is noticed, and the page is live again when it thaws (SIGSTOP)', async () => {
-  const daemon = await serve()
-  const page = await newPage()
-  await openDashboard(page, daemon)
-  sessionOn(daemon)
-    .ask()
-    .outcome.catch(() => 'It is still open when the test ends.')
-  await chatWith(daemon).wait()
-  await headline(page, 'ChatGPT is thinking')
+  const { daemon, page } = await thinking()
   await openRequest(page)
   await drawer(page).getByText('Thinking', { exact: true }).waitFor()
 
@@ -51,14 +57,7 @@ posixTest('a frozen daemon is noticed, and the page is live again when it thaws 
 })
 
 test('with the daemon stopped time stands still, and errors go when it is back', async () => {
-  const daemon = await serve()
-  const page = await newPage()
-  await openDashboard(page, daemon)
-  sessionOn(daemon)
-    .ask()
-    .outcome.catch(() => 'It is still open when the test ends.')
-  await chatWith(daemon).wait()
-  await headline(page, 'ChatGPT is thinking')
+  const { daemon, page } = await thinking()
 
   await page.route('**/api/pairing', (route) => route.fulfill({ status: 500 }))
   await page.getByRole('button', { name: 'Pair a browser' }).click()
@@ -134,4 +133,16 @@ test("an agent's drawer follows it off the list, through a crash of the daemon, 
     agent_id: 'Task 1.',
   })
   expect(await drawer(page).getByRole('alert').textContent()).toContain(error)
+})
+
+test("an agent's drawer names the cause when DSH crashes", async () => {
+  const asked = Promise.withResolvers()
+  const { daemon, call, folder } = await serveAgents(() => never(asked.resolve()))
+  const page = await newPage()
+  await openDashboard(page, daemon)
+  await call('dsh_start', { task: 'Wait.', cwd: folder(), permission: 'read-only' })
+  await card(page, 'Agents').getByRole('button', { name: 'Wait.' }).click()
+  await asked.promise
+  process.kill((await daemon.control('GET', '/v1/status')).agents.hostPid, 'SIGKILL')
+  expect(await drawer(page).getByRole('alert').textContent()).toMatch(/DSH.*(SIGKILL|code \d).*cut short/s)
 })

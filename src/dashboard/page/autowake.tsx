@@ -6,9 +6,8 @@ import { AUTOWAKE } from '../../contract/words/autowake.ts'
 import { WAKE } from '../../contract/words/wake.ts'
 import { api } from './api.ts'
 import { useFocusKeeper } from './focus.ts'
-import { ago } from './format.ts'
 import { language } from './language.ts'
-import { useNow } from './live.tsx'
+import { useAgo } from './live.tsx'
 import { useIsLive } from './liveness.ts'
 import { useAttempt } from './loaded.ts'
 import { Card, CopyField, Empty, Failure, Modal, WhileLive } from './parts.tsx'
@@ -77,7 +76,7 @@ function ChatRow({ chat }: { chat: ChatView }): JSX.Element {
 export function Autowake({ autowake: { browsers, chats, cards } }: { autowake: AutowakeView }): JSX.Element {
   const [pairing, setPairing] = useState<Pairing>()
   const { run, error } = useAttempt()
-  const now = useNow()
+  const ago = useAgo()
   const isLive = useIsLive()
   // A new browser means that the code was used, and a daemon that stops forgets it.
   useEffect(() => setPairing(undefined), [browsers[0]?.id, isLive])
@@ -110,7 +109,7 @@ export function Autowake({ autowake: { browsers, chats, cards } }: { autowake: A
                 act={() => api('POST /dashboard/api/browsers/:id/unpair', { id })}
               />
             </div>
-            <p class="note">{words.paired(ago(pairedAt, now))}</p>
+            <p class="note">{words.paired(ago(pairedAt))}</p>
             <WhileLive>{connected && chats.length === 0 && <Note text={words.bindAChat} />}</WhileLive>
           </li>
         ))}

@@ -40,8 +40,17 @@ export function ago(at: number, now: number): string {
 }
 
 /** English also stands in for the languages that the catalog lacks, so there the browser's own order of dates holds. */
+const locale = language === 'en' ? undefined : TAGS[language]
+
 export function dateTime(at: number): string {
-  return new Date(at).toLocaleString(language === 'en' ? undefined : TAGS[language])
+  return new Date(at).toLocaleString(locale)
+}
+
+/** The time of day, or for another day than that of `now` the date. */
+export function moment(at: number, now: number): string {
+  const date = new Date(at)
+  const isSameDay = date.toDateString() === new Date(now).toDateString()
+  return isSameDay ? date.toLocaleTimeString(locale, { timeStyle: 'short' }) : date.toLocaleDateString(locale)
 }
 
 export function shortId(id: string): string {

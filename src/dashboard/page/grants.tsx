@@ -2,9 +2,8 @@ import type { JSX } from 'preact'
 import type { GrantView } from '../../contract/access.ts'
 import { GRANTS } from '../../contract/words/grants.ts'
 import { api } from './api.ts'
-import { ago } from './format.ts'
 import { language } from './language.ts'
-import { useNow } from './live.tsx'
+import { useAgo } from './live.tsx'
 import { Card, Empty } from './parts.tsx'
 import { Pill } from './pill.tsx'
 import { Action } from './question.tsx'
@@ -15,7 +14,7 @@ const words = GRANTS[language]
 const withoutTurns = (name: string): string => name.replace(/\p{Bidi_Control}/gu, '')
 
 export function Grants({ grants }: { grants: GrantView[] }): JSX.Element {
-  const now = useNow()
+  const ago = useAgo()
   return (
     <Card title={words.title}>
       {grants.length === 0 && <Empty>{words.none}</Empty>}
@@ -34,8 +33,8 @@ export function Grants({ grants }: { grants: GrantView[] }): JSX.Element {
               />
             </div>
             <p class="note">
-              <bdi>{returnsTo}</bdi> · {words.given(ago(createdAt, now))} ·{' '}
-              {lastUsedAt ? words.used(ago(lastUsedAt, now)) : words.neverUsed}
+              <bdi>{returnsTo}</bdi> · {words.given(ago(createdAt))} ·{' '}
+              {lastUsedAt ? words.used(ago(lastUsedAt)) : words.neverUsed}
             </p>
           </li>
         ))}

@@ -5,7 +5,8 @@ import { BEAT_MS, silenceAfter } from '../../contract/beats.ts'
 import type { DashboardState, ViewQuery } from '../../contract/dashboard.ts'
 import { token } from './api.ts'
 import { follow } from './client.ts'
-import { IsLive } from './liveness.ts'
+import { ago, moment } from './format.ts'
+import { IsLive, useIsLive } from './liveness.ts'
 
 /** How long a tab that is shown again may keep its old state while it asks for the new one. */
 const CATCH_UP_MS = 700
@@ -63,6 +64,12 @@ const LastLine = createContext<object | undefined>(undefined)
 /** The daemon's time, which the browser's need not be. While the page is not live it stays at the last word. */
 export function useNow(): number {
   return useContext(Now)
+}
+
+/** Words a past moment. Offline it gives the moment itself, since "just now" would stay for good. */
+export function useAgo(): (at: number) => string {
+  const [now, isLive] = [useNow(), useIsLive()]
+  return (at) => (isLive ? ago(at, now) : moment(at, now))
 }
 
 /** Changes with each line of the stream: at every change in the daemon, and at every beat. */

@@ -4,9 +4,9 @@ import type { ViewQuery } from '../../contract/dashboard.ts'
 import { SHELL } from '../../contract/words/shell.ts'
 import { api } from './api.ts'
 import { wayBackTo } from './focus.ts'
-import { age, ago, dateTime } from './format.ts'
+import { age, dateTime } from './format.ts'
 import { language } from './language.ts'
-import { useNow } from './live.tsx'
+import { useAgo, useNow } from './live.tsx'
 import { useIsLive } from './liveness.ts'
 import { Prose } from './pill.tsx'
 
@@ -52,7 +52,7 @@ export function Failure({ text }: { text: string | undefined }): JSX.Element | n
 }
 
 export function Ago({ at }: { at: number }): JSX.Element {
-  return <time title={dateTime(at)}>{ago(at, useNow())}</time>
+  return <time title={dateTime(at)}>{useAgo()(at)}</time>
 }
 
 /** A running time. */

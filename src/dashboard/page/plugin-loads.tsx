@@ -1,16 +1,15 @@
 import type { JSX } from 'preact'
 import type { DashboardState } from '../../contract/dashboard.ts'
 import { PLUGIN_LOADS } from '../../contract/words/connection.ts'
-import { ago } from './format.ts'
 import { language } from './language.ts'
-import { useNow } from './live.tsx'
+import { useAgo } from './live.tsx'
 import { Card, Empty } from './parts.tsx'
 import { Note, Pill } from './pill.tsx'
 
 const words = PLUGIN_LOADS[language]
 
 export function PluginLoads({ loads }: { loads: DashboardState['pluginLoads'] }): JSX.Element {
-  const now = useNow()
+  const ago = useAgo()
   return (
     <Card title="DSH">
       {loads.length === 0 && <Empty>{words.none}</Empty>}
@@ -25,7 +24,7 @@ export function PluginLoads({ loads }: { loads: DashboardState['pluginLoads'] })
                 </Pill>
               )}
             </div>
-            <Note text={words.loaded(profile, ago(at, now))} />
+            <Note text={words.loaded(profile, ago(at))} />
           </li>
         ))}
       </ul>

@@ -13,7 +13,7 @@ const words = SNAPSHOT[language]
 // A snapshot can run to many megabytes. Only what is opened is laid out, and that a piece at a time.
 const FIRST_PARTS = 50
 const PIECE = 20_000
-const PREVIEW = { before: 16, length: 120 }
+const PREVIEW = { before: 8, length: 120 }
 
 interface Part {
   key: number

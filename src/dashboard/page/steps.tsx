@@ -3,9 +3,9 @@ import { useState } from 'preact/hooks'
 import type { Step } from '../../contract/dashboard.ts'
 import { CALL_KINDS, type CallKind, type Totals } from '../../contract/overview.ts'
 import { STEPS } from '../../contract/words/steps.ts'
-import { ago, bytes, duration, shortId, whole } from './format.ts'
+import { bytes, duration, shortId, whole } from './format.ts'
 import { language } from './language.ts'
-import { useNow } from './live.tsx'
+import { useAgo } from './live.tsx'
 import { Card, Empty } from './parts.tsx'
 
 const words = STEPS[language]
@@ -80,8 +80,8 @@ function Chart({ steps, onOpen }: { steps: Step[]; onOpen(id: string): void }): 
   // One long wait for a wake would flatten every other bar, so the rare outlier is cut off and marked.
   const tall = Math.min(percentile(steps, 1), percentile(steps, 0.95) * 2)
   const top = SCALES.find((scale) => scale >= tall) ?? tall
-  const now = useNow()
-  const describe = ({ id, ms, at }: Step): string => words.took(shortId(id), duration(ms), ago(at, now))
+  const ago = useAgo()
+  const describe = ({ id, ms, at }: Step): string => words.took(shortId(id), duration(ms), ago(at))
   return (
     <figure class="chart">
       <div class="axis" aria-hidden="true">
