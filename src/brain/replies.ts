@@ -18,6 +18,8 @@ import { whyLost } from './why-lost.ts'
 const LINGER_MS = 1500
 /** About what a reply without a page, and the call that got it, add to a chat. */
 const CALL_TOKENS = 100
+/** A one-off leaves DSH no action to run, so its session asks again at once or not at all. */
+const AFTER_ONE_OFF_MS = 10_000
 
 /** Either the reply, or what is known of it and the wait for the rest, to be started once the call has committed. */
 export type PendingReply = Reply | { header: Header; poll(signal: AbortSignal): Promise<Reply> }
@@ -112,8 +114,11 @@ export class Replies {
   /** A DSH that has not come back within the time of a whole request is taken to be gone. */
   #stillActing({ acting }: Turn): Turn['acting'] {
     const { clock, settings, queue } = this.#gateway
-    const longAgo = clock.now() - settings.config.timeouts.requestSeconds * 1000
-    return acting.filter(({ session, request, at }) => at >= longAgo && !queue.requests.hasNewer(session, request))
+    const afterActionMs = settings.config.timeouts.requestSeconds * 1000
+    return acting.filter(
+      ({ session, request, at, oneOff }) =>
+        clock.now() - at <= (oneOff ? AFTER_ONE_OFF_MS : afterActionMs) && !queue.requests.hasNewer(session, request),
+    )
   }
 
   #rest(brain: Brain, preface: Preface): Reply {

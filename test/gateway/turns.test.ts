@@ -51,6 +51,15 @@ test('a spare rests once its route has been idle for restSeconds', async () => {
   expect(minute(world)).toBe(9)
 })
 
+test("a chat rests after restSeconds when no step follows a one-off, such as set-up's test request", async () => {
+  const world = startCore()
+  const chat = world.chat()
+  await world.session().ask({ purpose: 'one-off' })
+  await chat.wait()
+  expect(await keepPolling(chat, chat.submit(final()))).toMatchObject({ status: 'rest' })
+  expect(minute(world)).toBe(5)
+})
+
 test('DSH is told no more of a silent chat than is known', async () => {
   const { world, session } = await afterAction()
   const request = await session.ask()

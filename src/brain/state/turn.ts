@@ -3,6 +3,7 @@ import type { Timeouts } from '../../config/core.ts'
 import { PAUSE_MS } from '../../contract/overview.ts'
 import { reviewSessionOf } from '../../contract/review.ts'
 import type { BrainRow } from '../../queue/brain-rows.ts'
+import type { Request } from '../../queue/requests.ts'
 import { OVERTIME_MS, QUIET_MS } from '../../queue/waiting.ts'
 import { MAX_HELD } from './held.ts'
 
@@ -20,7 +21,9 @@ export const turnSchema = z.object({
   /** A pause was taken for the end of its turn, and it has decided nothing since. */
   paused: z.boolean(),
   /** The sessions in which DSH is acting on its decision, and so has more to ask. That outlasts their bases. */
-  acting: z.array(z.object({ session: z.string(), request: z.number(), at: z.number() })),
+  acting: z.array(
+    z.object({ session: z.string(), request: z.number(), at: z.number(), oneOff: z.boolean().optional() }),
+  ),
   /** How many more decisions it may make for its present session while others wait, and what the switch took. */
   streak: z.object({ session: z.string(), left: z.number(), pages: z.number() }).nullable(),
 })
@@ -68,10 +71,11 @@ export function noteRequest(turn: Turn, session: string, pages: number): void {
   turn.streak = { session, left: Math.min(Math.max(pages, STREAK.least), STREAK.most), pages }
 }
 
-/** `acting` is the request, if DSH will have more to ask once it has acted on the answer. */
-export function noteAnswer(turn: Turn, acting: { session: string; seq: number } | undefined, now: number): void {
+/** `acting` is the request, if DSH may have more to ask once it has acted on the answer. */
+export function noteAnswer(turn: Turn, acting: Request | undefined, now: number): void {
   Object.assign(turn, { idleSince: now, paused: false })
   if (turn.streak) turn.streak.left--
   if (!acting) return
-  turn.acting = [{ session: acting.session, request: acting.seq, at: now }, ...turn.acting].slice(0, MAX_HELD)
+  const { session, seq, purpose } = acting
+  turn.acting = [{ session, request: seq, at: now, oneOff: purpose === 'one-off' }, ...turn.acting].slice(0, MAX_HELD)
 }
