@@ -3,6 +3,8 @@ import { expect, test } from 'vitest'
 import { LogReader } from '../../src/agents/hosts/dsh-log.ts'
 import { shortResult } from '../../src/agents/results.ts'
 import { logEventSchema } from '../../src/contract/agents-log.ts'
+import { raiseBarriers } from '../../src/dsh/guard/barriers.ts'
+import { Orders } from '../../src/dsh/guard/orders.ts'
 import { tighten } from '../../src/dsh/guard/sandbox.ts'
 import { tempFolder } from '../support/daemon.ts'
 
@@ -49,4 +51,24 @@ test("macOS's profile gains quoted denials, and an unknown sandbox runs nothing"
     `(allow default) (deny file-read* ${state}) (deny file-write* ${state} (subpath "/p/.git")) (deny network-outbound)`,
   )
   expect(() => tighten([process.execPath], confinement, 1)).toThrow(`does not know the sandbox ${process.execPath}`)
+})
+
+test("a sandbox that answers later, as DSH 0.2's does, is tightened too and opens only the agent's folder", async ({
+  skip,
+}) => {
+  skip(process.platform === 'win32', "Windows' sandbox is left as it is.")
+  const orders = new Orders()
+  orders.add({ sessionId: 'a', cwd: '/p', confinement: { hidden: ['/state'], readOnly: [], network: true } })
+  orders.inherit('child', 'a')
+  const own = {
+    confine: async (command, policy) => ({ argv: [process.execPath, '-p', JSON.stringify(policy), '--', ...command] }),
+  }
+  const services = {}
+  const ctx = { get: () => ({ own }), provide: (name, service) => Object.assign(services, { [name]: service }) }
+  raiseBarriers(ctx, 'sandbox', { orders, mark: 1 })
+  const policy = { sessionId: 'child', workspaceRoot: '/elsewhere', additionalWritableRoots: ['/more'] }
+  const { argv } = await services.sandbox.confine(['true'], policy)
+  expect(argv[2]).toContain('{"sessionId":"child","workspaceRoot":"/p"} (deny file-read* (subpath "/state"))')
+  orders.remove('a')
+  expect(() => services.sandbox.confine(['true'], policy)).toThrow('belongs to no task')
 })
