@@ -1,12 +1,8 @@
-import type { HeldResult, HoldReason } from './agents.ts'
+import type { HeldResult } from './agents.ts'
+import { HELD } from './words/held.ts'
 
-export const WHY_HELD: Record<HoldReason, string> = {
-  stopped: 'Its Codex thread was stopped with Esc.',
-  closed: 'Its Codex thread is not open.',
-  unreachable: 'Its Codex thread could not be woken.',
-  unread: 'Its Codex thread was woken, and did not take it.',
-}
-
-export function howToRead({ agentId, run }: HeldResult): string {
-  return `Ask that thread for its DSH results, or run \`dsh-fusion agents result ${agentId} --run ${run}\`.`
+/** Why a result is held and how to get it, for a terminal or a notification. */
+export function heldAdvice({ agentId, run, reason }: HeldResult): string {
+  const command = `dsh-fusion agents result ${agentId} --run ${run}`
+  return `${HELD.en.why[reason]} Ask that thread for its DSH results, or run \`${command}\`.`
 }

@@ -1,7 +1,7 @@
 import type { Clock } from '../base/clock.ts'
 import { Pacer, type Subscribe } from '../base/pacer.ts'
 import type { HeldResult, HeldResults } from '../contract/agents.ts'
-import { howToRead, WHY_HELD } from '../contract/held-text.ts'
+import { heldAdvice } from '../contract/held-text.ts'
 import type { Notice } from './desktop.ts'
 
 /** Results that are held together share a notice. */
@@ -20,7 +20,7 @@ const keyOf = ({ agentId, run, threadId }: HeldResult): string => `${agentId} ${
 
 function noticeOf(first: HeldResult, count: number): Notice {
   if (count > 1) return { title: `${count} DSH results are waiting`, body: 'See them with `dsh-fusion status`.' }
-  const body = `The agent “${first.name}” has a result. ${WHY_HELD[first.reason]} ${howToRead(first)}`
+  const body = `The agent “${first.name}” has a result. ${heldAdvice(first)}`
   return { title: 'A DSH result is waiting', body }
 }
 

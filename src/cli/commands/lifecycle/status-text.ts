@@ -1,5 +1,5 @@
 import type { HeldResults } from '../../../contract/agents.ts'
-import { howToRead, WHY_HELD } from '../../../contract/held-text.ts'
+import { heldAdvice } from '../../../contract/held-text.ts'
 import type { BrainView, RouteView, Totals } from '../../../contract/overview.ts'
 import type { Status, StatusReport } from '../../../contract/status.ts'
 import { printable } from '../../../daemon/log-file.ts'
@@ -43,7 +43,7 @@ function callLines({ calls, decisions, pages, repairs, idle, other }: Totals): s
 function heldLines({ held, heldCount }: HeldResults, now: number): string[] {
   const rows = held.slice(0, MAX_ROWS).map((one) => {
     const head = `${one.agentId}  ${one.name}  ${span(now - one.since)}  thread ${one.threadId}`
-    return `${head}\n  ${WHY_HELD[one.reason]} ${howToRead(one)}`
+    return `${head}\n  ${heldAdvice(one)}`
   })
   return heldCount > rows.length ? [...rows, `and ${heldCount - rows.length} older`] : rows
 }
