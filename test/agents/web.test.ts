@@ -16,7 +16,7 @@ async function serveWithWeb(script) {
   return { ...agents, web }
 }
 
-// With SCREENSHOTS=docs/images, this also takes the pictures in docs/agents.md.
+// With SCREENSHOTS=docs/images, this also takes the pictures in docs/hosts.md.
 test('DSH Web lists agents under one conversation for each workspace, with their messages and tool calls', async () => {
   const { web, run, folder, home } = await serveWithWeb(
     ({ step }) =>

@@ -10,7 +10,7 @@ const REPORT = 'Undo what you have changed in its config, or update dsh-fusion. 
 
 function lineOf({ id, attempt, state }: Finding): Check {
   if (state === 'held') return ok(id, `An agent cannot ${attempt}`)
-  if (state === 'open') return warn(id, `An agent can ${attempt}.`, 'See the threat model in docs/agents.md.')
+  if (state === 'open') return warn(id, `An agent can ${attempt}.`, 'See docs/threat-model.md.')
   return warn(id, `It is not known whether an agent can ${attempt}: the same act failed where it is allowed.`, REPORT)
 }
 
