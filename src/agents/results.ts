@@ -35,7 +35,7 @@ function nextForStatus({ status, code, crashed }: Ending, agent: Agent, run: num
     return 'Ask the user to sign in to DeepSeek in DSH, then send dsh_followup.'
   }
   const how = agent.savedRun < run ? 'with the whole task, which the agent may not have seen' : 'to continue'
-  if (crashed) return `The daemon or DSH stopped during the run, and nothing was rerun. Send dsh_followup ${how}.`
+  if (crashed) return `Nothing was rerun. Send dsh_followup ${how}.`
   return `${status === 'error' ? 'Fix the cause, then send' : 'Send'} dsh_followup ${how}.`
 }
 

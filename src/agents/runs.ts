@@ -16,7 +16,7 @@ const MAX_OPEN_RUNS = 1000
 const RETRY_MS = 3000
 /** How much is kept of a failed command's output. */
 const OUTPUT = { lines: 12, length: 800 }
-const CRASH: Ending = { status: 'interrupted', crashed: true }
+const cutShort = (error: string): Ending => ({ status: 'interrupted', crashed: true, error })
 
 interface OpenRun extends Pick<Assignment, 'run' | 'task' | 'mode' | 'caller'> {
   agentId: string
@@ -70,7 +70,7 @@ export class Runs extends EventEmitter<{ change: [agentId: string] }> {
         if (queued && status !== 'closed') {
           this.#open.add({ ...queued, agentId, run, hosted: !webUrl })
           store.set(agentId, 'status', 'queued')
-        } else this.#commit(agentId, run, CRASH)
+        } else this.#commit(agentId, run, cutShort('The daemon ended before the run did.'))
       }
     })
   }
@@ -144,7 +144,7 @@ export class Runs extends EventEmitter<{ change: [agentId: string] }> {
     this.#closed = true
     await windDown()
     for (const open of [...this.#open].filter((one) => one.reachedHost)) {
-      this.#end(open, CRASH)
+      this.#end(open, cutShort('The daemon was stopped during the run.'))
       if (!open.hosted) open.execution?.leave()
     }
   }

@@ -45,8 +45,9 @@ test.each(['the host', 'the daemon', 'both', 'the daemon, cleanly'])(
     await expect.poll(() => sleepers() + isAlive(host), PATIENT).toBe(0)
     if (victim !== 'the host') await agents.restart()
 
-    const cause = victim === 'the host' && { error: expect.stringMatching(/^DSH \S+ ended \(SIGKILL\)/) }
-    const crashed = { status: 'interrupted', crashed: true, ...cause }
+    const causes = { 'the host': /^DSH \S+ ended \(SIGKILL\)/, 'the daemon, cleanly': /^The daemon was stopped/ }
+    const error = expect.stringMatching(causes[victim] ?? /^The daemon ended/)
+    const crashed = { status: 'interrupted', crashed: true, error }
     expect(await call('dsh_wait', { agent_id })).toMatchObject({ ...crashed, files_changed: ['a.txt'] })
     if (queued)
       expect(await call('dsh_wait', { agent_id: queued.agent_id })).toMatchObject({ answer: 'Its turn came.' })
