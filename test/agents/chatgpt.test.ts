@@ -5,7 +5,7 @@ import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { expect, onTestFinished, test } from 'vitest'
 import { chatWaitOf, modelFor } from '../../src/agents/chatgpt.ts'
-import { HOST, serveAgents } from '../support/agents.ts'
+import { serveAgents } from '../support/agents.ts'
 import { startBrain } from '../support/brain.ts'
 import { BIN } from '../support/daemon.ts'
 import { never } from '../support/deepseek.ts'
@@ -58,8 +58,6 @@ test('an agent on ChatGPT says everywhere that it waits for a chat, and works on
   expect(readFileSync(join(cwd, 'a.txt'), 'utf8')).toBe('hello')
   expect(model.calls).toEqual([])
 
-  // DSH 0.2 gives a subagent its parent's chosen model. The stand-in runs on a core that gives it the default.
-  if (HOST === 'acp') return
   await call('dsh_followup', { agent_id, task: 'Delegate it.' })
   await inSubagent.promise
   onTestFinished(released.resolve)

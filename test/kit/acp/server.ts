@@ -14,7 +14,7 @@ import {
   type SessionUpdate,
 } from '@agentclientprotocol/sdk'
 import type { Untyped } from '../../../src/dsh/services.ts'
-import { invalid, type Model, Session } from './session.ts'
+import { inheritModel, invalid, type Model, Session } from './session.ts'
 
 export const name = 'acp'
 export const inject: string[] = ['agents', 'llm', 'sessionPersistence', 'sessions']
@@ -85,6 +85,7 @@ async function serve(ctx: Untyped, fallback: Model): Promise<void> {
     .onNotification('session/cancel', ({ params }) => sessions.get(params.sessionId)?.cancel())
     .connect(ndJsonStream(Writable.toWeb(process.stdout), Readable.toWeb(process.stdin) as ReadableStream<Uint8Array>))
 
+  ctx.on('agent/created', ({ agent: created }: Untyped) => inheritModel(ctx, created))
   ctx.on('session/event', ({ id }: Untyped, event: Untyped) => sessions.get(id)?.logged(event))
   ctx.on('approval/request', async ({ agent: { id }, callId }: Untyped, next: () => unknown) => {
     if (!sessions.has(id) || !callId) return next()

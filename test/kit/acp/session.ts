@@ -53,6 +53,12 @@ function own(sessionId: string): () => void {
   return () => rmSync(file, { force: true })
 }
 
+/** DSH 0.2 gives a subagent the model of its parent's latest call, where 0.1 gives it the parent's first. */
+export function inheritModel(ctx: Untyped, { session, ctx: scope }: Untyped): void {
+  const current = ctx.sessions.get(session.header.parentSession)?.requestHeader()?.config
+  if (current) installModelSelection(scope, { current })
+}
+
 function updatesOf({ type, data }: Untyped): Untyped[] {
   if (type === 'tool/call') {
     const rawInput = attempt(() => JSON.parse(data.arguments)) ?? data.arguments
