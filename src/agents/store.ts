@@ -109,7 +109,7 @@ export class AgentStore {
     const byName = byId[0]?.id === prefix ? [] : this.#named(id.trim())
     const [first, ...others] = byName.length > 0 ? byName : byId
     if (!first) {
-      const fix = 'See the ids with dsh_list or `dsh-fusion agents list`.'
+      const fix = 'See the ids with dsh_list.'
       throw new FusionError('not_found', `No agent has the id or the name "${clip(id, 60)}".`, fix)
     }
     if (others.length === 0) return first

@@ -5,7 +5,7 @@ import { expect, test } from 'vitest'
 import { MASK } from '../../src/config/mask.ts'
 import { ACP_VERSION } from '../kit/acp/install.ts'
 import { HOST, serveAgents } from '../support/agents.ts'
-import { tempFolder } from '../support/daemon.ts'
+import { cli, tempFolder } from '../support/daemon.ts'
 import { never } from '../support/deepseek.ts'
 
 const VERSION = HOST === 'acp' ? ACP_VERSION : '0.1.0-rc.8'
@@ -13,7 +13,7 @@ const VERSION = HOST === 'acp' ? ACP_VERSION : '0.1.0-rc.8'
 const WITH_KEY = HOST === 'acp' ? null : true
 
 test('bad input gets an error that names the cause and the fix, and starts nothing', async () => {
-  const { call, run, folder, daemon } = await serveAgents(() => 'Done.')
+  const { call, run, folder, daemon, home } = await serveAgents(() => 'Done.')
   const cwd = folder()
   writeFileSync(join(cwd, 'file'), '')
   const cases = [
@@ -42,6 +42,10 @@ test('bad input gets an error that names the cause and the fix, and starts nothi
   await call('dsh_close', { agent_id })
   await expect(call('dsh_followup', { agent_id, task: 'More' })).rejects.toThrow(/is closed.*dsh_start/)
   expect(await call('dsh_status', { agent_id })).toMatchObject({ status: 'closed', answer: 'Done.' })
+
+  // At a terminal the advice names commands.
+  expect((await cli(home, ['agents', 'show', 'nobody'])).stderr).toContain('See the ids with `dsh-fusion agents list`.')
+  expect((await cli(home, ['agents', 'result', agent_id])).stdout).toContain('with `dsh-fusion agents diff`.')
 })
 
 test('a missing key is named, and the same agent goes on once DSH has one', async () => {

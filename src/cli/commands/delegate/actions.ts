@@ -1,11 +1,13 @@
 import { resolve } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { setInterval as every, setTimeout as sleep } from 'node:timers/promises'
+import { FusionError } from '../../../base/errors.ts'
 import { CLIENT_META, LONGEST_WAIT_SECONDS, type RunResult } from '../../../contract/agents.ts'
 import { resultAsText } from '../../../contract/agents-text.ts'
 import { callDaemon } from '../../../contract/control-client.ts'
 import type { ReplyOf } from '../../../contract/control-routes.ts'
 import { count, table } from '../../ui/format.ts'
+import { withCommands } from './advice.ts'
 import { refuseInsideAgent } from './outside.ts'
 import { acrossRestarts } from './restarts.ts'
 import { diff, land, type Output } from './work.ts'
@@ -87,7 +89,7 @@ async function waitForSeveral(flags: Flags): Promise<Output> {
   process.exitCode = isOver(reply) ? EXIT_CODES[failed?.status ?? 'completed'] : NOT_FINISHED
   if (reply.pending.length > 0) console.error(`Still at work: ${reply.pending.join(', ')}.`)
   const texts = results.map(({ name, agent_id, status, answer, error, next }) =>
-    [`# ${name} (${agent_id}): ${status}`, answer ?? error ?? next].join('\n\n'),
+    [`# ${name} (${agent_id}): ${status}`, answer ?? error ?? withCommands(next)].join('\n\n'),
   )
   return [{ results: results.map(withId), pending: reply.pending }, texts.join('\n\n')]
 }
@@ -101,7 +103,7 @@ async function waitForOne(flags: Flags): Promise<Output> {
   }
   const result = await acrossRestarts(() => wholeResult(reply))
   if (!result.answer)
-    console.error(plain(`${result.status}:${result.error ? ` ${result.error}\n` : ' '}${result.next}`))
+    console.error(plain(`${result.status}:${result.error ? ` ${result.error}\n` : ' '}${withCommands(result.next)}`))
   else if (result.merged === false)
     console.error(`Its work is not in the folder. See \`dsh-fusion agents apply ${result.agent_id}\`.`)
   return [withId(result), result.answer ?? '']
@@ -180,7 +182,7 @@ const actions = {
   show: simple('status', settings),
   async result(flags: Flags): Promise<Output> {
     const result = await wholeResult(flags)
-    return [withId(result), resultAsText(result).trimEnd()]
+    return [withId(result), resultAsText({ ...result, next: withCommands(result.next) }).trimEnd()]
   },
   events,
   start: simple('start', (reply) => reply.agent_id),
@@ -205,7 +207,9 @@ export async function act(command: keyof Actions, { json, ...flags }: Flags): Pr
   if (flags.task === '-') flags.task = await text(process.stdin)
   if (flags.cwd !== undefined) flags.cwd = resolve(flags.cwd)
   if (flags.follow) return followEvents(flags, Boolean(json))
-  const [value, words] = await actions[command](flags)
+  const [value, words] = await actions[command](flags).catch((error: unknown) => {
+    throw error instanceof FusionError ? new FusionError(error.code, error.problem, withCommands(error.fix)) : error
+  })
   if (json) console.log(JSON.stringify(value, null, 2))
   else if (words) console.log(process.stdout.isTTY ? plain(words) : words)
 }
