@@ -79,7 +79,8 @@ export const AGENTS = catalog({
     },
     fact: { id: '智能体', folder: '文件夹', model: '模型', permission: '权限', started: '开始时间', usage: '本次运行' },
     permission: { 'read-only': '只读', 'workspace-write': '可写入其文件夹', 'danger-full-access': '完全访问' },
-    usage: (steps, time, input, output) => `${whole(steps)} 步，用时 ${time}；输入 ${input}、输出 ${output} token`,
+    usage: (steps, time, input, output) =>
+      `${whole(steps)} 步，用时 ${time}；输入 ${input} token，输出 ${output} token`,
     pickRun: '运行',
     run: (run, count) => `第 ${run} 次运行，共 ${count} 次`,
     crashed: '运行意外中止，没有重新执行任何内容。可以用后续任务继续。',

@@ -19,7 +19,7 @@ const BY_CODE: Record<Exclude<Language, 'en'>, Record<FailureCode, (original: st
     unknown_route: (original) => `\`model-bindings.json\` 中没有这条路由。原始信息：${original}`,
     missing_content: () => '守护进程缺少这份快照的部分内容，需要完整重传。',
     context_overflow: (original) => `请求超出了上下文容量。请压缩会话，或新建一个会话。原始信息：${original}`,
-    no_brain: () => '没有对话在服务这条路由。请给一个对话发送启动消息，然后重试。',
+    no_brain: () => '这条路由没有可用的对话。请给一个对话发送启动消息，然后重试。',
     timeout: (original) => `没有 Brain 及时作答。请唤醒或启动一个对话，然后重试。原始信息：${original}`,
     cancelled: () => '请求已取消。',
     abandoned: () => '请求已被放弃：DSH 已经离开，或会重新发送它。',

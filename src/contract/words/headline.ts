@@ -50,7 +50,7 @@ export const HEADLINE = catalog({
     showAll: (count) => `显示全部 ${whole(count)} 个`,
     waiting: {
       journal: '等待中：无法写入日志库',
-      no_brain: '等待中：没有对话在服务这条路由',
+      no_brain: '等待中：这条路由没有可用的对话',
       stalled: '等待中：Brain 已停滞',
       resting: '等待中：对话已结束本轮',
       busy: '正在等待 Brain 认领请求',
