@@ -1,5 +1,11 @@
 import { EventEmitter } from 'node:events'
-import type { FastifyInstance, FastifyReply, onRequestAsyncHookHandler } from 'fastify'
+import type {
+  FastifyInstance,
+  FastifyReply,
+  FastifyRequest,
+  onRequestAsyncHookHandler,
+  preHandlerAsyncHookHandler,
+} from 'fastify'
 import { attempt } from '../base/attempt.ts'
 import type { Advice } from '../base/errors.ts'
 import { bearerToken, sameSecret } from '../base/secrets.ts'
@@ -55,6 +61,12 @@ async function challenge(context: AuthContext, reply: FastifyReply, hadToken: bo
 
 function isConnector({ usable, clientName, returnsTo }: GrantView): boolean {
   return usable && !(clientName === DOCTOR_CLIENT && returnsTo.startsWith('127.0.0.1:'))
+}
+
+/** A program on this machine says nothing of ChatGPT, and nor does OpenAI's tunnel-client when it looks the server over. */
+function isFromConnector({ headers, body }: FastifyRequest, { url, tunnel }: PublicAddress): boolean {
+  if (tunnel?.id) return Object(body).method === 'tools/call'
+  return !url || url === `https://${headers.host}` || 'x-forwarded-for' in headers
 }
 
 function hasConnector({ store, issuer }: AuthContext): boolean {
@@ -140,20 +152,23 @@ export class Access extends EventEmitter<{ change: [] }> {
     if (!credential) return challenge(this.#context, reply, token !== undefined)
     this.#open.set(reply, credential)
     reply.raw.once('close', () => this.#open.delete(reply))
-    // A connector that is given the static token makes no grant, so its first call is the only sign of it.
-    const awaited = credential.kind === 'static' && this.#context.values.get('staleConnector')
-    if (awaited && this.#address.url === `https://${request.headers.host}`) {
-      this.#context.values.delete('staleConnector')
-      this.#changed()
-    }
-    if (credential.kind === 'static' && isSignedOut(this.#context)) {
-      this.#context.values.delete('signsIn')
-      this.#changed()
-    }
-    const place = credential.kind === 'static' && this.#tokenPlace()
+  }
+
+  /** A connector that is given the static token makes no grant, so its calls are the only sign of it. */
+  readonly witness: preHandlerAsyncHookHandler = async (request, reply) => {
+    if (this.#open.get(reply)?.kind !== 'static' || !isFromConnector(request, this.#address)) return
+    const { values } = this.#context
+    const place = this.#tokenPlace()
+    const isNew = place !== null && values.get('tokenUsedAt') !== place
+    const isStale = this.#address.url && values.get('staleConnector')
+    if (!isNew && !isStale && !isSignedOut(this.#context)) return
     // A journal that cannot be written must not turn the call away here, where the model would be told nothing.
-    if (place && this.#context.values.get('tokenUsedAt') !== place)
-      attempt(() => this.#context.values.set('tokenUsedAt', place))
+    attempt(() => {
+      if (isNew) values.set('tokenUsedAt', place)
+      if (isStale) values.delete('staleConnector')
+      if (isSignedOut(this.#context)) values.delete('signsIn')
+    })
+    this.#changed()
   }
 
   /** What each tool declares. A connector that is given the static token must not be asked to sign in. */

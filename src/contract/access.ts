@@ -29,7 +29,7 @@ export interface AccessStatus {
   oauth: boolean
   /** How many OAuth grants work at the present address. */
   grants: number
-  /** Whether the present static token has been used since the daemon has had its present public address. */
+  /** Whether a connector has used the present static token at the present public address. */
   tokenUsed: boolean
   /** The connector signs in by OAuth, and its last grant has been revoked or has expired. */
   signedOut: boolean

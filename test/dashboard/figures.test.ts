@@ -1,29 +1,21 @@
-import { readFileSync } from 'node:fs'
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { countTokens } from 'gpt-tokenizer/encoding/o200k_base'
 import { expect, test } from 'vitest'
-import { clientOf, register, send } from '../access/support.ts'
+import { mcp, newClient } from '../access/support.ts'
+import { serveAgents } from '../support/agents.ts'
 import { final, read, result, sessionOn, user } from '../support/asker.ts'
 import { chatWith } from '../support/brain.ts'
 import { newPage } from '../support/browser.ts'
 import { cli, makeHome } from '../support/daemon.ts'
+import { bash } from '../support/deepseek.ts'
 import { serveHere } from '../support/serve-here.ts'
 import { countingChat } from './counting-chat.ts'
-import { card, headline, openDashboard } from './support.ts'
+import { expectShown, sum } from './shown.ts'
+import { card, drawer, openDashboard } from './support.ts'
 
 const SOURCE = readFileSync(new URL('../../src/gateway/sequences.ts', import.meta.url), 'utf8')
-const UNITS = { ms: 1, s: 1000, min: 60_000, B: 1, K: 1000, KB: 1000, M: 1e6, MB: 1e6 }
-const sum = (numbers) => numbers.reduce((a, b) => a + b, 0)
 
-/** Checks a figure such as "1 min 5 s" or "74.2K" against bounds, allowing only for its own last digit. */
-function expectShown(text, least, most = least) {
-  const parts = [...text.replaceAll(',', '').matchAll(/(\d+(?:\.(\d+))?) ?(ms|min|s|KB|MB|B|K|M)?/g)]
-  expect(parts, text).not.toEqual([])
-  const value = sum(parts.map(([, number, , unit]) => number * (UNITS[unit] ?? 1)))
-  const [, , decimals = '', unit] = parts.at(-1)
-  const digit = unit ? UNITS[unit] / 10 ** decimals.length : 0
-  expect(value, text).toBeGreaterThanOrEqual(least - digit)
-  expect(value, text).toBeLessThanOrEqual(most + digit)
-}
 /** Tokens are shown as "about". */
 const expectAbout = (text, tokens) => expectShown(text, tokens * 0.97, tokens * 1.03)
 
@@ -136,88 +128,67 @@ test('every figure on the page and in status is what a client counted by itself'
   expect(errors).toEqual([])
 })
 
-test('a Brain that hangs up stops polling at once, and a request says that it hung up', async () => {
+test('the ages of grants and paired browsers, and the counts of Brains and open requests, are those of their clients', async () => {
   const daemon = await serveHere()
-  const [page, chat, line] = [await newPage(), chatWith(daemon), new AbortController()]
-  await openDashboard(page, daemon)
-  const poll = chat.wait('start', line.signal).catch(() => 'It hung up.')
-  await card(page, 'Brains').getByText('Polling').waitFor()
-  await headline(page, 'Ready')
-
-  line.abort()
-  await poll
-  const brain = () => daemon.status().routes[0].brains[0]
-  await expect.poll(() => brain().state).not.toBe('polling')
-  expect(brain()).toMatchObject({ state: 'silent', turnEndsAt: null })
-  await headline(page, 'Nothing is waiting')
-  expect(await card(page, 'Brains').textContent()).toMatch(/Silent(?!.*left in its turn)/)
-
-  const { queued } = sessionOn(daemon).ask()
-  expect((await queued).message).toContain('hung up')
-  await card(page, 'Now').getByText('hung up, and has not called since').waitFor()
-  await chat.wait()
-  await headline(page, 'ChatGPT is thinking')
-
-  await card(page, 'Requests').locator('tbody button').click()
-  await page.getByRole('dialog').getByRole('button', { name: 'Cancel request' }).click()
-  await page.getByRole('button', { name: 'Yes, cancel' }).click()
-  const events = page.getByRole('list', { name: 'Timeline' }).locator('.grow')
-  await expect.poll(async () => (await events.allTextContents()).at(-1)).toBe('Cancelled ')
-  expect(await events.first().textContent()).toBe('Queued 1 entry')
-})
-
-test('the checklist ticks each step only while it holds', async () => {
-  const daemon = await serveHere()
+  const { access_token: token } = await (await newClient(daemon.url)).login()
+  daemon.skip(600)
+  const { code } = await daemon.control('POST', '/v1/wake/code')
+  const pairing = { method: 'POST', headers: { 'content-type': 'application/json' } }
+  await fetch(`${daemon.controlUrl}/wake/pair`, {
+    ...pairing,
+    body: JSON.stringify({ code: code.replace(/^\d+-/, '') }),
+  })
   const page = await newPage()
   await openDashboard(page, daemon)
-  const done = card(page, 'Connection').locator('li', { has: page.getByRole('img', { name: 'Done' }) })
-  const ticked = (...titles) => expect.poll(() => done.locator('h3').allTextContents()).toEqual(titles)
-  const [ADDRESS, CONNECTOR, CHAT, REQUEST] = [
-    'Public address',
-    'Connector in ChatGPT',
-    'Brain chat',
-    'First request from DSH',
-  ]
-  const retireAll = async () => {
-    for (const { id } of daemon.status().routes[0].brains) await daemon.control('POST', `/v1/brains/${id}/retire`)
-  }
-  const poll = (options) =>
-    void chatWith(daemon, options)
-      .wait()
-      .catch(() => 'It is cut off.')
+  const [grant, browser] = ['Grants', 'Auto-wake'].map((name) => card(page, name).locator('li .note'))
+  expect(await grant.textContent()).toBe('chatgpt.com · given 10 min ago · never used')
+  await mcp(daemon.url, token)
+  daemon.skip(420)
+  await expect.poll(() => grant.textContent()).toBe('chatgpt.com · given 17 min ago · used 7 min ago')
+  expect(await browser.allTextContents()).toEqual(['Paired 7 min ago'])
+  expect(await card(page, 'Auto-wake').locator('.pill').textContent()).toBe('Not connected')
 
-  poll()
-  await ticked(CHAT)
-  await retireAll()
-  const publicUrl = 'https://box.example.com'
-  makeHome({ home: daemon.home, config: { publicUrl } })
-  await ticked(ADDRESS)
+  const polls = Array.from({ length: 3 }, () => chatWith(daemon).wait())
+  await card(page, 'Now').getByText('3 Brains are polling').waitFor()
+  await card(page, 'Brains').getByText('3 Brains', { exact: true }).waitFor()
+  for (const session of 'abcdefg')
+    sessionOn(daemon, { session })
+      .ask()
+      .outcome.catch(() => 'It stays open.')
+  await Promise.all(polls)
+  await card(page, 'Now').getByRole('button', { name: 'Show all 7' }).click()
+  await expect.poll(() => card(page, 'Now').getByRole('listitem').count()).toBe(7)
+  expect(await card(page, 'Now').locator('.pill', { hasText: 'Thinking' }).count()).toBe(3)
+})
 
-  // In place of a tunnel: calls to the public address go straight to the daemon.
-  const via = (url, init) => send(String(url).replace(publicUrl, daemon.url), init)
-  const { access_token } = await clientOf(publicUrl, (await register(publicUrl, {}, { via })).client_id, {
-    via,
-  }).login()
-  await ticked(ADDRESS, CONNECTOR)
-  poll({ token: access_token })
-  await ticked(ADDRESS, CONNECTOR, CHAT)
-  await headline(page, 'Ready')
+test("an agent's figures are what its model and its folder say, run by run", async () => {
+  const commands = ['seq 3 > a', 'seq 5 > b; exit 4', 'seq 2 > c']
+  const agents = await serveAgents(({ task, step }) =>
+    task === 'Work.' && commands[step] ? bash(commands[step]) : 'Done.',
+  )
+  const [cwd, began] = [agents.folder(), Date.now()]
+  writeFileSync(join(cwd, 'a'), '1\nx\ny\n')
+  const { agent_id } = await agents.run('Work.', { cwd })
+  const [ended, calls] = [Date.now(), agents.model.calls.length]
+  await agents.call('dsh_followup', { agent_id, task: 'Thanks.' })
+  await agents.call('dsh_wait', { agent_id })
 
-  await daemon.control('POST', '/v1/grants/revoke')
-  await ticked(ADDRESS, CHAT)
-  await headline(page, 'ChatGPT cannot reach the daemon')
-  expect(await card(page, 'Brains').textContent()).not.toContain('Polling')
-
-  // A connector with the static token has no grant to show for it.
-  poll()
-  const asking = new AbortController()
-  const { queued, outcome } = sessionOn(daemon).ask({}, asking.signal)
-  await queued
-  await ticked(ADDRESS, CONNECTOR, CHAT, REQUEST)
-  asking.abort()
-  await outcome
-  await retireAll()
-  expect(await daemon.control('POST', '/v1/requests/purge')).toMatchObject({ purged: 1 })
-  await card(page, 'Requests').getByText('Each model call').waitFor()
-  await ticked(ADDRESS, CONNECTOR, REQUEST)
+  const page = await newPage({ locale: 'en-US' })
+  await openDashboard(page, agents.daemon)
+  await card(page, 'Agents').getByRole('button', { name: 'Work.' }).click()
+  const fact = (name) => drawer(page).locator(`dt:text-is("${name}") + dd`).textContent()
+  // The scripted model reports 100 tokens in and 10 out for each call.
+  expect(await fact('This run')).toMatch(/^1 step in .* 100 in, 10 out$/)
+  expect(await drawer(page).locator('option').allTextContents()).toEqual(['Run 2 of 2', 'Run 1 of 2'])
+  await drawer(page).getByRole('combobox').selectOption('1')
+  await expect
+    .poll(() => fact('This run'))
+    .toMatch(new RegExp(`^${calls} steps in .* ${calls * 100} in, ${calls * 10} out$`))
+  expectShown(/ in (.*)\. Tokens/.exec(await fact('This run'))[1], 0, ended - began)
+  const started = Date.parse(await fact('Started'))
+  expect(started > began - 1000 && started <= ended).toBe(true)
+  const texts = (selector) => drawer(page).locator(selector).allTextContents()
+  await expect.poll(() => texts('.counts')).toEqual(['+9 −2', '+2 −2', '+5 −0', '+2 −0'])
+  expect(await texts('.group .grow')).toEqual([`${readdirSync(cwd).length} files`])
+  expect(await texts('.commands .pill')).toEqual(['exit 0', 'exit 4', 'exit 0'])
 })

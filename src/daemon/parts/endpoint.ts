@@ -16,6 +16,7 @@ export function wireEndpoint({ publicApp, log }: Daemon, { gateway, brains, acce
     method: ['GET', 'POST', 'DELETE'],
     url: '/brain-mcp',
     onRequest: access.guard,
+    preHandler: access.witness,
     bodyLimit: LIMITS.callBytes,
     handler: (request, reply) => endpoint(request.raw, reply.hijack().raw, request.body),
   })

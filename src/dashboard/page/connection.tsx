@@ -42,8 +42,8 @@ function StartingMessage({ routes }: { routes: string[] }): JSX.Element {
 export function checksOf({ status }: DashboardState): Check[] {
   const { connectorUrl, tunnel, routes, grants, tokenUsed, signedOut, staleConnector, totals } = status
   const address = tunnel?.id ?? connectorUrl
-  // A connector that has the static token makes no grant. `doctor` uses that token too, but calls no tool.
-  const hasConnector = grants > 0 || (tokenUsed && totals.calls > 0)
+  // A connector that has the static token makes no grant.
+  const hasConnector = grants > 0 || tokenUsed
   return [
     {
       title: words.address,
