@@ -37,6 +37,22 @@ test('a question that has become moot says so, and the focus stays in the place 
   await expect.poll(() => drawer(page).evaluate((dialog) => dialog.contains(document.activeElement))).toBe(true)
 })
 
+test('a question stands while its row is only folded away', async () => {
+  const daemon = await serveHere()
+  const page = await newPage()
+  await openDashboard(page, daemon)
+  const ask = (session) => sessionOn(daemon, { session }).ask()
+  const first = ask('first')
+  await chatWith(daemon).wait()
+  await page.getByRole('button', { name: 'Cancel request' }).click()
+  // No Brain is free for these, so they are listed first.
+  for (const name of 'abcd') ask(name).outcome.catch(() => 'It is still open when the test ends.')
+  await card(page, 'Now').getByText('Show all 5').waitFor()
+  expect(await card(page, 'Now').locator('li:visible').count()).toBe(4)
+  await question(page).getByRole('button', { name: 'Yes, cancel' }).click()
+  expect(await first.outcome).toMatchObject({ failure: { code: 'cancelled' } })
+})
+
 test('Revoke names the client as text, and tells two grants of one name apart', async () => {
   const daemon = await serveHere()
   const page = await newPage()

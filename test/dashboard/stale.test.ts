@@ -123,16 +123,11 @@ test("an agent's drawer follows it off the list, through a crash of the daemon, 
   await card(page, 'Agents').getByRole('button', { name: 'Task 1.' }).click()
   await drawer(page).getByText('$ echo busy').waitFor()
   const { daemon } = agents
-  const again = await restart(
-    daemon,
-    async () => expect(await expectStill(page)).not.toContain('echo busy'),
-    agents.env,
-  )
+  await restart(daemon, async () => expect(await expectStill(page)).not.toContain('echo busy'), agents.env)
   await drawer(page).getByText('Interrupted', { exact: true }).waitFor()
-  const { error = 'The daemon or DSH stopped' } = await again.control('POST', '/v1/agents/result', {
-    agent_id: 'Task 1.',
-  })
-  expect(await drawer(page).getByRole('alert').textContent()).toContain(error)
+  expect(await drawer(page).getByRole('alert').textContent()).toMatch(
+    /^The daemon ended before the run did.*cut short/s,
+  )
 })
 
 test("an agent's drawer names the cause when DSH crashes", async () => {

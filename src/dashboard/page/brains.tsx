@@ -45,10 +45,10 @@ function TurnLeft({ brain: { id, turnStartedAt, turnEndsAt } }: { brain: BrainVi
   )
 }
 
-function Brain({ brain }: { brain: BrainView }): JSX.Element {
+function Brain({ brain, isShown }: { brain: BrainView; isShown: boolean }): JSX.Element {
   const { id, state, lastContact, contextUsed, decisions } = brain
   return (
-    <li>
+    <li hidden={!isShown}>
       <div class="line">
         <bdi class="mono strong">{id}</bdi>
         <Pill tone={TONES[state]}>{words.state[state]}</Pill>
@@ -85,11 +85,9 @@ function Route({ route }: { route: RouteView }): JSX.Element {
         <span>{brains.length === 0 ? words.noChat : words.count(brains.length)}</span>
       </div>
       <ul class="rows">
-        {inOrder(brains)
-          .slice(0, shown)
-          .map((brain) => (
-            <Brain key={brain.id} brain={brain} />
-          ))}
+        {inOrder(brains).map((brain, index) => (
+          <Brain key={brain.id} brain={brain} isShown={index < shown} />
+        ))}
       </ul>
       {brains.length > shown && <More onClick={() => setShown(shown * 5)} />}
     </>

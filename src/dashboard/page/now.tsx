@@ -19,7 +19,7 @@ export function Now({ state, onOpen }: { state: DashboardState; onOpen(id: strin
   const open = byUrgency(state.open)
   const { latest } = state
   // The latest request holds the row's place, or the page would jump at every step.
-  const rows = open.length > 0 ? open.slice(0, showsAll ? undefined : FIRST_ROWS) : latest ? [latest] : []
+  const rows = open.length > 0 ? open : latest ? [latest] : []
 
   return (
     <section class={`card now ${tone}`} aria-label={words.now}>
@@ -35,8 +35,8 @@ export function Now({ state, onOpen }: { state: DashboardState; onOpen(id: strin
       </div>
       {rows.length > 0 && (
         <ul class="rows">
-          {rows.map((request) => (
-            <li key={request.id} class="line">
+          {rows.map((request, index) => (
+            <li key={request.id} class="line" hidden={!showsAll && index >= FIRST_ROWS}>
               <button type="button" class="link line session" onClick={() => onOpen(request.id)}>
                 <SessionName request={request} />
               </button>

@@ -86,7 +86,7 @@ export function Questions({ children }: { children: ComponentChildren }): JSX.El
   )
 }
 
-/** Draw it only while the action is possible: its question becomes moot when it goes. */
+/** Draw it just while the action is possible, hidden if its row is folded away: its question is moot when it goes. */
 export function Action({ look = 'quiet', ...offer }: Offer & { look?: 'quiet' | 'plain' | 'primary' }): JSX.Element {
   const desk = useContext(QuestionDesk)
   const button = useFocusKeeper()
