@@ -27,18 +27,18 @@ function pathLine(path: string, length: number): string {
 }
 
 /** Such as `src/cart.ts` for an edit, or `npm test` for a command. `json` is the action's arguments. */
-export function gistOf(json: string): string {
+export function gistOf(json: string, length = GIST_LENGTH): string {
   try {
     const values: Record<string, unknown> = Object(JSON.parse(json))
     // The `command` of `str_replace_editor` is only a verb.
     if (values.command && values.path) {
-      return `${oneLine(String(values.command), GIST_LENGTH)} ${pathLine(String(values.path), GIST_LENGTH)}`
+      return `${oneLine(String(values.command), length)} ${pathLine(String(values.path), length)}`
     }
     const key = TELLING.find((name) => values[name])
     const text = key ? String(values[key]) : String(values.input).match(PATCHED_FILES)?.join(', ') || json
-    return (key === 'file_path' ? pathLine : oneLine)(text, GIST_LENGTH)
+    return (key === 'file_path' ? pathLine : oneLine)(text, length)
   } catch {
-    return oneLine(json, GIST_LENGTH)
+    return oneLine(json, length)
   }
 }
 

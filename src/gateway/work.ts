@@ -15,17 +15,28 @@ import { viewRequest } from './views.ts'
 /** An action and its result are looked for among this many of the newest entries, whatever the history's length. */
 const RECENT = 60
 const TEXT_LENGTH = 160
+/** Of an action, for the one request that is opened. */
+const DETAIL_LENGTH = 4000
+const LEADING_CD = /^cd (["']?)([^\n]{1,1000}?)\1 ?(?:&&|;) *(?=\S)/
 
 type Ending = Pick<ActionView, 'state' | 'exit'>
 
 /** Models like to spell out whole paths, and the project is named above the list already. */
 function withinProject(values: Action['arguments'], project: string | null): Action['arguments'] {
+  if (!project) return values
   const shorten = (path: unknown): unknown =>
-    project && typeof path === 'string' && path.startsWith(project) && /^[\\/]./.test(path.slice(project.length))
+    typeof path === 'string' && path.startsWith(project) && /^[\\/]./.test(path.slice(project.length))
       ? path.slice(project.length + 1)
       : path
-  return { ...values, file_path: shorten(values.file_path), path: shorten(values.path) }
+  const { file_path, path, command } = values
+  const [cd = '', , folder] = (typeof command === 'string' && LEADING_CD.exec(command)) || []
+  const rest = folder === project ? String(command).slice(cd.length) : command
+  return { ...values, file_path: shorten(file_path), path: shorten(path), command: rest }
 }
+
+type Describe = (values: Action['arguments'], project: string | null) => string
+const briefly: Describe = (values, project) => gistOf(JSON.stringify(withinProject(values, project)), TEXT_LENGTH)
+const inFull: Describe = (values) => gistOf(JSON.stringify(values), DETAIL_LENGTH)
 
 /** Reads requests as the work that they stand for. All that it gives is masked, and may hold snapshot text. */
 export class WorkLog {
@@ -56,10 +67,10 @@ export class WorkLog {
     const timeline = requests
       .timeline(request.seq)
       .map(({ detail, ...event }) => ({ ...event, numbers: (detail.match(/\d+/g) ?? []).map(Number) }))
-    return { ...this.#of(request), timeline }
+    return { ...this.#of(request, inFull), timeline }
   }
 
-  #of(request: Request): Work {
+  #of(request: Request, describe = briefly): Work {
     const { session, outcome, project, title } = request
     const decision = outcome?.type === 'decided' ? outcome.decision : undefined
     const reviewed = reviewedSessionOf(session)
@@ -70,7 +81,7 @@ export class WorkLog {
       ...{ session: reviewed ?? session, isReview: reviewed !== undefined, project, title: title || null },
       text: decision?.text ? oneLine(decision.text, TEXT_LENGTH) : null,
       actions: (decision?.actions ?? []).map(({ name, arguments: values }, index) => ({
-        ...{ name, gist: gistOf(JSON.stringify(withinProject(values, project))) },
+        ...{ name, gist: describe(values, project) },
         ...(endings?.[index] ?? { state: 'unknown' }),
       })),
     }

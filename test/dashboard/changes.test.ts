@@ -1,9 +1,11 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
+import { MASK } from '../../src/config/mask.ts'
 import { linesOf } from '../../src/dashboard/page/patch.ts'
 import { serveAgents } from '../support/agents.ts'
 import { newPage } from '../support/browser.ts'
+import { OWNER_PASSWORD } from '../support/daemon.ts'
 import { bash } from '../support/deepseek.ts'
 import { card, confirm, drawer, focused, MARKUP, openDashboard, question } from './support.ts'
 
@@ -108,6 +110,47 @@ test('work that waits in a copy is applied, and each run has its own changes', a
   await confirm(page, 'Undo the changes of run 1')
   await stands('Undone')
   expect(['added.ts', 'second.ts'].map((name) => existsSync(join(cwd, name)))).toEqual([false, true])
+})
+
+test('a choice never overwrites a file that came into conflict after the list was shown', async () => {
+  const { cwd, cart, page, work, stands } = await setUp()
+  const notes = join(cwd, 'notes.md')
+  await work('Two files', 'echo theirs > cart.ts; echo theirs > notes.md')
+  const listed = () => drawer(page).locator('.names').textContent()
+  writeFileSync(cart, 'mine\n')
+  await confirm(page, 'Undo')
+  expect(await listed()).toBe('cart.ts')
+
+  writeFileSync(notes, 'precious\n')
+  await confirm(page, 'Overwrite my version')
+  expect([cart, notes].map((path) => readFileSync(path, 'utf8'))).toEqual(['mine\n', 'precious\n'])
+  expect(await listed()).toBe('cart.ts\nnotes.md')
+  await confirm(page, 'Overwrite my version')
+  await stands('Undone')
+  expect([readFileSync(cart, 'utf8'), existsSync(notes)]).toEqual(['one\ntwo\nthree\n', false])
+})
+
+test('each file shows its own lines, whatever its name, and a change of line ends can be seen', async () => {
+  const { cwd, page, work } = await setUp()
+  writeFileSync(join(cwd, 'dos'), 'a\r\n')
+  const command = `rm cart.ts; mkdir cart.ts; echo in > cart.ts/in; echo a > dos; echo named > ${OWNER_PASSWORD} # \u202e`
+  await work('Odd', command)
+  await drawer(page).getByText('deleted').click()
+  const files = () =>
+    drawer(page)
+      .locator('details')
+      .evaluateAll((all) =>
+        all.map((one) => [...one.querySelectorAll('summary bdi, :not(.hunk) > samp')].map((part) => part.textContent)),
+      )
+  await expect
+    .poll(async () => Object.fromEntries((await files()).map(([name, ...lines]) => [name, lines])))
+    .toEqual({ 'cart.ts': ['one', 'two', 'three'], 'cart.ts/in': ['in'], dos: ['a<U+000D>', 'a'], [MASK]: ['named'] })
+  expect(await drawer(page).getByRole('list', { name: 'Commands' }).textContent()).toContain(`${MASK} # <U+202E>`)
+})
+
+test('a file whose lines all end in a carriage return shows none', () => {
+  const lines = linesOf('@@ -1,2 +1,2 @@\n-a\r\n+b\r\n last\n\\ No newline\n')
+  expect(lines.slice(1).map(({ text }) => text)).toEqual(['a', 'b', 'last', ''])
 })
 
 test('lines that look like headers are lines, and a patch may end anywhere', () => {

@@ -7,7 +7,7 @@ import { brainWith } from '../plugin/script.ts'
 import { openSession } from '../plugin/web-session.ts'
 import { guardedFolder } from '../support/agents.ts'
 import { sessionOn, user } from '../support/asker.ts'
-import { chatWith } from '../support/brain.ts'
+import { chatWith, startBrain } from '../support/brain.ts'
 import { newPage } from '../support/browser.ts'
 import { cli, makeHome, OWNER_PASSWORD, serve } from '../support/daemon.ts'
 import { journalText } from '../support/disk.ts'
@@ -37,7 +37,7 @@ test("real DSH's steps are shown as what they did, under their session's project
   await brainWith(daemon, [
     read(join(cwd, 'src/cart.ts'), 'src/absent.ts'),
     inOrder(edit('one', 'two'), shell('grep three src/cart.ts'), edit('two', 'never')),
-    shell('grep two src/cart.ts'),
+    shell(`cd "${cwd}" && grep two src/cart.ts`),
     final('The cart is fixed.'),
     final('Hello.'),
     final('You are welcome.'),
@@ -116,4 +116,15 @@ test('titles, paths and commands reach only a signed-in page, masked and as text
   await card(page, 'Requests').getByText('Each model call').waitFor()
   expect(await page.content()).not.toContain('confidential')
   expect(journalText(daemon.home)).not.toContain('confidential')
+})
+
+test('a drawer shows a long command whole, and nothing in it can turn its text around', async () => {
+  const daemon = await serveHere()
+  const command = `cd /shop && ${'npm test; '.repeat(40)}echo "\u202eevil"`
+  startBrain(daemon, () => ({ kind: 'action_proposal', actions: [{ name: 'bash', arguments: { command } }] }))
+  await sessionOn(daemon, { about: { project: '/shop' } }).ask().outcome
+  const page = await newPage()
+  await openDashboard(page, daemon)
+  await page.getByRole('button', { name: /^npm test; npm test; .*…/ }).click()
+  expect(await card(page, 'Decision').locator('bdi').textContent()).toBe(command.replace('\u202e', '<U+202E>'))
 })

@@ -16,6 +16,8 @@ export interface Selection {
   run?: number
   /** Files or folders, as the caller names them. */
   paths?: string[]
+  /** Just the file that a summary lists under this name, which may be masked. */
+  listedAs?: string
   /** For a run in a copy: what its merge did to the folder, and not what it did in the copy. */
   asLanded?: boolean
 }
@@ -100,12 +102,12 @@ export class Review {
     return this.#compare(id, selection, async (record, changes, trees) => {
       const rows = await this.#folders.git.list(['diff-tree', '-r', '-z', '--numstat', ...trees])
       const counts = new Map(rows.map((row) => [row.replace(/^\S+\t\S+\t/, ''), row.split('\t', 2).map(Number)]))
-      const names = shown(record, changes)
+      const names = this.#names(record, changes)
       const files = changes.map(({ path, from, to }, index): DiffFile => {
         const [added = 0, removed = 0] = counts.get(path) ?? []
         const mode = from && to && modeOf(from) !== modeOf(to) && `${modeOf(from)} to ${modeOf(to)}`
         return {
-          path: this.#mask(names[index] as string),
+          path: names[index] as string,
           change: from && to ? 'modified' : to ? 'added' : 'deleted',
           ...(Number.isNaN(added) ? { binary: true } : { added, removed }),
           ...(mode && { mode }),
@@ -188,6 +190,10 @@ export class Review {
     return outcome(record, run.run, undone.size > 0 ? 'redone' : 'unchanged', planned)
   }
 
+  #names(record: WorkRecord, changes: Change[]): string[] {
+    return shown(record, changes).map((name) => this.#mask(name))
+  }
+
   #change(id: string, work: (record: WorkRecord) => Promise<Landed>): Promise<Landed> {
     return this.#inTurn(id, async (record) => {
       if (record.open) {
@@ -200,14 +206,16 @@ export class Review {
 
   #compare<Value>(
     id: string,
-    { run: number, paths, asLanded }: Selection,
+    { run: number, paths, listedAs, asLanded }: Selection,
     work: (record: WorkRecord, changes: Change[], trees: string[]) => Promise<Value>,
   ): Promise<Value & { run: number }> {
     return this.#inTurn(id, async (record) => {
       const waiting = number === undefined && record.held.length > 0
       const run = runOf(record, waiting ? record.runs.at(-1)?.run : number)
       const own = number === undefined || asLanded ? (run.merged ?? run.changes) : run.changes
-      const changes = among(record, waiting ? record.held : [...own, ...(paths ? run.others : [])], paths)
+      const named = among(record, waiting ? record.held : [...own, ...(paths ? run.others : [])], paths)
+      const names = listedAs === undefined ? undefined : this.#names(record, named)
+      const changes = names ? named.filter((_, index) => names[index] === listedAs) : named
       const side = (which: 'from' | 'to'): Promise<string> =>
         treeOf(
           this.#folders.git,

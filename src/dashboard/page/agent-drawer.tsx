@@ -12,6 +12,7 @@ import { useFollow } from './loaded.ts'
 import { CopyMessage, Facts, Failure, Loading, Modal, WhileLive } from './parts.tsx'
 import { Note, Pill, Prose } from './pill.tsx'
 import { Action } from './question.tsx'
+import { revealed } from './revealed.ts'
 
 const words = AGENTS[language]
 
@@ -44,7 +45,7 @@ function Commands({ commands }: Pick<RunResult, 'commands'>): JSX.Element | null
         {commands.map(({ command, exit_code: code, denied, output }, index) => (
           <li key={index}>
             <div class="line">
-              <bdi class="grow mono verbatim">{command}</bdi>
+              <bdi class="grow mono verbatim">{command.split('\n').map(revealed).join('\n')}</bdi>
               <Pill tone={code === null ? 'plain' : code === 0 ? 'good' : 'bad'} settled>
                 {code === null ? words.noExit : words.exit(code)}
               </Pill>

@@ -10,6 +10,7 @@ import { Diff } from './diff.tsx'
 import { language } from './language.ts'
 import { Pill, type Tone } from './pill.tsx'
 import { Action } from './question.tsx'
+import { revealed } from './revealed.ts'
 
 const words = CHANGES[language]
 const TONES: Partial<Record<WorkPlace, Tone>> = { folder: 'good', copy: 'warn', partly_undone: 'warn' }
@@ -34,10 +35,16 @@ export function Changes({ agent, work }: { agent: AgentView; work: WorkStanding 
   const landings = isAtWork(agent) ? [] : landingsFor(place)
   if (clash && (isAtWork(agent) || (!clash.isSettled && clash.place !== place))) setClash(undefined)
 
+  const conflictsOf = async (landing: Landing, choice?: Choice): Promise<string[]> =>
+    (await api('POST /dashboard/api/agents/:id/land', { id, input: { run, landing, choice } })).conflicts
+
+  /** A choice holds only for the files that the user was shown. More may have come into conflict since. */
   async function land(landing: Landing, choice?: Choice): Promise<void> {
-    const { conflicts } = await api('POST /dashboard/api/agents/:id/land', { id, input: { run, landing, choice } })
-    if (conflicts.length > 0) setClash({ landing, files: conflicts, place })
-    else setClash(choice && clash && { ...clash, isSettled: true })
+    const files = await conflictsOf(landing)
+    if (files.length === 0) return setClash(undefined)
+    const seen = new Set(clash?.files)
+    const left = choice && files.every((file) => seen.has(file)) ? await conflictsOf(landing, choice) : files
+    setClash(left.length > 0 ? { landing, files: left, place } : { landing, files, place, isSettled: true })
   }
 
   const title = run === agent.run ? words.title : words.titleOfRun(run)
@@ -63,7 +70,7 @@ export function Changes({ agent, work }: { agent: AgentView; work: WorkStanding 
       {clash && (
         <div class="banner warn" role="alert">
           <p>{clash.isSettled ? words.settled : words.conflicts(clash.files.length)}</p>
-          <pre class="names">{clash.files.join('\n')}</pre>
+          <pre class="names">{clash.files.map(revealed).join('\n')}</pre>
           {!clash.isSettled && (
             <div class="tools">
               {CHOICES.map((choice) => (

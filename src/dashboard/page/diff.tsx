@@ -6,8 +6,9 @@ import { whole } from './format.ts'
 import { language } from './language.ts'
 import { useGet } from './loaded.ts'
 import { Failure, Loading, More } from './parts.tsx'
-import { linesOf, revealed } from './patch.ts'
+import { linesOf } from './patch.ts'
 import { Note } from './pill.tsx'
+import { revealed } from './revealed.ts'
 
 const words = CHANGES[language]
 

@@ -7,11 +7,9 @@ import { useAgo } from './live.tsx'
 import { Card, Empty } from './parts.tsx'
 import { Pill } from './pill.tsx'
 import { Action } from './question.tsx'
+import { revealed } from './revealed.ts'
 
 const words = GRANTS[language]
-
-/** A client chooses its own name, which must not turn the sentence around it backwards. */
-const withoutTurns = (name: string): string => name.replace(/\p{Bidi_Control}/gu, '')
 
 export function Grants({ grants }: { grants: GrantView[] }): JSX.Element {
   const ago = useAgo()
@@ -22,12 +20,12 @@ export function Grants({ grants }: { grants: GrantView[] }): JSX.Element {
         {grants.map(({ id, clientName, returnsTo, usable, createdAt, lastUsedAt }) => (
           <li key={id}>
             <div class="line">
-              <bdi class="strong clip">{clientName}</bdi>
+              <bdi class="strong clip">{revealed(clientName)}</bdi>
               {!usable && <Pill tone="warn">{words.formerAddress}</Pill>}
               <span class="grow" />
               <Action
                 {...words.revoke}
-                name={words.revokeName(withoutTurns(clientName), returnsTo)}
+                name={words.revokeName(revealed(clientName), returnsTo)}
                 about={id}
                 act={() => api('POST /dashboard/api/grants/:id/revoke', { id })}
               />

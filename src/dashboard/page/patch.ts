@@ -8,6 +8,14 @@ export interface PatchLine {
 
 const HUNK = /^@@ -(\d+)(?:,\d+)? \+(\d+)/
 
+/** A carriage return at the end of every line is the file's habit. At the end of only some, it may be the change. */
+function withoutSharedReturns(lines: PatchLine[]): PatchLine[] {
+  const isEnded = ({ kind }: PatchLine, at: number): boolean =>
+    kind !== 'hunk' && kind !== 'no_newline' && lines[at + 1]?.kind !== 'no_newline'
+  const isShared = lines.every((line, at) => !isEnded(line, at) || line.text.endsWith('\r'))
+  return isShared ? lines.map((line) => ({ ...line, text: line.text.replace(/\r$/, '') })) : lines
+}
+
 /** The lines of git's patch without its headers. It trusts no hunk's length, since a patch may be cut short or masked. */
 export function linesOf(patch: string): PatchLine[] {
   const lines: PatchLine[] = []
@@ -23,12 +31,5 @@ export function linesOf(patch: string): PatchLine[] {
     else if (line.startsWith('\\')) lines.push({ kind: 'no_newline', text: '' })
     else if (line) lines.push({ kind: 'same', text, before: at.before++, after: at.after++ })
   }
-  return lines
-}
-
-/** Spells out the characters that would hide or reorder code under review. */
-export function revealed(text: string): string {
-  const spell = (character: string): string =>
-    `<U+${character.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}>`
-  return text.replace(/\r$/, '').replace(/(?!\t)[\p{Bidi_Control}\p{Cc}\u200b\u2028\u2029]/gu, spell)
+  return withoutSharedReturns(lines)
 }

@@ -8,6 +8,7 @@ import { REASON_TONES } from './headline.ts'
 import { language } from './language.ts'
 import { useIsLive } from './liveness.ts'
 import { Pill, type Tone } from './pill.tsx'
+import { revealed } from './revealed.ts'
 
 const words = REQUESTS[language]
 
@@ -53,10 +54,11 @@ function Deed({ action: { name, gist, exit, ...action } }: { action: ActionView 
   const isOpen = action.state === 'sent' || action.state === 'waiting'
   const state = useIsLive() || !isOpen ? action.state : 'unknown'
   const ending = exit === undefined ? words.action[state] : exit === null ? words.noExit : words.exit(exit)
+  const what = revealed(SHELLS.includes(name) ? gist : `${name} ${gist}`)
   return (
     <span class={`deed ${state} ${ACTION_TONES[exit === null ? 'unknown' : state]}`}>
-      <bdi class="mono clip" title={`${name} ${gist}`}>
-        {SHELLS.includes(name) ? gist : `${name} ${gist}`}
+      <bdi class="mono clip" title={what}>
+        {what}
       </bdi>
       {(state !== 'done' || exit !== undefined) && <span class="ending">{words.ending(ending)}</span>}
     </span>
