@@ -3,7 +3,7 @@
 import { spawnSync } from 'node:child_process'
 import { createHash } from 'node:crypto'
 import { cpSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
-import { basename, join } from 'node:path'
+import { basename, dirname, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { exclusively, fail } from '../bin/processes.mjs'
 
@@ -11,6 +11,8 @@ export const ROOT = fileURLToPath(new URL('..', import.meta.url))
 export const TSC = 'node_modules/typescript/bin/tsc'
 const BUILD_WEB = 'scripts/build-web.mjs'
 const DSH_PINS = ['test/dsh/package.json', 'test/dsh/pnpm-lock.yaml']
+/** Not among the dependencies, since it is 300 MB that only the tests need. */
+const CLAUDE_PINS = ['test/kit/claude/package.json', 'test/kit/claude/pnpm-lock.yaml']
 const BUILD_INPUTS = [
   ...DSH_PINS,
   'src',
@@ -90,20 +92,22 @@ function build() {
   })
 }
 
-/** @type {() => void} */
-function installDsh() {
-  unlessCurrent('test/dsh/node_modules/.installed-from', DSH_PINS, () => {
-    console.error('Installing DSH in test/dsh.')
-    const args = ['--dir', 'test/dsh', 'install', '--frozen-lockfile', '--ignore-scripts', '--loglevel=error']
+/** @type {(name: string, pins: string[]) => void} */
+function installPinned(name, pins) {
+  const folder = dirname(pins[0] ?? '')
+  unlessCurrent(`${folder}/node_modules/.installed-from`, pins, () => {
+    console.error(`Installing ${name} in ${folder}.`)
+    const args = ['--dir', folder, 'install', '--frozen-lockfile', '--ignore-scripts', '--loglevel=error']
     run(process.execPath, ['node_modules/pnpm/bin/pnpm.cjs', ...args], { env: { ...process.env, CI: 'true' } })
   })
 }
 
-/** @type {(options?: { dsh?: boolean }) => Promise<void>} */
-export function setUp({ dsh = false } = {}) {
+/** @type {(options?: { dsh?: boolean, claude?: boolean }) => Promise<void>} */
+export function setUp({ dsh = false, claude = false } = {}) {
   return exclusively(inRoot('.cache/set-up.lock'), () => {
     installDependencies()
     build()
-    if (dsh) installDsh()
+    if (dsh) installPinned('DSH', DSH_PINS)
+    if (claude) installPinned('Claude Code', CLAUDE_PINS)
   })
 }

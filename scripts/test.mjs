@@ -16,7 +16,7 @@ const PROGRAMS = {
 }
 
 await needSupportedNode()
-await setUp({ dsh: true })
+await setUp({ dsh: true, claude: true })
 
 const { default: which } = await import('which')
 /** @type {(name: string) => string | null} */

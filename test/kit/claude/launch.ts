@@ -1,11 +1,12 @@
-// Runs the Claude Code in node_modules, cut off from the user's config and from the network.
+// Runs the Claude Code that `npm test` installs in this folder, cut off from the user's config and from the network.
 import { globSync } from 'node:fs'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 
-const PACKAGES = fileURLToPath(new URL('../../../node_modules/@anthropic-ai', import.meta.url))
+const PACKAGES = fileURLToPath(new URL('node_modules/.pnpm', import.meta.url))
+const NATIVE = '*claude-code-*/node_modules/*/claude-code-*/claude{,.exe}'
 /** The native program. The package's own command needs an install script, and those are not run. */
-export const CLAUDE_BIN: string = join(PACKAGES, globSync('claude-code-*/claude{,.exe}', { cwd: PACKAGES })[0] ?? '')
+export const CLAUDE_BIN: string = join(PACKAGES, globSync(NATIVE, { cwd: PACKAGES })[0] ?? '')
 
 /** The variables of a Claude Code that keeps its config in `folder`, and for which `modelUrl` is the only way out. */
 export function claudeEnv(folder: string, modelUrl: string): Record<string, string> {
