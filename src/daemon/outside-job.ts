@@ -4,6 +4,7 @@ import { execFile } from 'node:child_process'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { PACKAGE_ROOT } from '../base/package-info.ts'
+import { withoutModulePath } from '../base/powershell.ts'
 
 /** Leaves the client, which gives a server 30 s, the time for a plain start. */
 const PATIENCE_MS = 20_000
@@ -32,7 +33,7 @@ export async function startOutsideJob(home: string): Promise<void> {
   await promisify(execFile)('powershell.exe', ['-NoProfile', '-NonInteractive', '-Command', SCRIPT], {
     // Windows looks for a program in this folder first, so it must not be the user's project.
     cwd: home,
-    env: { ...process.env, DSH_FUSION_HOME: home, DSH_FUSION_START: line },
+    env: { ...withoutModulePath(process.env), DSH_FUSION_HOME: home, DSH_FUSION_START: line },
     timeout: PATIENCE_MS,
     windowsHide: true,
   })

@@ -1,5 +1,6 @@
 import { execFile } from 'node:child_process'
 import { promisify } from 'node:util'
+import { withoutModulePath } from '../base/powershell.ts'
 
 export interface Notice {
   title: string
@@ -34,5 +35,9 @@ export function invocationOf({ title, body }: Notice, platform: NodeJS.Platform)
 
 export async function showNotice(notice: Notice): Promise<void> {
   const { command, args, env } = invocationOf(notice, process.platform)
-  await promisify(execFile)(command, args, { env: { ...process.env, ...env }, timeout: 20_000, windowsHide: true })
+  await promisify(execFile)(command, args, {
+    env: { ...withoutModulePath(process.env), ...env },
+    timeout: 20_000,
+    windowsHide: true,
+  })
 }

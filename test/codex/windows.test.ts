@@ -18,7 +18,9 @@ async function listTools(user) {
 
 posixTest('on Windows the stdio server has the daemon started by another process, outside its job', async () => {
   const user = newUser({ dsh: false })
+  Object.assign(user.env, { PSModulePath: 'of PowerShell 7', SOME_KEY: `山 '$(secret)" %PATH%` })
   const steps = [
+    'printf %s "$PSModulePath$SOME_KEY" > "$0.env"',
     'echo "$PWD $*" > "$0.calls"',
     'eval "$DSH_FUSION_START"',
     'cp "$DSH_FUSION_HOME/daemon.json" "$0.made"',
@@ -26,6 +28,7 @@ posixTest('on Windows the stdio server has the daemon started by another process
   user.program('powershell.exe', steps.join('\n'))
   expect(await listTools(user)).toBe('')
   expect(JSON.parse(readFileSync(join(user.bin, 'powershell.exe.made'), 'utf8')).pid).toBe(findDaemon(user.home).pid)
+  expect(readFileSync(join(user.bin, 'powershell.exe.env'), 'utf8')).toBe(user.env.SOME_KEY)
   const [call] = user.calls('powershell.exe')
   expect(call.startsWith(`${user.home} -NoProfile`)).toBe(true)
   expect(call.slice(user.home.length)).toMatch(/^[^"山]*Win32_Process[^"山]*$/)
