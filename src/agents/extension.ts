@@ -56,8 +56,8 @@ export interface AgentsExtension {
   runStarted?(agentId: string, run: number, caller: Caller): void
   /** In the transaction that commits a result. Runs cut short by a crash end this way at the next start. */
   runEnded?(result: RunResult): void
-  /** The ended runs whose results this caller has yet to get, oldest first. Undefined for a caller that it does not know. */
-  owed?(caller: Caller): { agentId: string; run: number }[] | undefined
+  /** The ended runs that this caller is to get now, oldest first, or why none. Undefined for a caller that it does not know. */
+  owed?(caller: Caller): { runs: { agentId: string; run: number }[]; next?: string } | undefined
   /** `dsh_wait` or `dsh_status` is about to return this result to a connected caller. An object replaces it. */
   resultTaken?(result: RunResult, caller: Caller): Promise<object | undefined>
   /** The user has been shown this result. */

@@ -39,8 +39,9 @@ export async function take(agents: Agents, result: RunResult, call: ToolCall): P
 export function takeOwed(agents: Agents, call: ToolCall): Promise<object> | undefined {
   const owed = agents.extensions.map((one) => one.owed?.(call.caller)).find(Boolean)
   if (!owed) return undefined
-  const ready = owed.slice(0, MOST_AWAITED).flatMap(({ agentId, run }) => agents.result(agentId, run) ?? [])
-  const none = ready.length === 0 && { next: 'No result waits for you. To wait for an agent, give its `agent_id`.' }
+  const { runs, next = 'No result waits for you. To wait for an agent, give its `agent_id`.' } = owed
+  const ready = runs.slice(0, MOST_AWAITED).flatMap(({ agentId, run }) => agents.result(agentId, run) ?? [])
+  const none = ready.length === 0 && { next }
   // The end of the reply tells of those that do not fit.
   const taken = fitting(ready, REPLY_BYTES - 200).map((result) => take(agents, result, call))
   return Promise.all(taken).then((results) => ({ results, ...none }))

@@ -3,6 +3,7 @@ import { once } from 'node:events'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
+import { readClosings } from '../../src/agents/codex/closings.ts'
 import { POINTER } from '../../src/agents/codex/queue.ts'
 import { spawnApp } from '../kit/codex/launch.ts'
 import { eventually, openThread, serveCodex, startAppServer, startTui } from '../support/codex.ts'
@@ -75,6 +76,44 @@ test('a thread that was closed, though still loaded, or archived, or stopped wit
   await codex.call('thread/resume', closed)
   await closed.turn({ tool: 'dsh_list' })
   expect([codex.prompts(), model.timesShown('closed is done')]).toEqual([['Go on.', 'Go on.'], 1])
+})
+
+test('an open thread is woken without waiting until a closed one would be unloaded', async () => {
+  const codex = await serveApp(3600)
+  const thread = await codex.thread()
+  await thread.turn(codex.start('alpha'))
+  codex.model.steps.push(TAKE)
+  await codex.finish('alpha')
+  await codex.settled(thread.id, 4)
+  expect([codex.prompts(), codex.model.timesShown('alpha is done')]).toEqual([['Go on.', POINTER], 1])
+})
+
+test.for([
+  ['is closed', 'gets no result, which is held'],
+  ['stays open while another is closed', 'is woken again'],
+])('a thread that %s as its pointer is taken %s', async ([what]) => {
+  const codex = await serveApp(10)
+  const { model } = codex
+  const [thread, other] = [await codex.thread(), await codex.thread()]
+  await thread.turn(codex.start('alpha'))
+  const woken = model.stall()
+  await codex.finish('alpha')
+  await woken.reached
+  await codex.call('thread/unsubscribe', what === 'is closed' ? thread : other)
+  const place = { codexHome: codex.env.CODEX_HOME, threadId: thread.id }
+  await eventually(() => readClosings(place).latest).toBeGreaterThan(0)
+  model.steps.push('Ending.', TAKE)
+  woken.release(TAKE)
+  await codex.settled(thread.id, 4)
+  expect([model.lastReply(), model.timesShown('alpha is done')]).toEqual([expect.stringContaining('End your turn'), 0])
+
+  if (what === 'is closed') {
+    await eventually(codex.reasons).toEqual(['alpha closed'])
+    expect(model.requests).toHaveLength(4)
+  } else {
+    await codex.settled(thread.id, 6)
+    expect([model.timesShown('alpha is done'), await codex.held()]).toEqual([1, []])
+  }
 })
 
 test('a pointer that an app leaves behind is taken back, and the thread opens quietly', async () => {

@@ -82,6 +82,10 @@ export class Courier {
     return (await this.#outside.canWake(parent)) ? 'queue' : 'reply'
   }
 
+  mayBeUnattended(threadId: string): boolean {
+    return this.#outside.mayBeUnattended(threadId)
+  }
+
   /** Whether a wake-up waits, unread, in the turn that is running. */
   async isQueued(row: Completion): Promise<boolean> {
     try {

@@ -3,7 +3,7 @@ import type { Journal } from '../../journal/journal.ts'
 import type { AgentsExtension } from '../extension.ts'
 import { Courier, type CourierOptions } from './courier.ts'
 import { type Parent, parentOf } from './parent.ts'
-import { handOver, howItComes, unconfirmedResults, waitingResults } from './replies.ts'
+import { END_TURN, handOver, howItComes, unconfirmedResults, waitingResults } from './replies.ts'
 import { CompletionStore } from './store.ts'
 import { notifies, watchTools } from './watch-tools.ts'
 
@@ -64,7 +64,9 @@ export function createCompletions(options: CompletionsOptions): Completions {
 
     owed(caller) {
       const parent = parentOf(caller)
-      return parent && store.owed(parent.threadId).filter(({ state }) => state !== 'sent')
+      if (!parent) return undefined
+      if (courier.mayBeUnattended(parent.threadId)) return { runs: [], next: END_TURN }
+      return { runs: store.owed(parent.threadId).filter(({ state }) => state !== 'sent') }
     },
 
     async resultTaken(result, caller) {
@@ -89,7 +91,7 @@ export function createCompletions(options: CompletionsOptions): Completions {
       // What was sent to an earlier turn may have been lost with it.
       const unsettled = store.owed(parent.threadId).some((row) => row.state === 'sent' && row.turnId !== parent.turnId)
       if (unsettled && !(await courier.visit(parent.threadId))) notes.push(...unconfirmedResults(store, parent))
-      notes.push(...waitingResults(store, agents, parent, reply))
+      if (!courier.mayBeUnattended(parent.threadId)) notes.push(...waitingResults(store, agents, parent, reply))
       void courier.visit(parent.threadId)
       return notes
     },

@@ -5,6 +5,7 @@ import { messageOf } from '../../base/errors.ts'
 import type { HoldReason } from '../../contract/agents.ts'
 import type { HostOptions } from '../hosts/host.ts'
 import type { AppServer } from './app-server.ts'
+import { LOG_LAG_MS, provedOpenAt, readClosings } from './closings.ts'
 import { type Connect, Connections } from './connections.ts'
 import type { Parent } from './parent.ts'
 import { mayBeLoaded, unloadDelayMs } from './presence.ts'
@@ -92,6 +93,12 @@ export class OutsideThreads {
     return next
   }
 
+  /** Whether the thread may have been closed too late to stop its pointer. Its results then wait for the next one. */
+  mayBeUnattended(threadId: string): boolean {
+    const row = this.#due(threadId).find(({ pointedAt, wakes }) => pointedAt !== null && wakes < MAX_WAKES)
+    return row?.pointedAt ? readClosings(row).latest >= row.pointedAt - LOG_LAG_MS : false
+  }
+
   close(): void {
     this.#closed = true
     this.#servers.closeAllBut([])
@@ -140,7 +147,7 @@ export class OutsideThreads {
   }
 
   async #point(server: AppServer, threadId: string): Promise<Next> {
-    const delay = await unloadDelayMs(server)
+    const unloadMs = await unloadDelayMs(server)
     const thread = await readThread(server, threadId)
     const due = this.#due(threadId)
     const [first] = due
@@ -149,8 +156,10 @@ export class OutsideThreads {
     const [last] = thread.turns
     if (last?.status === 'interrupted') return this.#hold(due, 'stopped', thread)
     if (due.every(({ wakes }) => wakes >= MAX_WAKES)) return this.#hold(due, 'unread', thread)
-    // A closed thread stays loaded for the delay and would run the pointer unattended. Only outlasting it shows a client.
-    if (this.#isYoung(Math.max(first.since, (last?.completedAt ?? 0) * 1000), delay)) return LOOK_MS
+    // A closed thread stays loaded for a while, and would run the pointer unattended. So may its latest turn have run.
+    const [ranAt, idleAt] = [(last?.startedAt ?? 0) * 1000, (last?.completedAt ?? 0) * 1000]
+    const times = { resultAt: first.since, openAt: ranAt - TAKE_MS - LOG_LAG_MS, idleAt, unloadMs }
+    if (this.#options.clock.now() < provedOpenAt(readClosings(first, ranAt), times)) return LOOK_MS
     // Journaled first: Codex would take a second pointer as a second prompt.
     this.#store.point(threadId, this.#options.clock.now())
     await addPointer(server, threadId)
@@ -178,7 +187,7 @@ export class OutsideThreads {
       if (!hasMoved) this.#hold(due, isOpen ? 'unreachable' : 'closed', thread)
     } else if (isOpen && isRunning(thread)) {
       if (this.#awaitTurn(thread, due)) return LOOK_MS
-    } else {
+    } else if (!hasMoved || !this.mayBeUnattended(threadId)) {
       // The thread has had its wake, or the user has deleted the pointer. It gets no second one.
       const isStopped = hasMoved && last?.status === 'interrupted' && !isRunning(thread)
       this.#hold(due, isStopped ? 'stopped' : !isOpen ? 'closed' : hasMoved ? 'unread' : 'unreachable', thread)

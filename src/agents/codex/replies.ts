@@ -7,6 +7,9 @@ import type { Channel, Completion, CompletionStore } from './store.ts'
 /** Codex cuts the middle out of a tool's output past about 12,000 bytes. */
 const REPLY_BYTES = 11_000
 
+export const END_TURN =
+  'The user may have just closed this thread. End your turn now, and call no tool. If it is open, it is woken again.'
+
 export function howItComes(channel: Channel, agentId: string): string {
   if (channel === 'reply') {
     return `This thread cannot be woken. Call dsh_wait with agent_id "${agentId}" before you end your turn.`
