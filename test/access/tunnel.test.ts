@@ -160,6 +160,10 @@ test("OpenAI's tunnel gets in with the static token, has no secret in its argume
     CONTROL_PLANE_URL_PATH: '/gateway',
   })
   expect((await cli(daemon.home, ['status'])).stdout).toContain(`Tunnel ID      ${OPENAI.id}`)
+  // Its probe is no sign of a connector, but a tool call is.
+  await daemon.shows({ tokenUsed: false })
+  await chatWith(daemon).wait('not a cursor')
+  await daemon.shows({ tokenUsed: true })
 
   daemon.say('{"level":"WARN","msg":"poll failed; backing off","error":"dial tcp: no such host"}')
   await daemon.shows({ tunnel: { state: 'starting' }, problems: [expect.stringContaining('no such host')] })
