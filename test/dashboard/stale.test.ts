@@ -1,12 +1,12 @@
 import { expect, onTestFinished, test } from 'vitest'
 import { serveAgents } from '../support/agents.ts'
-import { sessionOn } from '../support/asker.ts'
-import { chatWith } from '../support/brain.ts'
+import { final, sessionOn } from '../support/asker.ts'
+import { chatWith, startBrain } from '../support/brain.ts'
 import { newPage } from '../support/browser.ts'
 import { serve } from '../support/daemon.ts'
 import { bash, never } from '../support/deepseek.ts'
 import { serveHere } from '../support/serve-here.ts'
-import { card, drawer, headline, openDashboard, restart } from './support.ts'
+import { card, drawer, focused, headline, openDashboard, restart } from './support.ts'
 
 const posixTest = test.skipIf(process.platform === 'win32')
 const openRequest = (page) => card(page, 'Now').locator('.link').first().click()
@@ -77,6 +77,27 @@ test('with the daemon stopped time stands still, and errors go when it is back',
   })
   await page.getByText('Live', { exact: true }).waitFor()
   await expect.poll(() => page.locator('[role=alert]').allTextContents()).toEqual([])
+})
+
+test('a list is never shown under a filter that it does not answer, and Show more keeps the focus', async () => {
+  const daemon = await serve()
+  const brain = startBrain(daemon, () => final())
+  const session = sessionOn(daemon, { purpose: 'one-off' })
+  for (let n = 0; n < 41; n++) await session.ask().outcome
+  await brain.stop()
+  const page = await newPage()
+  await openDashboard(page, daemon)
+  const requests = card(page, 'Requests')
+  await requests.getByRole('button', { name: 'Show more' }).press('Enter')
+  await expect.poll(() => requests.locator('tbody button').count()).toBe(40)
+  expect(await focused(page)).toBe('Show more')
+
+  await restart(daemon, async () => {
+    await page.getByText('Offline', { exact: true }).waitFor()
+    await Promise.all([page.waitForRequest(/state=failed/), requests.getByRole('button', { name: 'Failed' }).click()])
+    expect(await requests.getByRole('button', { pressed: true }).textContent()).toBe('All')
+  })
+  await requests.getByText('No failed requests.').waitFor()
 })
 
 test("times go by the daemon's clock, and a drawer says when its request has been purged", async () => {

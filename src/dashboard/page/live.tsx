@@ -24,6 +24,8 @@ export function useIsVisible(): boolean {
 export interface Stream {
   link: 'connecting' | 'live' | 'lost' | 'refused'
   state?: DashboardState | undefined
+  /** What `state` answers, which lags behind what was last asked for. */
+  query?: ViewQuery
   /** When `state` came, by the browser's clock. */
   heardAt: number
 }
@@ -46,7 +48,7 @@ export function useStream(input: ViewQuery): Stream {
       beatMs: BEAT_MS.dashboard,
       onState(state) {
         clearTimeout(doubt)
-        setStream({ link: 'live', state, heardAt: Date.now() })
+        setStream({ link: 'live', state, query: input, heardAt: Date.now() })
       },
       onLost: lose,
     }).then((end) => end === 'refused' && setStream({ link: 'refused', heardAt: Date.now() }))

@@ -80,9 +80,9 @@ function Board({ state, query, setQuery }: Queried & { state: DashboardState }):
 }
 
 function App({ linkError }: { linkError: string | undefined }): JSX.Element {
-  const [query, setQuery] = useState<ViewQuery>({ requests: 8, agents: 5 })
-  const stream = useStream(query)
-  const { link, state } = stream
+  const [asked, setQuery] = useState<ViewQuery>({ requests: 8, agents: 5 })
+  const stream = useStream(asked)
+  const { link, state, query = asked } = stream
   // A hidden tab is not kept up to date, so its title makes no claim.
   const news = useIsVisible() && link === 'live' && state ? `${headlineOf(state).title} · ` : ''
   useEffect(() => {
