@@ -2,12 +2,12 @@ import { createServer } from 'node:http'
 import { expect, test } from 'vitest'
 import { noteLoad } from '../../src/config/plugin-loads.ts'
 import { startMessage, wakeMessage } from '../../src/contract/prompts.ts'
-import { listen } from '../access/support.ts'
+import { listen, mcp } from '../access/support.ts'
 import { serveAgents } from '../support/agents.ts'
 import { final, sessionOn, user } from '../support/asker.ts'
 import { chatWith, startBrain } from '../support/brain.ts'
 import { newPage } from '../support/browser.ts'
-import { BINDING_KEY, cli, makeHome, serve } from '../support/daemon.ts'
+import { BINDING_KEY, cli, makeHome, STATIC_TOKEN, serve } from '../support/daemon.ts'
 import { never } from '../support/deepseek.ts'
 import { card, focused, headline, MARKUP, openDashboard, restart } from './support.ts'
 
@@ -34,6 +34,8 @@ test('the page follows a request from an empty daemon to its decision, and loads
   const { nonce } = (await chat.wait()).header
   await headline(page, 'ChatGPT is thinking')
   await card(page, 'Brains').getByText('Thinking').waitFor()
+  await card(page, 'Connection').getByText('3 of 4 done').waitFor()
+  await mcp(daemon.url, STATIC_TOKEN, { headers: { host: 'box.example.com' } })
   await card(page, 'Connection').getByText('4 of 4 done').waitFor()
   await card(page, 'Connection').getByText('Approvals', { exact: true }).click()
   await card(page, 'Connection').getByText('Allow all actions').waitFor()
