@@ -1,3 +1,4 @@
+import { once } from 'node:events'
 import {
   appendFileSync,
   cpSync,
@@ -8,9 +9,10 @@ import {
   symlinkSync,
   writeFileSync,
 } from 'node:fs'
+import { createServer } from 'node:net'
 import { join } from 'node:path'
 import { stringify } from 'smol-toml'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test } from 'vitest'
 import { findDaemon } from '../../src/contract/control-client.ts'
 import { eventually, openThread, startAppServer } from '../support/codex.ts'
 import { startProxy } from '../support/proxy.ts'
@@ -129,7 +131,7 @@ test('with no DSH and an old Codex, private copies are installed, launched and r
   const output = await succeeds(user.cli(SETUP))
   expect(output).toContain('Codex 0.40.0 is too old')
   expect(output).toMatch(/not signed in.*dsh-fusion codex login/)
-  expect(output).toContain('DSH has no API key')
+  expect(output).toMatch(/DSH has no API key .* by default/)
   expect(await succeeds(user.cli(['codex', '--version']))).toMatch(/codex-cli 0\.1\d\d/)
   expect(await succeeds(user.cli(['codex', '--help']))).toContain('Codex CLI')
   expect((await user.cli(['codex', 'login', 'status'])).code).toBe(1)
@@ -138,6 +140,19 @@ test('with no DSH and an old Codex, private copies are installed, launched and r
   await succeeds(user.cli(['uninstall', '--yes']))
   expect(existsSync(join(user.home, 'private'))).toBe(false)
   expect(existsSync(user.file)).toBe(false)
+})
+
+test('a busy port is reported before anything is downloaded', async () => {
+  const holder = createServer()
+  onTestFinished(() => void holder.close())
+  await once(holder.listen(0, '127.0.0.1'), 'listening')
+  const user = await codexUser({ codex: false, dsh: false, config: { port: holder.address().port } })
+  await withRegistry(user)
+  const { code, output } = await user.cli(SETUP)
+  expect(code).toBe(1)
+  expect(output).toContain('is already in use')
+  expect(output).not.toContain('Installed')
+  await expectUntouched(user)
 })
 
 test('a failure at the last step takes every change back', async () => {

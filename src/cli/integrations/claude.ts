@@ -59,8 +59,8 @@ async function install(guide: Guide, home: string, wanted: Wanted): Promise<void
   const old = readEntry(folder)
   requireFreeName(old, home, configFile(folder), REMOVAL)
   const host = await allOrNothing(guide, home, async (tx) => {
-    const { install, host } = await prepareAgents(tx)
-    const launch = stdioEntry(home, install)
+    const host = await prepareAgents(tx)
+    const launch = stdioEntry(home, tx.install)
     // Variables that the user has added stay.
     const entry = { ...old, type: 'stdio', ...launch, env: { ...(old?.env as Entry), ...(launch.env as Entry) } }
     if (!isDeepStrictEqual(old, entry)) {

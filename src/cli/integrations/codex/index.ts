@@ -68,8 +68,8 @@ async function setUp(guide: Guide, home: string, service: boolean): Promise<void
   const config = readFreeConfig(home, codexHome)
   const { codex, host } = await allOrNothing(guide, home, async (tx) => {
     const codex = await chooseCodex(tx)
-    const { install, host } = await prepareAgents(tx)
-    const entry = stdioEntry(home, install, codexHome)
+    const host = await prepareAgents(tx)
+    const entry = stdioEntry(home, tx.install, codexHome)
     await guide.step(
       'Booting Codex',
       () => requireConnection(home, codex, entry),
@@ -86,7 +86,7 @@ async function setUp(guide: Guide, home: string, service: boolean): Promise<void
   guide.report(await checkWaking(codex, codexHome))
   guide.report(await codexAccount(codex, codexHome, config))
   guide.report(dshAccount(home, host))
-  guide.info(`Run \`${codexCommand(codex)}\`, and ask it to delegate a task to a DSH agent.`)
+  guide.info(`After set-up, run \`${codexCommand(codex)}\` and ask it to delegate a task to a DSH agent.`)
 }
 
 /** Writes each entry of ours anew, since an upgrade may have moved Node or this package, or changed the entry's form. */

@@ -28,17 +28,28 @@ export const NO_COMMAND_FIX = "Put DSH's `dsh` command on your PATH, then run `d
 export interface Transaction {
   guide: Guide
   home: string
+  /** The copy of this package that the daemon runs from. */
+  install: StableInstall
   undo: (() => unknown)[]
 }
 
-/** Runs `work` alone, and takes its changes back, last to first, if it fails. */
+/**
+ * Runs `work` alone, and takes its changes back, last to first, if it fails.
+ * The daemon starts first, so that a busy port or a bad config costs no download.
+ */
 export async function allOrNothing<T>(guide: Guide, home: string, work: (tx: Transaction) => Promise<T>): Promise<T> {
   prepareHome(home)
   return withLock(home, 'clients', async () => {
     const undo: Transaction['undo'] = []
     try {
-      return await work({ guide, home, undo })
+      const install = await stableInstall(home)
+      if (install.copied) guide.info(howToRun(install))
+      if (!(await daemonStatus(home))) undo.push(() => stopDaemon(home))
+      await guide.step('Starting the daemon', () => startDaemonFrom(home, install), 'The daemon is running')
+      return await work({ guide, home, install, undo })
     } catch (error) {
+      // Said first, since removing a private copy can take a minute.
+      if (undo.length > 0) guide.info('Set-up failed, so its changes are being taken back.')
       for (const step of undo.toReversed()) {
         try {
           await step()
@@ -46,7 +57,6 @@ export async function allOrNothing<T>(guide: Guide, home: string, work: (tx: Tra
           guide.warn(`A change could not be taken back: ${messageOf(failure)}`)
         }
       }
-      if (undo.length > 0) guide.info('Set-up failed, so its changes were taken back.')
       throw error
     }
   })
@@ -96,12 +106,11 @@ export function dshAccount(home: string, { provider, credentials }: AgentsProbe)
   if (credentials) return ok('agents.account', `DSH has what it needs to call ${provider}`)
   const open = findDsh(home) ? 'Run `dsh-fusion dsh web`' : 'Open your DSH'
   const fix = `${open} and enter the key on the Models page, which saves it in ${dshHome()}.`
-  return warn('agents.account', `DSH has no API key for ${provider}, so agents cannot work yet.`, fix)
+  return warn('agents.account', `DSH has no API key for ${provider}, which agents use by default.`, fix)
 }
 
-/** Leaves a daemon running that has booted DSH once. */
-export async function prepareAgents(tx: Transaction): Promise<{ install: StableInstall; host: AgentsProbe }> {
-  const { guide, home, undo } = tx
+/** Chooses or installs the DSH that hosts agents, and has the daemon boot it once. */
+export async function prepareAgents({ guide, home, undo }: Transaction): Promise<AgentsProbe> {
   const choice = await guide.busy('Checking your DSH', () => new DshChooser(home).choose('if-failed'))
   const { refusal } = choice
   if (refusal) guide.info(`${refusal} It stays as it is.`)
@@ -120,13 +129,9 @@ export async function prepareAgents(tx: Transaction): Promise<{ install: StableI
     mkdirSync(ownHome, { recursive: true, mode: 0o700 })
     guide.info(`Agents use your DSH's API keys, and keep their own settings and conversations in ${ownHome}.`)
   }
-  const install = await stableInstall(home)
-  if (install.copied) guide.info(howToRun(install))
-  if (!(await daemonStatus(home))) undo.push(() => stopDaemon(home))
-  await guide.step('Starting the daemon', () => startDaemonFrom(home, install), 'The daemon is running')
   const host = await guide.busy('Booting DSH', () => bootDsh(home))
   guide.report(bootCheck(host))
-  return { install, host }
+  return host
 }
 
 function checkSandbox(): Check[] {
