@@ -114,7 +114,10 @@ export class AgentStore {
     }
     if (others.length === 0) return first
     const ids = [first, ...others].map((agent) => agent.id).join(', ')
-    if (byName.length > 0) throw new FusionError('bad_request', `Several agents have that name: ${ids}.`, 'Give an id.')
+    if (byName.length > 0) {
+      const fix = first.status === 'closed' ? 'Give an id.' : 'Give an id, or close the others by their ids.'
+      throw new FusionError('bad_request', `Several agents have that name: ${ids}.`, fix)
+    }
     throw new FusionError('bad_request', `Several ids start with "${prefix}", such as ${ids}.`, 'Give more of the id.')
   }
 

@@ -103,7 +103,7 @@ test('one wait serves several agents, names stand for ids, and a follow-up chang
   const twins = [await start('long', 'twin'), await start('long', 'twin')]
   expect(await call('dsh_wait', { agent_ids: twins })).toMatchObject({ results: [{ run: 1 }], unread: [twins[1]] })
   expect((await agents('wait', ...twins)).stdout.match(/y{7000}/g)).toHaveLength(2)
-  await expect(call('dsh_status', { agent_id: 'twin' })).rejects.toThrow(/Several agents have that name/)
+  await expect(call('dsh_status', { agent_id: 'twin' })).rejects.toThrow(/Several agents have that name.*close/)
   await call('dsh_close', { agent_id: twins[0] })
   expect(await call('dsh_status', { agent_id: 'twin' })).toMatchObject({ agent_id: twins[1] })
   await expect(call('dsh_wait', {})).rejects.toThrow(/Give `agent_id`/)

@@ -45,15 +45,21 @@ test('bad input gets an error that names the cause and the fix, and starts nothi
 
   // At a terminal the advice names commands.
   expect((await cli(home, ['agents', 'show', 'nobody'])).stderr).toContain('See the ids with `dsh-fusion agents list`.')
-  expect((await cli(home, ['agents', 'result', agent_id])).stdout).toContain('with `dsh-fusion agents diff`.')
+  expect((await cli(home, ['agents', 'result', agent_id])).stdout).toContain(
+    `with \`dsh-fusion agents diff ${agent_id}\`.`,
+  )
 })
 
 test('a missing key is named, and the same agent goes on once DSH has one', async () => {
-  const { call, run, env, daemon } = await serveAgents(() => 'Done.', { env: { DEEPSEEK_API_KEY: '' } })
+  const { call, run, env, daemon, home } = await serveAgents(() => 'Done.', { env: { DEEPSEEK_API_KEY: '' } })
   expect(await daemon.control('POST', '/v1/agents/check', {})).toMatchObject({ credentials: false })
   const { agent_id, ...result } = await run('Go')
   expect(result).toMatchObject({ status: 'error', error: expect.stringContaining('DEEPSEEK_API_KEY') })
-  expect(result.next).toContain('API key')
+  expect(result.next).toMatch(/^Ask the user .*API key.* dsh_followup/)
+  // At a terminal the reader is that user, who has commands and no tools.
+  const advice = `Save a valid API key on DSH Web's Models page, then send \`dsh-fusion agents followup ${agent_id}\`.`
+  expect((await cli(home, ['agents', 'wait', agent_id])).stderr).toContain(advice)
+  expect((await cli(home, ['agents', 'result', agent_id])).stdout).toContain(advice)
 
   writeFileSync(join(env.DSH_HOME, '.credentials.yaml'), 'DEEPSEEK_API_KEY: saved-key\n', { mode: 0o600 })
   await call('dsh_release', { agent_id })

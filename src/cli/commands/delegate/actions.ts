@@ -7,7 +7,7 @@ import { resultAsText } from '../../../contract/agents-text.ts'
 import { callDaemon } from '../../../contract/control-client.ts'
 import type { ReplyOf } from '../../../contract/control-routes.ts'
 import { count, table } from '../../ui/format.ts'
-import { withCommands } from './advice.ts'
+import { forPerson, withAdviceForPerson } from './advice.ts'
 import { refuseInsideAgent } from './outside.ts'
 import { acrossRestarts } from './restarts.ts'
 import { diff, land, type Output } from './work.ts'
@@ -89,7 +89,7 @@ async function waitForSeveral(flags: Flags): Promise<Output> {
   process.exitCode = isOver(reply) ? EXIT_CODES[failed?.status ?? 'completed'] : NOT_FINISHED
   if (reply.pending.length > 0) console.error(`Still at work: ${reply.pending.join(', ')}.`)
   const texts = results.map(({ name, agent_id, status, answer, error, next }) =>
-    [`# ${name} (${agent_id}): ${status}`, answer ?? error ?? withCommands(next)].join('\n\n'),
+    [`# ${name} (${agent_id}): ${status}`, answer ?? error ?? forPerson(next, agent_id)].join('\n\n'),
   )
   return [{ results: results.map(withId), pending: reply.pending }, texts.join('\n\n')]
 }
@@ -102,10 +102,9 @@ async function waitForOne(flags: Flags): Promise<Output> {
     return [withId(reply), '']
   }
   const result = await acrossRestarts(() => wholeResult(reply))
-  if (!result.answer)
-    console.error(plain(`${result.status}:${result.error ? ` ${result.error}\n` : ' '}${withCommands(result.next)}`))
-  else if (result.merged === false)
-    console.error(`Its work is not in the folder. See \`dsh-fusion agents apply ${result.agent_id}\`.`)
+  const next = forPerson(result.next, result.agent_id)
+  if (!result.answer) console.error(plain(`${result.status}:${result.error ? ` ${result.error}\n` : ' '}${next}`))
+  else if (result.merged === false) console.error(next)
   return [withId(result), result.answer ?? '']
 }
 
@@ -163,7 +162,9 @@ async function followEvents(flags: Flags, json: boolean): Promise<void> {
 const idAndStatus = ({ agent_id, status }: Brief): string => `${agent_id} ${status}`
 
 function settings(reply: Brief): string {
-  const shown = Object.entries(reply).filter(([key, value]) => typeof value !== 'object' && key !== 'answer')
+  const shown = Object.entries(withAdviceForPerson(reply)).filter(
+    ([key, value]) => typeof value !== 'object' && key !== 'answer',
+  )
   return table(shown.map(([key, value]) => [key, `${value}`]))
 }
 
@@ -182,7 +183,7 @@ const actions = {
   show: simple('status', settings),
   async result(flags: Flags): Promise<Output> {
     const result = await wholeResult(flags)
-    return [withId(result), resultAsText({ ...result, next: withCommands(result.next) }).trimEnd()]
+    return [withId(result), resultAsText(withAdviceForPerson(result)).trimEnd()]
   },
   events,
   start: simple('start', (reply) => reply.agent_id),
@@ -207,8 +208,9 @@ export async function act(command: keyof Actions, { json, ...flags }: Flags): Pr
   if (flags.task === '-') flags.task = await text(process.stdin)
   if (flags.cwd !== undefined) flags.cwd = resolve(flags.cwd)
   if (flags.follow) return followEvents(flags, Boolean(json))
-  const [value, words] = await actions[command](flags).catch((error: unknown) => {
-    throw error instanceof FusionError ? new FusionError(error.code, error.problem, withCommands(error.fix)) : error
+  const [value, words] = await actions[command](flags).catch((error) => {
+    if (!(error instanceof FusionError)) throw error
+    throw new FusionError(error.code, error.problem, forPerson(error.fix, flags.agent_id))
   })
   if (json) console.log(JSON.stringify(value, null, 2))
   else if (words) console.log(process.stdout.isTTY ? plain(words) : words)

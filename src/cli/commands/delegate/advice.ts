@@ -1,6 +1,32 @@
-const TOOL = /\bdsh_(apply|close|diff|events|followup|interrupt|list|send|start|undo|wait)\b/g
+// The daemon words its advice for a model that calls tools. Someone at a terminal has commands instead.
 
-/** The daemon's advice names its MCP tools. At a terminal, each of these is the command of the same name. */
-export function withCommands(advice: string): string {
-  return advice.replaceAll(TOOL, '`dsh-fusion agents $1`')
+const TOOL = /(?<=^| )(call )?dsh_(start|followup|send|wait|status|list|events|diff|apply|undo|interrupt|close)\b/gi
+const ASK_THE_USER = /\b([Aa])sk the user to (\w)/g
+
+function command(tool: string, agent: string | undefined): string {
+  const words = ['dsh-fusion agents', tool === 'status' ? 'show' : tool]
+  if (agent && tool !== 'start' && tool !== 'list') words.push(agent)
+  return `\`${words.join(' ')}\``
+}
+
+const inCaseOf = (model: string, word: string): string =>
+  /^[A-Z]/.test(model) ? word.charAt(0).toUpperCase() + word.slice(1) : word
+
+/** Only for the daemon's own words, never an agent's. */
+export function forPerson(advice: string, agent?: string): string {
+  return advice
+    .replaceAll(TOOL, (_, call, tool) => (call ? inCaseOf(call, 'run ') : '') + command(tool, agent))
+    .replaceAll(ASK_THE_USER, (_, a, letter) => inCaseOf(a, letter))
+}
+
+/** A reply as it is printed without `--json`. */
+export function withAdviceForPerson<Reply extends { agent_id: string; next?: string; note?: string }>(
+  reply: Reply,
+): Reply {
+  const { agent_id, next, note } = reply
+  return {
+    ...reply,
+    ...(next && { next: forPerson(next, agent_id) }),
+    ...(note && { note: forPerson(note, agent_id) }),
+  }
 }
