@@ -15,6 +15,8 @@ export type CardEvent = (typeof CARD_EVENTS)[number]
 
 /** All that a card's key can read. */
 export interface CardView {
+  /** The chat's id, by which notices and the dashboard name it. */
+  chat: string
   route: string
   status: ChatStatus
   awake: boolean

@@ -52,6 +52,8 @@ test('a card wakes its chat once it is switched on, once for all cards and tabs,
   await card.shows('chatgpt/high')
   await expect.poll(() => first.events.at(-1)?.message).toContain('Keep this chat awake')
   expect(first.events.at(-1).message).toContain(wakeMessage())
+  // With two chats open, the notice's name for one is all that tells them apart.
+  await card.shows(/Chat \w{8}/.exec(first.events.at(-1).message)[0])
   expect(chat.messages).toEqual([])
 
   await card.keepAwake.click()

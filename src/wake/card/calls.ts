@@ -87,6 +87,7 @@ export class CardCalls {
     const status = cards.find(({ id }) => id === chat.id)?.status ?? 'loading'
     const brain = status === 'running' ? chat.brainIn(waker.routes) : undefined
     return {
+      chat: chat.id,
       route: chat.route,
       status,
       awake: chat.isOn,

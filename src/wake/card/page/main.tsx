@@ -1,6 +1,7 @@
 import { App, applyDocumentTheme } from '@modelcontextprotocol/ext-apps'
 import { type JSX, render } from 'preact'
 import { CARD_KEY } from '../../../contract/wake-card.ts'
+import { chatName } from '../../../contract/wake-text.ts'
 import { CARD } from '../../../contract/words/card.ts'
 import { pickLanguage, TAGS } from '../../../contract/words/language.ts'
 import { WAKE } from '../../../contract/words/wake.ts'
@@ -32,6 +33,7 @@ function Card({ link }: { link: Link }): JSX.Element {
     <main>
       <header>
         <strong>dsh-fusion</strong>
+        {view && <span class="dim">{chatName(view.chat, language)}</span>}
         <span class="dim grow" translate={false}>
           {view?.route}
         </span>
