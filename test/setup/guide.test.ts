@@ -47,6 +47,7 @@ posixTest('a newcomer is led from nothing to a probed chat', async () => {
   await terminal.answer('Save them', 'Enter')
   await terminal.shows('exit 0')
   expect(readConfig(user.home).publicUrl).toBe(url)
+  expect((await user.doctor()).tunnel.message).toBe(`It runs outside the daemon, at ${url}`)
   expect(readRoutes(user.home)[0].recall).toBe(true)
   expect(terminal.screen()).toMatch(/The daemon starts at login.*default model of DSH's headless/s)
 })
@@ -69,6 +70,7 @@ posixTest('the guide installs a missing DSH, sets Codex up, and opens a Funnel o
   await terminal.shows('\nhttps://box.tailnet.ts.net/brain-mcp\n')
   expect(terminal.screen()).toMatch(/Installed DSH.*headless profile.*Codex boots.*serves OAuth discovery/s)
   expect(user.config()).toContain('[mcp_servers.dsh]')
+  expect(terminal.screen()).toContain('After set-up, run `codex`')
 })
 
 posixTest('a quick tunnel is called before it is shown, and Ctrl-C in a wait leaves the daemon serving', async () => {

@@ -36,7 +36,7 @@ function checkDaemon(report: StatusReport): Check | Check[] {
 function checkTunnel({ tunnel, publicUrl }: Config, status: Status | undefined): Check {
   const id = 'tunnel'
   if (tunnel.kind === 'none') {
-    if (publicUrl) return ok(id, `Your own, at ${publicUrl}`)
+    if (publicUrl) return ok(id, `It runs outside the daemon, at ${publicUrl}`)
     return warn(id, 'There is no public URL, so ChatGPT cannot connect.', 'Run `dsh-fusion setup`.')
   }
   const title = TUNNEL_TITLES[tunnel.kind]
