@@ -218,3 +218,15 @@ test('a folder past the limit, or a missing git, is refused with the fix', async
   vi.stubEnv('PATH', tempFolder())
   await expect(openWorkspaces().workspaces.check(project({}))).rejects.toThrow(/needs git.*Install git/)
 })
+
+test("a secret in a file's name is masked in what an undo reports", async () => {
+  const cwd = project({ 'hunter2.txt': 'a\n' })
+  const { run, undo } = openWorkspaces({ mask: (words) => words.replaceAll('hunter2', '***') })
+  await run('a', cwd, write({ 'hunter2.txt': 'b\n' }))
+  writeFiles(cwd, { 'hunter2.txt': 'c\n' })
+  expect(await undo('a')).toMatchObject({ conflicts: ['***.txt'] })
+  expect(await undo('a', {}, 'replace')).toMatchObject({
+    files_changed: ['***.txt'],
+    next: 'Check the files that were in conflict: ***.txt.',
+  })
+})

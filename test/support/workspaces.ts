@@ -4,7 +4,7 @@ import { Workspaces } from '../../src/agents/workspace/workspaces.ts'
 import { tempFolder } from './daemon.ts'
 
 /** Workspaces on real git, where the test itself plays the host. A second call with the same `home` is a restart. */
-export function openWorkspaces({ home = join(tempFolder(), 'state'), limit = undefined } = {}) {
+export function openWorkspaces({ home = join(tempFolder(), 'state'), limit = undefined, mask = (text) => text } = {}) {
   const log = {
     error({ err }) {
       throw err
@@ -44,7 +44,7 @@ export function openWorkspaces({ home = join(tempFolder(), 'state'), limit = und
     begun.work(act)
     return begun.end()
   }
-  const review = new Review(workspaces.folders, (text) => text)
+  const review = new Review(workspaces.folders, mask)
   const undo = (id, selection = {}, choice = 'stop') => review.undo(id, selection, choice, () => {})
   const apply = (id, choice = 'stop') => review.apply(id, undefined, choice, () => {})
   return { home, workspaces, review, begin, run, undo, apply }

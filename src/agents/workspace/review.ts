@@ -66,17 +66,6 @@ function noCheckpoints(id: string, run?: number): FusionError {
   return new FusionError('not_found', `Agent ${id} has no checkpoints${run ? ` of run ${run}` : ''}.`, why)
 }
 
-function outcome(record: WorkRecord, run: number, status: Landed['status'], planned: Plan): Landed {
-  const { steps, conflicts, settled } = planned
-  const head = { agent_id: record.id, run }
-  if (conflicts.length > 0) {
-    const next = 'Nothing was changed. Edit those files and call again, or call with on_conflict.'
-    return { ...head, status: 'conflict', files_changed: [], conflicts: shown(record, conflicts), next }
-  }
-  const next = settled.length > 0 && `Check the files that were in conflict: ${listed(shown(record, settled))}.`
-  return { ...head, status, files_changed: shown(record, steps), conflicts: [], ...(next && { next }) }
-}
-
 export class Review {
   readonly #folders: Folders
   readonly #mask: (text: string) => string
@@ -147,7 +136,7 @@ export class Review {
           run.undone = run.undone.concat(left.map(({ path }) => steps.get(path) ?? { path, from: null, to: null }))
         })
       }
-      return outcome(record, run.run, 'undone', planned)
+      return this.#outcome(record, run.run, 'undone', planned)
     })
   }
 
@@ -156,7 +145,7 @@ export class Review {
     return this.#change(id, async (record) => {
       const last = runOf(record, record.runs.at(-1)?.run)
       if (hasCopy(record) && (number ? runOf(record, number) : last).mergedBy === undefined) {
-        return outcome(
+        return this.#outcome(
           record,
           last.run,
           'applied',
@@ -187,10 +176,21 @@ export class Review {
         run.undone = run.undone.filter((step) => !undone.has(step))
       })
     }
-    return outcome(record, run.run, undone.size > 0 ? 'redone' : 'unchanged', planned)
+    return this.#outcome(record, run.run, undone.size > 0 ? 'redone' : 'unchanged', planned)
   }
 
-  #names(record: WorkRecord, changes: Change[]): string[] {
+  #outcome(record: WorkRecord, run: number, status: Landed['status'], planned: Plan): Landed {
+    const { steps, conflicts, settled } = planned
+    const head = { agent_id: record.id, run }
+    if (conflicts.length > 0) {
+      const next = 'Nothing was changed. Edit those files and call again, or call with on_conflict.'
+      return { ...head, status: 'conflict', files_changed: [], conflicts: this.#names(record, conflicts), next }
+    }
+    const next = settled.length > 0 && `Check the files that were in conflict: ${listed(this.#names(record, settled))}.`
+    return { ...head, status, files_changed: this.#names(record, steps), conflicts: [], ...(next && { next }) }
+  }
+
+  #names(record: WorkRecord, changes: (Change | string)[]): string[] {
     return shown(record, changes).map((name) => this.#mask(name))
   }
 
