@@ -1,9 +1,11 @@
 const WORDS = 8
 /** For scripts without spaces. DSH trims a title to its own limit too. */
 const CHARACTERS = 60
+/** A line with a letter, a digit or an emoji, other than a code fence. */
+const TELLING_LINE = /^(?![ \t]*(?:```|~~~))(?=.*[\p{L}\p{N}\p{So}]).*/mu
 
 /** The opening words of a prompt, which are its session's title. */
 export function openingOf(prompt: string): string {
-  const [line = ''] = prompt.trim().split('\n', 1)
-  return Array.from(line.split(/\s+/, WORDS).join(' ')).slice(0, CHARACTERS).join('').trim()
+  const [line = ''] = TELLING_LINE.exec(prompt) ?? []
+  return Array.from(line.trim().split(/\s+/, WORDS).join(' ')).slice(0, CHARACTERS).join('').trim()
 }

@@ -178,6 +178,7 @@ test('any decision comes back as the entries that the gateway expects', async ()
 
 test.each([
   ['  Fix the   tests\nand more', 'Fix the tests'],
+  ['---\n```js\nadd(1, 2)\n```\nWhy?', 'add(1, 2)'],
   ['a b c d e f g h i j', 'a b c d e f g h'],
   ['🙂'.repeat(100), '🙂'.repeat(60)],
 ])('the title of %j', (prompt, title) => {
