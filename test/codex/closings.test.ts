@@ -46,6 +46,7 @@ test.for([
   ['is whole', [request('initialize'), request('thread/unsubscribe'), 'noise'], 2, 0],
   ['was cut', ['noise', request('turn/start')], 0, 1],
   ['names no request', ['noise'], 0, NEVER],
+  ['leaves one unnamed', [request('initialize'), 'app-server typed request connection_id=ConnectionId(0)'], 0, NEVER],
   ['has two clients', [request('initialize'), request('thread/unsubscribe', 1)], 2, NEVER],
 ])('a log that %s vouches for no more than it shows', ([, texts, latest, knownSince]) => {
   expect(readClosings(logOf(...texts))).toEqual(inMs({ latest, knownSince }))

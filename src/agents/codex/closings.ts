@@ -13,14 +13,14 @@ export const LOG_LAG_MS = 11_000
 export interface Closings {
   /** When the app server was last told to leave a thread, or 0. */
   latest: number
-  /** From when on the log would show that. Codex keeps only the newest lines, and the TUI logs no requests. */
+  /** From when on the log would show that. Codex keeps only the newest lines, and does not name the TUI's requests. */
   knownSince: number
 }
 
 type Place = { codexHome: string; threadId: string }
 
 const UNKNOWN: Closings = { latest: 0, knownSince: Number.POSITIVE_INFINITY }
-const REQUEST = /^app-server request: (?<method>\S+) (?<client>connection_id=\S+)/
+const REQUEST = /^app-server (typed request|request: (?<method>\S+)) (?<client>connection_id=\S+)/
 /** The lines of the process that last ran the thread. Ours only reads it. */
 const LINES = `SELECT ts * 1000 + ts_nanos / 1000000 AS at, substr(coalesce(feedback_log_body, ''), 1, 200) AS text
   FROM logs WHERE thread_id IS NULL AND process_uuid = (
@@ -50,7 +50,8 @@ export function readClosings(place: Place, ranAt = 0): Closings {
   })
   const latest = requests.findLast(({ method }) => method === 'thread/unsubscribe')?.at ?? 0
   // One of several clients can also leave its threads by hanging up.
-  if (!lines[0] || new Set(requests.map(({ client }) => client)).size !== 1) return { ...UNKNOWN, latest }
+  const isTelling = new Set(requests.map(({ client }) => client)).size === 1 && requests.every(({ method }) => method)
+  if (!lines[0] || !isTelling) return { ...UNKNOWN, latest }
   return { latest, knownSince: requests[0]?.method === 'initialize' ? 0 : lines[0].at }
 }
 
