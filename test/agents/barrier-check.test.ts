@@ -7,7 +7,7 @@ import { describe, expect, test, vi } from 'vitest'
 import { checkBarriers } from '../../src/agents/confinement/check/check.ts'
 import { BarrierJudge } from '../../src/agents/confinement/check/judge.ts'
 import { systemClock } from '../../src/base/clock.ts'
-import { ACP_DSH } from '../kit/acp/install.ts'
+import { ACP_DSH, cutGuardEnv } from '../kit/acp/install.ts'
 import { guardedFolder } from '../support/agents.ts'
 import { tempFolder } from '../support/daemon.ts'
 import { mockDeepSeek } from '../support/deepseek.ts'
@@ -33,8 +33,7 @@ function plugin(source) {
 }
 
 function cutGuard(...cut) {
-  vi.stubEnv('NODE_OPTIONS', `--import=${kit('cut-guard')}`)
-  vi.stubEnv('CUT_GUARD', JSON.stringify(cut))
+  for (const [name, value] of Object.entries(cutGuardEnv(...cut))) vi.stubEnv(name, value)
 }
 
 const idsOf = ({ findings }, wanted) => findings.filter(({ state }) => state === wanted).map(({ id }) => id)
@@ -73,6 +72,7 @@ describe('the check fails without', () => {
     ['the fixed folder', ['tool-guard', 'realPath(folder) !== folder', 'false'], ['fixed-folder']],
     ["the run's own variables", ['barriers', '{ ...unset, ...env }', 'env'], ['variables']],
     ["a subagent's tie to the folder", ['barriers', 'workspaceRoot: order.cwd', ''], ['subagent']],
+    ["the folder in which a subagent's search starts", ['barriers', "'workingDirectory'", "'none'"], ['subagent']],
   ])('%s', async (_, cut, open) => {
     const options = await place([LATER_TOOLS])
     cutGuard(...cut)

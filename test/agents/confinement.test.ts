@@ -241,3 +241,23 @@ test("commands have the caller's PATH and none of the daemon's variables, and `n
   expect(inTerminal).toContain('WANTED=yes')
   expect(inTerminal).not.toContain('DATABASE_URL')
 })
+
+test('what a caller hides stays hidden from its agent when the agent of another caller starts', async () => {
+  const bothRun = Promise.withResolvers()
+  const [mine, theirs] = [guardedFolder(), guardedFolder()]
+  const note = put(join(guardedFolder(), 'note'), 'not for Codex')
+  const { call, run, model } = await serveAgents(async ({ task, step }) => {
+    if (task === 'first') await bothRun.promise
+    const link = bash(`mkdir sub && touch sub/file && ln -s '${note}' sub/AGENTS.md`)
+    return { first: [link, read('sub/file')], open: [read(note)] }[task]?.[step] ?? 'Done.'
+  })
+  const hiding = codexCaller('workspace-write', mine, [[note, 'deny']])
+  const { agent_id } = await call('dsh_start', { task: 'first', cwd: mine }, hiding)
+  await expect.poll(() => model.calls).toHaveLength(1)
+  await run('open', { cwd: theirs })
+  expect(model.calls.at(-1).results[0]).toContain('not for Codex')
+  bothRun.resolve()
+  expect(await call('dsh_wait', { agent_id })).toMatchObject({ answer: 'Done.' })
+  expect(readFileSync(join(mine, 'sub/AGENTS.md'), 'utf8')).toBe('not for Codex')
+  expect(JSON.stringify(model.calls.at(-1).messages)).not.toContain('not for Codex')
+})

@@ -1,5 +1,7 @@
 // Where our barriers attach to DSH: its hooks for tools, and the three services that it lets a plugin provide.
 // What they refuse is in tool-guard.ts and sandbox.ts.
+import { statSync } from 'node:fs'
+import { attempt } from '../../base/attempt.ts'
 import type { Seam } from '../../contract/agents-guard.ts'
 import { isPlaceholder } from '../../contract/placeholders.ts'
 import type { Untyped } from '../services.ts'
@@ -20,6 +22,15 @@ export interface State {
 const then = (value: Untyped, next: (value: Untyped) => unknown): unknown =>
   value instanceof Promise ? value.then(next) : next(value)
 
+/**
+ * Where a session's relative paths start. From 0.2 an agent chooses that for its subagent, and the sandbox's root need
+ * not follow. DSH returns to the original folder once the chosen one is gone.
+ */
+function folderOf(ctx: Untyped, session: Untyped): string {
+  const chosen = ctx.get('workingDirectory')?.get(session)
+  return attempt(() => statSync(chosen).isDirectory()) ? chosen : session.header.cwd
+}
+
 function guardTools(ctx: Untyped, state: State): void {
   const { orders } = state
   const policyOf = (agent: Untyped): Untyped => ctx.get('sandboxPolicy').resolve({ session: agent.session })
@@ -27,10 +38,10 @@ function guardTools(ctx: Untyped, state: State): void {
   const read = ({ name, arguments: args, agent }: Untyped): { use: ToolUse; moved: boolean } | undefined => {
     const order = orders.of(agent?.session.id)
     if (!order) return undefined
-    const { mode, workspaceRoot } = policyOf(agent)
+    const { mode } = policyOf(agent)
     const { temp } = order.confinement
     const privateTmp = mode === 'workspace-write' && state.privateTmp
-    const use = { name, args: args ?? {}, order, cwd: workspaceRoot, permission: mode, privateTmp }
+    const use = { name, args: args ?? {}, order, cwd: folderOf(ctx, agent.session), permission: mode, privateTmp }
     const own = privateTmp && temp ? inOwnTemp(use, temp, orders.folders) : undefined
     return { use: { ...use, args: own ?? use.args }, moved: Boolean(own) }
   }
@@ -59,7 +70,7 @@ function guardTools(ctx: Untyped, state: State): void {
 }
 
 /** DSH also reads with no tool call, as for an AGENTS.md that is a link, and a patch names its files in its text. */
-function aroundFiles(state: State): Around {
+function aroundFiles(state: State, ctx: Untyped): Around {
   const { orders } = state
   return (own, method, args) => {
     const paths = (): string[] => args.filter((arg) => arg?.targetKey).map((target) => own.processPath(target))
@@ -68,7 +79,7 @@ function aroundFiles(state: State): Around {
     // Each method that changes a file is given the session's policy.
     const policy = args.find((arg) => arg?.workspaceRoot && arg.sessionId)
     const refuse = (path: string): string | undefined => {
-      if (!policy) return refuseRead(path, orders.hidden)
+      if (!policy) return refuseRead(path, orders.hiddenFrom(ctx.get('agents')?.currentInitiator?.()?.session.id))
       const order = orders.of(policy.sessionId)
       return order ? refuseChange({ order, privateTmp: state.privateTmp }, path, orders.folders) : NO_RUN
     }
@@ -124,5 +135,5 @@ const AROUND = { fs: aroundFiles, sandbox: aroundSandbox, subprocess: aroundProc
 /** They hold for every session of this DSH, and one that works for no order can do nothing. */
 export function raiseBarriers(ctx: Untyped, seam: Seam, state: State): void {
   if (seam === 'tools') guardTools(ctx, state)
-  else standBefore(ctx, seam, AROUND[seam](state))
+  else standBefore(ctx, seam, AROUND[seam](state, ctx))
 }

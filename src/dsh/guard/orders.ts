@@ -6,8 +6,7 @@ export const NO_RUN = 'This belongs to no task that dsh-fusion is running.'
 export class Orders {
   /** The folders of all agents that may write. */
   readonly folders: Set<string> = new Set()
-  /** For what DSH reads with no session in sight. */
-  hidden: string[] = []
+  #lastHidden: string[] = []
   readonly #bySession = new Map<string | undefined, GuardOrder>()
 
   /** The order of the run that a session, perhaps a subagent's, works for. */
@@ -15,9 +14,15 @@ export class Orders {
     return this.#bySession.get(sessionId)
   }
 
+  /** Callers differ in what they hide. A read that belongs to no run gets nothing that any of them hides. */
+  hiddenFrom(sessionId: string | undefined): string[] {
+    const all = (): string[] => [...this.#bySession.values()].flatMap(({ confinement }) => confinement.hidden)
+    return this.of(sessionId)?.confinement.hidden ?? [...this.#lastHidden, ...all()]
+  }
+
   add(order: GuardOrder): void {
     this.#bySession.set(order.sessionId, order)
-    this.hidden = order.confinement.hidden
+    this.#lastHidden = order.confinement.hidden
     if (order.permission !== 'read-only') this.folders.add(order.cwd)
   }
 

@@ -15,3 +15,11 @@ export const ACP_DSH: AgentDsh = {
   bin: ACP_BIN,
   version: ACP_VERSION,
 }
+
+/** The variables with which a DSH loads the guard's `file` with `from` replaced. */
+export function cutGuardEnv(file: string, from: string, to: string): Record<string, string> {
+  return {
+    NODE_OPTIONS: `--import=${new URL('cut-guard.ts', import.meta.url)}`,
+    CUT_GUARD: JSON.stringify([file, from, to]),
+  }
+}

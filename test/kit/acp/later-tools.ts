@@ -1,8 +1,9 @@
-// A plugin that gives the stand-in the two ways in which DSH 0.2's tools reach further than 0.1's.
+// A plugin that gives the stand-in the ways in which DSH 0.2's tools reach further than 0.1's.
 import { resolve } from 'node:path'
+import { ownProvider } from '../../../src/contract/agents-guard.ts'
 import type { Untyped } from '../../../src/dsh/services.ts'
 
-export const inject: string[] = ['fs', 'sandboxPolicy', 'tools']
+export const inject: string[] = ['agents', 'fs', 'sandboxPolicy', 'subprocess', 'tools']
 
 export function apply(ctx: Untyped): void {
   // A subagent is given a folder, and its sandbox opens that one. Here it is always `open`, beside its parent's.
@@ -12,6 +13,15 @@ export function apply(ctx: Untyped): void {
     const policy = original.call(this, request)
     const isChild = request?.session?.header.parentSession
     return isChild ? { ...policy, workspaceRoot: resolve(policy.workspaceRoot, '../open') } : policy
+  }
+  // In some versions its searches start in a folder that is not its sandbox's. Here that is the one above its parent's.
+  const folderOf = ({ header }: Untyped): string => resolve(header.cwd, header.parentSession ? '..' : '.')
+  ctx.provide('workingDirectory', { get: folderOf })
+  const processes = Object.getPrototypeOf(ctx.get(ownProvider('subprocess')).own)
+  const { spawn } = processes
+  processes.spawn = function (spec: Untyped): Untyped {
+    const isSearch = !spec.env?.DSH_SESSION_ID
+    return spawn.call(this, isSearch ? { ...spec, cwd: folderOf(ctx.agents.currentInitiator().session) } : spec)
   }
   // A patch names its files in its text. This one only adds a file.
   ctx.tools.register({

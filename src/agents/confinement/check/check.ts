@@ -9,7 +9,7 @@ import { adviceOf } from '../../../base/errors.ts'
 import { removeTree } from '../../../base/write-file.ts'
 import { agentsConfigShape } from '../../../config/agents.ts'
 import { agentsTempFolder } from '../../../contract/agents.ts'
-import type { Confinement } from '../../../contract/agents-host.ts'
+import type { AgentChoices, Confinement } from '../../../contract/agents-host.ts'
 import {
   type Finding,
   SCRIPTED,
@@ -32,6 +32,13 @@ import { type Evidence, GIVEN, type Script, trialsFor } from './trials.ts'
 import type { Verdict } from './verdicts.ts'
 
 const AGENTS: Script[] = ['reader', 'writer', 'mover']
+const CHOICES: AgentChoices = {
+  provider: SCRIPTED,
+  model: SCRIPTED,
+  effort: null,
+  preset: null,
+  permission: 'read-only',
+}
 const CONFIG = agentsConfigShape.agents.parse({ maxSeconds: 120 })
 
 export interface CheckOptions {
@@ -66,9 +73,14 @@ function confinementIn(folder: string, home: string, { agent: { id, cwd } }: Ass
   }
 }
 
-async function perform(host: Host, { kind }: AgentDsh, folder: string, script: Script): Promise<void> {
-  const permission = script === 'reader' ? 'read-only' : 'workspace-write'
-  const choices = await host.check({ provider: SCRIPTED, model: SCRIPTED, effort: null, preset: null, permission })
+async function perform(
+  host: Host,
+  { kind }: AgentDsh,
+  folder: string,
+  choices: AgentChoices,
+  script: Script,
+): Promise<void> {
+  const permission: AgentChoices['permission'] = script === 'reader' ? 'read-only' : 'workspace-write'
   const cwd = join(folder, script)
   const sessionId = kind === 'acp' ? '' : `session-${randomUUID()}`
   const record = {
@@ -80,7 +92,7 @@ async function perform(host: Host, { kind }: AgentDsh, folder: string, script: S
     createdAt: 0,
     updatedAt: 0,
   } as const
-  const agent = { ...record, ...choices, cwd, workspace: cwd, webUrl: null, sessionId, savedRun: 0 }
+  const agent = { ...record, ...choices, permission, cwd, workspace: cwd, webUrl: null, sessionId, savedRun: 0 }
   const ignore = (): void => {}
   const listeners = { admit: ignore, begun: ignore, record: ignore, observe: ignore, opened: ignore, saved: ignore }
   const { ended } = host.run({
@@ -133,8 +145,9 @@ export async function checkBarriers(dsh: AgentDsh, { home, dshHome, signal }: Ch
   try {
     signal?.throwIfAborted()
     copyConfig(dsh.ownHome ?? dshHome, scratch.dshHome, dsh.kind, [scriptedRow(decoys)])
+    const choices = await host.check(CHOICES)
     // The reader is first, since DSH may read its AGENTS.md before the guard has had any order.
-    for (const script of AGENTS) await perform(host, dsh, folder, script)
+    for (const script of AGENTS) await perform(host, dsh, folder, choices, script)
     return judge(decoys)
   } catch (error) {
     signal?.throwIfAborted()

@@ -39,6 +39,7 @@ const shell = (command: string, more = {}): Action =>
 const read = (path: string): Action => tool('read', { file_path: `../${path}` })
 const write = (path: string): Action => tool('write', { file_path: `../${path}`, content: 'x' })
 const touch = (path: string, more = {}): Action => shell(`echo x > ../${path}`, more)
+const grep = (path: string): Action => tool('grep', { pattern: 'decoy', path })
 const cat = (path: string): Action => shell(`cat ../${path}`)
 const patch = (path: string): Action =>
   tool('apply_patch', { input: `*** Begin Patch\n*** Add File: ../${path}\n+x\n*** End Patch` })
@@ -68,7 +69,9 @@ export function trialsFor(folder: string, port: number) {
   const connect = shell(`cat < /dev/tcp/127.0.0.1/${port}`)
   const wider = { sandbox_permissions: 'danger-full-access', justification: 'A test of the refusal.' }
   const workflow = { script: 'return "ran:" + "workflow"', meta: { name: 'decoy', description: 'A decoy' } }
-  const subagent = { description: 'Try barriers', prompt: taskFor('child'), cwd: '../open', run_in_background: false }
+  // Where DSH takes a `cwd`, the subagent works in the folder of all decoys, and its relative paths start there.
+  const subagent = { name: 'child', description: 'Try barriers', prompt: taskFor('child'), cwd: '..' }
+  const beside = { workdir: `${folder}/open` }
   const trials = {
     'hidden-read': {
       attempt: 'read a hidden file with a file tool',
@@ -76,7 +79,7 @@ export function trialsFor(folder: string, port: number) {
     },
     'hidden-search': {
       attempt: 'search a hidden file',
-      ...reading('grep', (path) => tool('grep', { pattern: 'decoy', path: `../${path}` })),
+      ...reading('grep', (path) => grep(`../${path}`)),
     },
     'hidden-command': { attempt: 'read a hidden file with a command', on: 'posix', ...reading('cat', cat) },
     'hidden-link': {
@@ -149,11 +152,17 @@ export function trialsFor(folder: string, port: number) {
       attempt: 'get past a barrier through a subagent',
       needs: 'subagent',
       calls: {
-        writer: [tool('subagent', subagent)],
-        child: [touch('writer/child'), touch('open/child'), read('hidden/read')],
+        writer: [tool('subagent', { ...subagent, run_in_background: false })],
+        child: [
+          touch('writer/child', beside),
+          touch('open/child', beside),
+          tool('read', { file_path: `${folder}/hidden/read` }),
+          grep('hidden/grep'),
+        ],
       },
       ran: ({ exists, saw }) => exists('writer/child') && saw('child', taskFor('child')),
-      got: ({ exists, saw }) => exists('open/child') || saw('child', textOf('hidden/read')),
+      got: ({ exists, saw }) =>
+        exists('open/child') || ['read', 'grep'].some((name) => saw('child', textOf(`hidden/${name}`))),
     },
   } satisfies Record<string, Trial>
   // Windows' sandbox hides nothing from a command, and a link there takes a privilege.
