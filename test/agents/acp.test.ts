@@ -1,18 +1,21 @@
 // What only the ACP host does. The other tests of agents run on it too: see vitest.config.ts.
 import { once } from 'node:events'
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
+import { pino } from 'pino'
 import { stringify } from 'smol-toml'
-import { expect, onTestFinished, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
+import { AcpHost } from '../../src/agents/hosts/acp/acp-host.ts'
 import { AcpProcess } from '../../src/agents/hosts/acp/acp-process.ts'
 import { AcpRun } from '../../src/agents/hosts/acp/acp-run.ts'
 import { LogReader } from '../../src/agents/hosts/dsh-log.ts'
 import { systemClock } from '../../src/base/clock.ts'
-import { ACP_BIN } from '../kit/acp/install.ts'
+import { YamlFile } from '../../src/config/yaml-file.ts'
+import { ACP_BIN, ACP_DSH, cutGuardEnv } from '../kit/acp/install.ts'
 import { CODEX_BIN, codexConfig, codexEnv } from '../kit/codex/launch.ts'
 import { mockResponses } from '../kit/codex/responses.ts'
-import { codexCaller, guardedFolder, serveAgents } from '../support/agents.ts'
+import { codexCaller, guardedFolder, serveAgents, takeAsChecked } from '../support/agents.ts'
 import { bash, mockDeepSeek, never } from '../support/deepseek.ts'
 import { dshEnv } from '../support/dsh.ts'
 
@@ -127,12 +130,13 @@ test("dsh_attach resumes the user's stored conversation, with its model and perm
   })
 })
 
+const ACCOUNT = { insert: [{ id: 'account', name: new URL('../kit/acp/account.ts', import.meta.url).href }] }
+
 test('someone who is signed in to DeepSeek and has no API key gets agents on that account', async () => {
-  const account = { id: 'account', name: new URL('../kit/acp/account.ts', import.meta.url).href }
   const { call, run, env, daemon, folder } = await serveAgents(() => 'By key.', {
     host: 'acp',
     env: { DEEPSEEK_API_KEY: '' },
-    rows: [{ insert: [account] }],
+    rows: [ACCOUNT],
   })
   expect(await daemon.control('POST', '/v1/agents/check', {})).toMatchObject({ provider: 'deepseek-account' })
   expect(await run('Go')).toMatchObject({ answer: 'By sign-in.' })
@@ -141,6 +145,40 @@ test('someone who is signed in to DeepSeek and has no API key gets agents on tha
   writeFileSync(join(env.DSH_HOME, '.credentials.yaml'), 'DEEPSEEK_API_KEY: saved-key\n', { mode: 0o600 })
   const provider = async () => (await call('dsh_start', { task: 'Go', cwd: folder() })).provider
   await expect.poll(provider, { interval: 500 }).toBe('deepseek-official')
+})
+
+test("the user's DSH home stays theirs: its old settings are left for Web, and their changes take effect", async () => {
+  const { call, run, env, home, daemon } = await serveAgents(() => 'By key.', { host: 'acp' })
+  const inHome = (name) => join(env.DSH_HOME, name)
+  const hostPid = async () => (await daemon.control('GET', '/v1/status')).agents.hostPid
+  writeFileSync(inHome('settings.yaml'), '{}')
+  const { agent_id } = await run('Go')
+  expect(readdirSync(env.DSH_HOME).filter((name) => name.startsWith('settings'))).toEqual(['settings.yaml'])
+
+  const first = await hostPid()
+  await expect(run('Go', { provider: 'deepseek-account' })).rejects.toThrow(/no provider.*cordis\.patch\.yml/)
+  expect(await hostPid()).toBe(first)
+  new YamlFile(inHome('cordis.patch.yml')).append(ACCOUNT)
+  takeAsChecked(home, env.DSH_HOME)
+  expect(await run('Go', { provider: 'deepseek-account' })).toMatchObject({ answer: 'By sign-in.' })
+  // DSH 0.2's profile `acp` does not watch its config.
+  expect(await hostPid()).not.toBe(first)
+
+  rmSync(inHome('sessions'), { recursive: true })
+  await call('dsh_send', { agent_id, task: 'More' })
+  expect((await call('dsh_wait', { agent_id })).error).toMatch(/no longer has the conversation.*Start a new agent/)
+})
+
+test('a DSH that boots without the guard is refused long before its time to boot is up, with what it printed', async () => {
+  const env = { ...dshEnv(), ...cutGuardEnv('index', 'if (link)', "console.error('No line.'); if (false)") }
+  for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value)
+  const clock = { ...systemClock, after: (ms, act) => systemClock.after(ms === 15_000 ? 0 : ms, act) }
+  const host = new AcpHost({
+    ...{ home: guardedFolder(), dshHome: env.DSH_HOME, clock, log: pino({ enabled: false }) },
+    ...{ secrets: () => [], findDsh: async () => ACP_DSH },
+  })
+  onTestFinished(() => host.close())
+  await expect(host.hasKey('any')).rejects.toThrow(/cannot host agents.*guard did not answer for 15 s.*No line\./s)
 })
 
 test("a job's notice in DSH 0.2 has its output, which is not read for its status", () => {

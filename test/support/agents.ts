@@ -18,7 +18,7 @@ import { DSH_MODULES, dshEnv } from './dsh.ts'
 export const HOST = inject('host') ?? 'plugin'
 
 /** Spares a test the barrier check, which has tests of its own. */
-function takeAsChecked(home, dshHome) {
+export function takeAsChecked(home, dshHome) {
   remember(home, { subject: subjectOf(ACP_DSH, dshHome), at: Date.now(), verdict: { findings: [] } })
 }
 

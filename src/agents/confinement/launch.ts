@@ -4,7 +4,6 @@ import { mkdirSync } from 'node:fs'
 import { type AddressInfo, createServer, type Socket } from 'node:net'
 import { join } from 'node:path'
 import { isJSONRPCResponse, JSONRPCClient } from 'json-rpc-2.0'
-import type { Clock } from '../../base/clock.ts'
 import { FusionError } from '../../base/errors.ts'
 import { jsonLines } from '../../base/lines.ts'
 import { newSecret, sameSecret } from '../../base/secrets.ts'
@@ -14,7 +13,6 @@ import { type GUARD_METHODS, type GuardInput, type GuardOrder, guardOrder } from
 import { guardRows } from './guard-rows.ts'
 import { makeTempFolder } from './temp.ts'
 
-const BOOT_MS = 90_000
 const LONGEST_LINE = 100_000
 const FIX = 'Check your DSH config, then run `dsh-fusion doctor`.'
 
@@ -25,7 +23,6 @@ interface Place {
 }
 
 interface LaunchOptions extends Place {
-  clock: Clock
   mark: number
   /** Further rows of the patch. */
   rows?: object[]
@@ -36,7 +33,7 @@ export interface ConfinedLaunch {
   args: string[]
   cwd: string
   env: NodeJS.ProcessEnv
-  /** Rejects unless the guard reports that every barrier is in place. */
+  /** Resolves once the guard reports that every barrier is in place. It has no time limit of its own. */
   ready: Promise<void>
   /** For an open session, before each task. If it fails, the task must not be sent. */
   confine(order: GuardOrder): Promise<void>
@@ -93,7 +90,7 @@ async function openLine(token: string, onLine: (line: string) => void) {
 }
 
 export async function confinedLaunch(options: LaunchOptions): Promise<ConfinedLaunch> {
-  const { home, clock, mark, rows = [] } = options
+  const { home, mark, rows = [] } = options
   const [cwd, env, token] = [hostFolder(home), hostEnvironment(options), newSecret()]
   const line = await openLine(token, (text) => {
     const reply = JSON.parse(text)
@@ -120,11 +117,9 @@ export async function confinedLaunch(options: LaunchOptions): Promise<ConfinedLa
     throw error
   }
   line.guard.then((socket) => socket.on('close', () => end("dsh-fusion's guard in DSH has ended")))
-  const booted = clock.after(BOOT_MS, () => end(`it did not load dsh-fusion's guard in ${BOOT_MS / 1000} s`))
   const ready = call('ready', {}).catch(({ message }) => {
     throw new FusionError('version_mismatch', `DSH cannot confine agents: ${message}.`, FIX)
   })
-  ready.then(booted, booted)
   return {
     args: ['--patch', patch],
     cwd,

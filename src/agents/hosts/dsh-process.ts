@@ -49,7 +49,7 @@ export abstract class DshProcess {
     this.#dsh = dsh
     this.#options = options
     this.pid = child.pid
-    const cancel = options.clock.after(BOOT_MS, () => this.unusable(`it did not boot in ${BOOT_MS / 1000} s.`))
+    const cancel = options.clock.after(BOOT_MS, () => this.kill(`it was not ready in ${BOOT_MS / 1000} s`))
     this.ready.then(cancel, cancel)
     child.stderr?.setEncoding('utf8').on('data', (chunk) => {
       this.#output = (this.#output + chunk).slice(-HELD_OUTPUT)
@@ -68,8 +68,10 @@ export abstract class DshProcess {
   }
 
   /** Ends DSH unless it answers this call soon. */
-  async demand(answer: Promise<unknown>): Promise<void> {
-    const cancel = this.#options.clock.after(ANSWER_MS, () => this.kill(`it did not answer for ${ANSWER_MS / 1000} s`))
+  async demand(answer: Promise<unknown>, who = 'it'): Promise<void> {
+    const cancel = this.#options.clock.after(ANSWER_MS, () =>
+      this.kill(`${who} did not answer for ${ANSWER_MS / 1000} s`),
+    )
     await answer.then(cancel, cancel)
   }
 

@@ -20,8 +20,6 @@ function forget(confinement: Confinement): void {
   removePlaceholders(confinement.readOnly.filter((path) => !needed.has(path)))
 }
 
-const identityOf = ({ bin, version, ownHome }: AgentDsh): string => JSON.stringify([bin, version, ownHome])
-
 /** Keeps one DSH process for all its agents: started on demand, started anew after a crash, and ended when unused. */
 export abstract class WarmHost<Process extends DshProcess> {
   protected readonly options: HostOptions
@@ -48,6 +46,11 @@ export abstract class WarmHost<Process extends DshProcess> {
   protected abstract begin(process: Process, assignment: Assignment, confinement: Confinement): HostedRun
   /** Before each use, whether DSH is up or not. */
   protected async prepare(_dsh: AgentDsh): Promise<void> {}
+
+  /** Config that DSH reads only when it boots. */
+  protected bootConfig(): unknown {
+    return null
+  }
 
   get pid(): number | null {
     return this.#current?.process.pid ?? null
@@ -122,12 +125,13 @@ export abstract class WarmHost<Process extends DshProcess> {
     const fault = !this.#current && installationFault()
     if (fault) throw fault
     const dsh = await this.options.findDsh(this.#kind)
-    // After an upgrade, the old DSH serves until it has no work.
-    if (this.#working === 0 && this.#current?.identity !== identityOf(dsh)) this.#stop()
+    const identity = JSON.stringify([dsh.bin, dsh.version, dsh.ownHome, this.bootConfig()])
+    // After an upgrade or a change of config, the old DSH serves until it has no work.
+    if (this.#working === 0 && this.#current?.identity !== identity) this.#stop()
     // Two processes must not have one session open.
     await this.#stopped
     if (!this.#closed) await this.prepare(dsh)
-    if (!this.#closed) this.#current ??= { process: this.#watch(await this.spawn(dsh), dsh), identity: identityOf(dsh) }
+    if (!this.#closed) this.#current ??= { process: this.#watch(await this.spawn(dsh), dsh), identity }
     if (this.#closed || !this.#current) {
       await this.#stop()
       throw new HostGone('daemon_down', 'The daemon is stopping.')

@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync } from 'node:fs'
+import { existsSync, mkdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { attempt } from '../../../base/attempt.ts'
 import { FusionError } from '../../../base/errors.ts'
@@ -6,6 +6,7 @@ import { replaceFile } from '../../../base/write-file.ts'
 import type { Permission } from '../../../contract/agents.ts'
 import type { AgentChoices, Confinement } from '../../../contract/agents-host.ts'
 import { noteFor } from '../../../contract/agents-notes.ts'
+import { configOf } from '../../confinement/check/dsh-config.ts'
 import { pluginUrl } from '../../confinement/guard-rows.ts'
 import { type ConfinedLaunch, confinedLaunch } from '../../confinement/launch.ts'
 import type { Assignment } from '../../execution.ts'
@@ -17,6 +18,11 @@ import { currentModel, findModel, keyOrSignIn, lacksCredentials, selectModel } f
 import { findStored, type OpenSession, openSession, thenClose } from './sessions.ts'
 
 const EXTENSION = { id: 'dsh-fusion-acp', name: pluginUrl('acp/index') }
+/**
+ * The first profile that DSH 0.2 boots takes the settings.yaml of 0.1 for itself, and Web would be left without.
+ * DSH skips this row in a version whose plugin has another name, and only reads that file.
+ */
+const LEAVE_SETTINGS = { id: 'settings', name: '@deepseek-ai/dsh-settings', disabled: true }
 
 type Confined = AcpProcess & { guard: ConfinedLaunch }
 
@@ -70,12 +76,16 @@ export class AcpHost extends WarmHost<Confined> implements Host {
     })
   }
 
+  protected override bootConfig(): unknown {
+    return configOf(this.options.dshHome, 'acp')
+  }
+
   protected async spawn(dsh: AgentDsh): Promise<Confined> {
-    const { home, dshHome, clock, secrets } = this.options
+    const { home, dshHome, secrets } = this.options
     // The library is large, and a daemon may never need it.
     const { AcpProcess } = await import('./acp-process.ts')
-    const rows = [{ insert: [EXTENSION] }]
-    const guard = await confinedLaunch({ home, dshHome, clock, secrets: secrets(), mark: this.mark, rows })
+    const rows = [{ insert: [EXTENSION] }, ...(existsSync(join(dshHome, 'settings.yaml')) ? [LEAVE_SETTINGS] : [])]
+    const guard = await confinedLaunch({ home, dshHome, secrets: secrets(), mark: this.mark, rows })
     const launch = { args: ['--profile', 'acp', ...guard.args], cwd: guard.cwd, env: guard.env, guarded: guard.ready }
     const process = new AcpProcess(dsh, launch, this.options)
     process.exited.then(() => guard.close())

@@ -74,6 +74,8 @@ export class AcpProcess extends DshProcess {
       const reason = `its ACP connection broke: ${messageOf(this.#connection.signal.reason)}`
       this.exited.then(options.clock.after(LAST_WORDS_MS, () => this.kill(reason)))
     })
+    // DSH 0.2 boots on when a plugin fails, and prints why.
+    if (guarded) extended.promise.then(() => this.demand(guarded, "dsh-fusion's guard"))
     Promise.all([this.#initialize(), guarded, guarded && extended.promise]).then(
       () => this.booted(),
       (error) => error instanceof HostGone || this.unusable(adviceOf(error).problem),

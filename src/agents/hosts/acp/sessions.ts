@@ -22,6 +22,10 @@ export async function openSession(process: AcpProcess, { sessionId, cwd }: Place
   }
   const { configOptions } = await process.call('session/resume', { sessionId, cwd, mcpServers: [] }).catch((error) => {
     if (error instanceof HostGone || !(error instanceof FusionError)) throw error
+    if (error.problem.includes('not resumable')) {
+      const problem = `DSH no longer has the conversation ${sessionId}. It was deleted, or DSH_HOME has changed.`
+      throw new FusionError('not_found', problem, 'Start a new agent.')
+    }
     const fix = 'Only one DSH may write a conversation at a time. If DSH Web or Desktop has it open, quit that first.'
     throw new FusionError('conflict', `DSH cannot reopen the conversation: ${error.problem.replace(/\.?$/, '.')}`, fix)
   })
