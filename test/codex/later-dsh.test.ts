@@ -160,14 +160,19 @@ test("a verdict is for one install with one config, and DSH's making of the prof
     write(file, text)
     subjects.push(subjectOf(dsh, dshHome))
   }
-  after(join(profile, 'package.json'), '{"dependencies": {}}')
+  const manifest = (...more) => {
+    const bundles = ['base', 'acp-app', ...more].map((name) => `@deepseek-ai/dsh-${name}`)
+    return JSON.stringify({ dependencies: {}, dsh: { profile: { bundles } } })
+  }
+  after(join(profile, 'package.json'), manifest())
   after(join(profile, 'cordis.patch.yml'), EMPTY_PATCH)
   expect(new Set(subjects).size).toBe(1)
   after(join(profile, 'cordis.patch.yml'), '- { id: approval, disabled: true }')
   after(join(dshHome, 'cordis.patch.yml'), '- { id: sandbox, disabled: true }')
+  after(join(profile, 'package.json'), manifest('auto-review'))
   after(join(profile, 'package.json'), '{"dependencies": {"a-plugin": "1"}}')
   subjects.push(subjectOf({ ...dsh, version: '0.2.3' }, dshHome), subjectOf({ ...dsh, bin: standIn('0.2.2') }, dshHome))
-  expect(new Set(subjects).size).toBe(6)
+  expect(new Set(subjects).size).toBe(7)
 })
 
 test('the private copy keeps out of a home that a DSH from npx uses', () => {

@@ -31,6 +31,14 @@ function folderOf(ctx: Untyped, session: Untyped): string {
   return attempt(() => statSync(chosen).isDirectory()) ? chosen : session.header.cwd
 }
 
+/** DSH 0.1 takes one call and 0.2 a batch of them, and each ignores the other's fields. */
+async function callAgain(ctx: Untyped, call: Untyped, args: ToolUse['args']): Promise<unknown> {
+  const { callId, name, agent, signal, toolSet, toolStep } = call
+  const batch = { calls: [{ type: 'tool-call', id: callId, name, arguments: JSON.stringify(args) }], toolSet, toolStep }
+  const outcome = await ctx.tools.execute({ callId, name, agent, signal, arguments: args, ...batch })
+  return outcome.results?.[0].result ?? outcome
+}
+
 function guardTools(ctx: Untyped, state: State): void {
   const { orders } = state
   const policyOf = (agent: Untyped): Untyped => ctx.get('sandboxPolicy').resolve({ session: agent.session })
@@ -64,8 +72,7 @@ function guardTools(ctx: Untyped, state: State): void {
   // A hook may not change a call's arguments, but it may answer with the result of another call.
   ctx.on('tools/execute', (call: Untyped, next: () => unknown) => {
     const found = read(call)
-    const { callId, name, agent, signal } = call
-    return found?.moved ? ctx.tools.execute({ callId, name, agent, signal, arguments: found.use.args }) : next()
+    return found?.moved ? callAgain(ctx, call, found.use.args) : next()
   })
 }
 

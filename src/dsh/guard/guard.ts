@@ -12,7 +12,7 @@ const NEEDED = {
   sandbox: ['confine'],
   sandboxPolicy: ['resolve'],
   subprocess: ['spawn'],
-  tools: ['execute', 'guard', 'schemas'],
+  tools: ['execute', 'guard'],
 }
 
 /** The service `dshFusionGuard`: it puts an agent behind the barriers for the time of a run. */
@@ -58,7 +58,8 @@ export class Guard {
     if (mode !== permission) {
       throw new Error(`Your DSH config makes "${permission}" mean "${mode}". Restore its \`permission\` row.`)
     }
-    const offered: string[] = tools.schemas(agent).map((tool: Untyped) => tool.name)
+    // Versions of 0.2 differ in its name.
+    const offered: string[] = (tools.schemas?.(agent) ?? tools.getAll(agent)).map((tool: Untyped) => tool.name)
     const withheld = offered.filter((tool) => withholds(tool, permission, confinement.tools))
     if (withheld.includes('run_code')) {
       throw new Error(`Its preset or tool mode runs the model's code outside the sandbox. Use "standard".`)

@@ -1,4 +1,4 @@
-// A plugin that gives the stand-in the ways in which DSH 0.2's tools reach further than 0.1's.
+// A plugin that gives the stand-in the ways in which tools differ in some or all versions of DSH 0.2.
 import { resolve } from 'node:path'
 import { ownProvider } from '../../../src/contract/agents-guard.ts'
 import type { Untyped } from '../../../src/dsh/services.ts'
@@ -23,6 +23,9 @@ export function apply(ctx: Untyped): void {
     const isSearch = !spec.env?.DSH_SESSION_ID
     return spawn.call(this, isSearch ? { ...spec, cwd: folderOf(ctx.agents.currentInitiator().session) } : spec)
   }
+  // And some list an agent's tools under another name.
+  const tools = Object.getPrototypeOf(ctx.tools)
+  Object.assign(tools, { getAll: tools.schemas, schemas: undefined })
   // A patch names its files in its text. This one only adds a file.
   ctx.tools.register({
     name: 'apply_patch',

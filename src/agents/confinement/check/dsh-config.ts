@@ -7,6 +7,7 @@ import { YamlFile } from '../../../config/yaml-file.ts'
 import { HOST_PROFILE, type HostKind } from '../../../contract/agents.ts'
 
 const PATCH = 'cordis.patch.yml'
+const FIRST_BUNDLES = ['@deepseek-ai/dsh-base', '@deepseek-ai/dsh-acp-app']
 /** Keys, what DSH stores, and settings that a later DSH would move into the profile. */
 const LEFT_OUT = /^(\..*|settings\.yaml.*|profiles|sessions|storages|attachments|logs|cache)$/
 
@@ -40,7 +41,8 @@ export function configOf(dshHome: string, kind: HostKind): unknown {
     read(folder, PATCH)
       .replace(/^\s*(#.*|\[\])\s*$/gm, '')
       .trim()
-  const { dependencies = {} } = attempt(() => JSON.parse(read(profile, 'package.json'))) ?? {}
-  const bundles = Object.keys(dependencies).length > 0 ? read(profile, 'package.json') : ''
-  return [rowsIn(dshHome), rowsIn(profile), bundles, read(profile, 'pnpm-lock.yaml')]
+  const { dependencies = {}, dsh } = attempt(() => JSON.parse(read(profile, 'package.json'))) ?? {}
+  // A bundle that comes with DSH is switched on with no dependency.
+  const bundles = [dsh?.profile?.bundles ?? []].flat().filter((name) => !FIRST_BUNDLES.includes(name))
+  return [rowsIn(dshHome), rowsIn(profile), dependencies, bundles, read(profile, 'pnpm-lock.yaml')]
 }
