@@ -19,11 +19,8 @@ function lettersOf(composer: HTMLElement): { text: string; places: Place[] } {
   return { text, places }
 }
 
-/**
- * Runs an editing command on the range that `select` sets, or else at the end. Unlike a changed `textContent`, the
- * page's editor takes note of it. A command acts on whatever has the focus, so it runs only if the composer got that.
- */
-function edit(composer: HTMLElement, select: ((range: Range) => void) | null, command: string, text = ''): boolean {
+/** Focuses the range that `select` sets, or else the end. False if the composer does not take the focus. */
+export function focusIn(composer: HTMLElement, select: ((range: Range) => void) | null = null): boolean {
   composer.focus({ preventScroll: true })
   if (!composer.contains(document.activeElement)) return false
   const range = new Range()
@@ -32,7 +29,15 @@ function edit(composer: HTMLElement, select: ((range: Range) => void) | null, co
   else range.collapse()
   getSelection()?.removeAllRanges()
   getSelection()?.addRange(range)
-  return document.execCommand(command, false, text)
+  return true
+}
+
+/**
+ * Runs an editing command there. Unlike a changed `textContent`, the page's editor takes note of it. A command acts on
+ * whatever has the focus, so it runs only if the composer got that.
+ */
+function edit(composer: HTMLElement, select: ((range: Range) => void) | null, command: string, text = ''): boolean {
+  return focusIn(composer, select) && document.execCommand(command, false, text)
 }
 
 /** What one wake has put in a composer that was empty. It is kept apart from whatever else turns up there. */

@@ -87,7 +87,7 @@ export function until(isSo: () => boolean, ms: number): Promise<boolean> {
 }
 
 /** Calls `listener` when the user begins to do anything, before the page hears of it and before a key lands. */
-export function onUser(listener: () => void, signal?: AbortSignal): void {
+export function onUser(listener: (event: Event) => void, signal?: AbortSignal): void {
   for (const type of ['keydown', 'pointerdown', 'beforeinput', 'compositionstart', 'paste', 'drop'])
-    addEventListener(type, ({ isTrusted }) => isTrusted && listener(), { capture: true, signal })
+    addEventListener(type, (event) => event.isTrusted && listener(event), { capture: true, signal })
 }

@@ -1,4 +1,4 @@
-import { Entry } from './entry.ts'
+import { Entry, focusIn } from './entry.ts'
 import { look, menuRows, onUser, squeeze, until } from './page.ts'
 
 // All that the extension does to the page: it picks the connector, types one message, and presses Send.
@@ -81,8 +81,14 @@ export async function send(composer: HTMLElement, message: string, connector: st
     return !mustGiveWay() && isSo()
   }
 
+  function giveWay({ type, target }: Event): void {
+    // The composer shrinks when the entry is taken back, so a press on it may put the caret in what lies behind.
+    if (type === 'pointerdown' && entry.composer.contains(target as Node))
+      addEventListener('pointerup', () => focusIn(entry.composer), { capture: true, once: true })
+    finish('gave_way')
+  }
+
   // Each of these comes before its effect, so no key lands beside the entry, and the page never saves it as a draft.
-  const giveWay = (): void => finish('gave_way')
   onUser(giveWay, signal)
   navigation.addEventListener('navigate', giveWay, { signal })
   addEventListener('beforeunload', giveWay, { signal })

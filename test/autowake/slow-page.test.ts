@@ -101,6 +101,17 @@ test.for(LAYOUTS)('in the %s layout, a key or a change of chat takes a half-made
   expect(chat.messages.slice(1)).toEqual([wakeMessage()])
 })
 
+test('a click on a half-made wake leaves the caret in the box, though the box shrinks under it', async () => {
+  const { chat, ask } = await setUp()
+  const { page } = chat
+  await page.addStyleTag({ content: 'form { width: 200px } form button { display: none }' })
+  ask()
+  await typing(chat, 'Please go on')
+  await boxOf(chat).click()
+  await page.keyboard.type('Mine')
+  expect(await boxOf(chat).textContent()).toBe('Mine')
+})
+
 test('a field that the user is in keeps the focus, and whatever else had it gets it back', async () => {
   const { chat, ask, popup } = await setUp()
   const { page } = chat
