@@ -1,6 +1,7 @@
-import { realpathSync } from 'node:fs'
+import { existsSync, realpathSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path'
+import { attempt } from './attempt.ts'
 
 /** No shell expands a `~` that comes from a service file or an MCP client's config. */
 export function expandPath(path: string): string {
@@ -15,10 +16,8 @@ export function isWithin(folder: string, path: string): boolean {
 
 /** Follows links as far as the absolute `path` exists. */
 export function realPath(path: string): string {
-  try {
-    return realpathSync.native(path)
-  } catch {
-    const parent = dirname(path)
-    return parent === path ? path : join(realPath(parent), basename(path))
-  }
+  // Most of the paths that agents are kept from do not exist, and asking first is far quicker than an exception.
+  const real = existsSync(path) && attempt(() => realpathSync.native(path))
+  const parent = dirname(path)
+  return real || (parent === path ? path : join(realPath(parent), basename(path)))
 }

@@ -5,6 +5,8 @@ const NAMES = ['http_proxy', 'https_proxy', 'all_proxy', 'no_proxy']
 
 export const PROXY_VARIABLES: string[] = NAMES.flatMap((name) => [name.toUpperCase(), name])
 
+export const namesProxy = (env: NodeJS.ProcessEnv): boolean => PROXY_VARIABLES.some((name) => env[name])
+
 function read(name: string, env: NodeJS.ProcessEnv = process.env): string {
   return env[name]?.trim() || env[name.toUpperCase()]?.trim() || ''
 }
@@ -24,7 +26,7 @@ export function proxySettings(): Record<'httpProxy' | 'httpsProxy' | 'noProxy', 
 
 /** The variables for a program that we start, with which it keeps its loopback calls from the proxy. */
 export function exemptLoopback(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
-  if (!PROXY_VARIABLES.some((name) => env[name])) return env
+  if (!namesProxy(env)) return env
   const theirs = read('no_proxy', env)
   // A star means every host only when it stands alone.
   const hosts = theirs === '*' ? theirs : [theirs, '127.0.0.1,localhost,::1,[::1]'].filter(Boolean).join(',')

@@ -43,8 +43,9 @@ function toBrain({ memory, ...row }: BrainRow): Brain {
   return { ...row, ...readMemory(memory, () => emptyMemory(row.lastContact)) }
 }
 
+/** What changes its length most often comes last, where it moves the fewest of the journal's pages. */
 function toRow({ held, reading, turn, decisions, received, ...row }: Brain): BrainRow {
-  return { ...row, memory: JSON.stringify({ held, reading, turn, decisions, received }) }
+  return { ...row, memory: JSON.stringify({ held, turn, decisions, received, reading }) }
 }
 
 /** The one place that loads and saves Brains, and what the user can see and do about them. */

@@ -1,4 +1,4 @@
-import { diffArrays } from 'diff'
+import { diffArrays } from 'diff/lib/diff/array.js'
 import { oneLine } from '../gateway/gist.ts'
 import type { Part } from './pages.ts'
 import { sliceOf, type Text } from './texts.ts'

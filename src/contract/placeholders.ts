@@ -12,7 +12,7 @@ export function holdPlace(path: string): void {
 
 export function isPlaceholder(path: string): boolean {
   // The bit has no use on a folder that only its owner may write.
-  return attempt(() => lstatSync(path).mode & (STICKY | 0o022)) === STICKY
+  return attempt(() => (lstatSync(path, { throwIfNoEntry: false })?.mode ?? 0) & (STICKY | 0o022)) === STICKY
 }
 
 /** One in which the user has put something stays. */

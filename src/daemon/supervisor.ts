@@ -11,6 +11,9 @@ import { readStartResult, START_TIMEOUT_MS, STOP_GRACE_MS, type StartResult } fr
 /** A daemon that has served this long starts the back-off afresh. */
 const STEADY_MS = 30_000
 
+/** V8 would let the space for new objects grow by over 100 MB under load, and a step is no quicker for it. */
+export const DAEMON_FLAGS: string[] = ['--max-semi-space-size=4']
+
 /** The pause after `failures` quick failures in a row. */
 export function backOffMs(failures: number): number {
   return failures <= 1 ? 0 : Math.min(30_000, 50 * 2 ** failures)
@@ -74,7 +77,7 @@ export class Supervisor extends EventEmitter<{ result: [StartResult]; stopped: [
     clearTimeout(this.#pause)
     const settings = this.#settingsStamp()
     const [node, bin] = this.#installation
-    const child = spawn(node, [bin, 'serve'], {
+    const child = spawn(node, [...DAEMON_FLAGS, bin, 'serve'], {
       cwd: this.#home,
       env: { ...process.env, DSH_FUSION_HOME: this.#home },
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],

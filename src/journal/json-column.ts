@@ -1,4 +1,4 @@
-import type { z } from 'zod'
+import { z } from 'zod'
 import { attempt } from '../base/attempt.ts'
 import { FusionError } from '../base/errors.ts'
 
@@ -13,9 +13,9 @@ export function jsonColumn<Value>(column: string, schema: z.ZodType<Value>, fix:
   return (text, instead) => {
     // The parser's message quotes the text, which may be a secret. No schema takes undefined.
     const value: unknown = attempt(() => JSON.parse(text))
+    if (z.validate(schema, value)) return value as Value
     const issue = schema.safeParse(value).error?.issues[0]
-    if (!issue) return value as Value
-    const fault = value === undefined ? 'it is not JSON' : `${issue.path.join('.') || 'it'} has the wrong form`
+    const fault = value === undefined ? 'it is not JSON' : `${issue?.path.join('.') || 'it'} has the wrong form`
     const problem = `A value in the journal's ${column} is damaged (${fault}), and was left as it is.`
     const error = new FusionError('journal', problem, fix)
     if (instead) return instead(error)

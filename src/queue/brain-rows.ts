@@ -69,8 +69,10 @@ export class BrainRows {
     )
   }
 
+  /** A shorter memory is padded with spaces: of a row that keeps its size, SQLite writes only the pages that differ. */
   update({ id, state, lastContact, memory }: BrainRow): void {
-    const sql = 'UPDATE conversations SET state = ?, last_contact = ?, memory = ? WHERE id = ?'
+    const sql = `UPDATE conversations SET state = ?, last_contact = ?, memory = format('%-*s', octet_length(memory), ?)
+      WHERE id = ?`
     this.#journal.run(sql, state, lastContact, memory, id)
   }
 

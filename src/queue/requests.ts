@@ -98,7 +98,7 @@ export class RequestQueries {
   }
 
   lastStep(session: string): Request | undefined {
-    return this.#select("session = ? AND purpose = 'step' ORDER BY seq DESC LIMIT 1", session)[0]
+    return this.#select("session = +? AND purpose = 'step' ORDER BY seq DESC LIMIT 1", session)[0]
   }
 
   /** The steps of its session that came next, oldest first. */
@@ -126,7 +126,7 @@ export class RequestQueries {
   /** What a polling Brain may take: the queued, and those whose claim is suspect. Oldest first. */
   takeable(route: string, now: number): Request[] {
     return this.#select(
-      `ended_at IS NULL AND route = ? AND (state = 'queued' OR
+      `ended_at IS NULL AND route = +? AND (state = 'queued' OR
          (SELECT suspect_at FROM claims WHERE request = seq AND suspect_at IS NOT NULL) <= ?) ORDER BY seq`,
       route,
       now,
@@ -174,6 +174,7 @@ export class RequestQueries {
     return this.#journal.all<Step>(sql, limit).reverse()
   }
 
+  /** Queries that each step makes write `+?`. With a bare `?`, SQLite would plan them anew for every value. */
   #select(where: string, ...values: (string | number | null)[]): Request[] {
     return this.#journal.all<Row>(`${SELECT} WHERE ${where}`, ...values).map(toRequest)
   }

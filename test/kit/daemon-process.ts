@@ -6,6 +6,7 @@ import { join } from 'node:path'
 import { PACKAGE_ROOT } from '../../src/base/package-info.ts'
 import { configFile, type DaemonAddress, routesFile } from '../../src/config/state-folder.ts'
 import { callDaemon, findDaemon } from '../../src/contract/control-client.ts'
+import { DAEMON_FLAGS } from '../../src/daemon/supervisor.ts'
 
 export const BIN: string = join(PACKAGE_ROOT, 'bin', 'dsh-fusion.mjs')
 
@@ -46,7 +47,9 @@ export function spawnDaemon(
   home: string,
   env: object = {},
 ): Pick<ServingDaemon, 'stop'> & { serving: Promise<ServingDaemon> } {
-  const child = spawn(process.execPath, [BIN, 'serve'], { env: { ...process.env, DSH_FUSION_HOME: home, ...env } })
+  const child = spawn(process.execPath, [...DAEMON_FLAGS, BIN, 'serve'], {
+    env: { ...process.env, DSH_FUSION_HOME: home, ...env },
+  })
   const exited = once(child, 'exit')
   async function stop(signal: NodeJS.Signals = 'SIGTERM'): Promise<void> {
     child.kill(signal)

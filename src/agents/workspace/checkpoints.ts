@@ -7,7 +7,7 @@ import { realPath } from '../../base/paths.ts'
 import { removeTree, replaceFile } from '../../base/write-file.ts'
 import { type Change, gitMode, modeOnDisk, treeOf, type Version } from './changes.ts'
 import type { GitStore } from './git.ts'
-import { coveredBy, folded, isBehindLink, isSpelled, onDisk, statOf } from './paths.ts'
+import { childrenOf, coveredBy, folded, isBehindLink, isNotGit, isSpelled, onDisk, statOf } from './paths.ts'
 import { projectOf } from './repository.ts'
 import { FOLDER_LIMIT, isFileOrLink, isReadable, requireWithin, type Size, survey } from './survey.ts'
 
@@ -155,8 +155,9 @@ export class Checkpoints {
     const call = { tree: root, index }
     const [project, others, stale] = await Promise.all([
       projectOf(git, root),
-      git.list(['ls-files', '-z', '--others', '--directory'], call),
-      git.list(['diff-files', '-z', '--name-status'], call),
+      // Without an index all is new, which takes no git to see.
+      written ? git.list(['ls-files', '-z', '--others', '--directory'], call) : childrenOf(root, '').filter(isNotGit),
+      written ? git.list(['diff-files', '-z', '--name-status'], call) : [],
     ])
     const fresh = new Set(others.map((path) => path.replace(/\/$/, '')))
     const changed = new Map<string, Stats>()

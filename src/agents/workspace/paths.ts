@@ -12,7 +12,8 @@ export const onDisk = (root: string, path: string): Buffer => Buffer.from(`${asB
 /** The path of the absolute `place`, as seen from `root`. */
 export const pathIn = (root: string, place: string): string => asBytes(relative(root, place).replaceAll(sep, '/'))
 
-export const statOf = (root: string, path: string): Stats | undefined => attempt(() => lstatSync(onDisk(root, path)))
+export const statOf = (root: string, path: string): Stats | undefined =>
+  attempt(() => lstatSync(onDisk(root, path), { throwIfNoEntry: false }))
 
 export const childOf = (folder: string, name: string): string => (folder ? `${folder}/${name}` : name)
 
@@ -21,6 +22,8 @@ export function childrenOf(root: string, folder: string): string[] {
 }
 
 export const nameOf = (path: string): string => path.slice(path.lastIndexOf('/') + 1)
+
+export const isNotGit = (path: string): boolean => nameOf(path).toLowerCase() !== '.git'
 
 /** Outermost first. */
 export function parentsOf(path: string): string[] {

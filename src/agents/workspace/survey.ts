@@ -7,7 +7,7 @@ import { attempt } from '../../base/attempt.ts'
 import { FusionError } from '../../base/errors.ts'
 import { isPlaceholder } from '../../contract/placeholders.ts'
 import type { GitStore } from './git.ts'
-import { asText, childrenOf, nameOf, onDisk, parentsOf, pathIn, statOf } from './paths.ts'
+import { asText, childrenOf, isNotGit, onDisk, parentsOf, pathIn, statOf } from './paths.ts'
 import { ignoredAmong, trackedIn } from './repository.ts'
 
 export interface Size {
@@ -109,7 +109,7 @@ export async function survey(git: GitStore, place: Place, paths: string[]): Prom
         const children = attempt(() => childrenOf(root, path)) ?? []
         if (children.length === 0) found.emptyFolders.push(path)
         for (const child of children) {
-          if (nameOf(child).toLowerCase() !== '.git') level.push(child)
+          if (isNotGit(child)) level.push(child)
           else if (!isPlaceholder(join(root, asText(child)))) repositories.add(path)
         }
       } else {

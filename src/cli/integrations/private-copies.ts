@@ -2,7 +2,7 @@
 
 import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { minVersion } from 'semver'
+import minVersion from 'semver/ranges/min-version.js'
 import { PACKAGE_ROOT } from '../../base/package-info.ts'
 import { removeTree } from '../../base/write-file.ts'
 import { prepareHome } from '../../config/first-start.ts'

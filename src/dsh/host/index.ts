@@ -1,8 +1,8 @@
 // The plugin that makes one DSH process the host of all agents. The daemon starts that process and drives it over IPC.
 import { createJSONRPCErrorResponse, isJSONRPCRequest, type JSONRPCResponse, JSONRPCServer } from 'json-rpc-2.0'
-import { setGlobalDispatcher } from 'undici'
 import { adviceOf, messageOf } from '../../base/errors.ts'
 import { dispatcher } from '../../base/fetch.ts'
+import { namesProxy } from '../../base/proxy.ts'
 import { HOST_METHODS, type HostCalls, type HostConfig, type HostMessage } from '../../contract/agents-host.ts'
 import { checkChoices, hasKey, providerLoader } from './choices.ts'
 import { connect, type Dsh } from './dsh.ts'
@@ -49,7 +49,7 @@ function methodsFor(dsh: Dsh): Methods {
 
 async function serve(ctx: unknown, { resolveFrom }: HostConfig): Promise<void> {
   // DSH calls its models with the global `fetch`. This process is ours, so they get our rule for proxies.
-  setGlobalDispatcher(await dispatcher())
+  if (namesProxy(process.env)) (await import('undici')).setGlobalDispatcher(await dispatcher())
   const methods = methodsFor(await connect(ctx, resolveFrom))
   const server = new JSONRPCServer({ errorListener() {} })
   server.mapErrorToJSONRPCErrorResponse = (id, error) => {

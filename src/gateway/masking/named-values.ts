@@ -5,9 +5,9 @@ const NAME =
   /(?:api|access|account|auth|secret|private|encryption|signing)[-_]?key|secret(?:_key_base)?|(?<!page_?)token|passw(?:or)?d|_auth/
     .source
 const ASSIGNED = /\\?["']? {0,20}(?:=>|:=|[:=]) {0,20}\\?["'`]?(?!0x)/.source
-/** An environment variable, unless it holds something about a secret, such as its file. */
+/** An environment variable, unless it holds something about a secret, such as its file. The first test is for speed. */
 const VARIABLE =
-  /\b(?![A-Z\d_]{0,60}(?:PUB|GPG|CACHE|_(?:ID|FILE|PATH|DIR|NAME|HASH|SHA\d*)\b))(?:[A-Z\d_]{1,60}_(?:KEY|PASS|PWD)|[A-Z\d_]{0,60}(?:TOKEN|SECRET|PASSWORD|PASSPHRASE))(?:_[A-Z\d_]{1,30})?/
+  /\b(?=[A-Z\d_]{5})(?![A-Z\d_]{0,60}(?:PUB|GPG|CACHE|_(?:ID|FILE|PATH|DIR|NAME|HASH|SHA\d*)\b))(?:[A-Z\d_]{1,60}_(?:KEY|PASS|PWD)|[A-Z\d_]{0,60}(?:TOKEN|SECRET|PASSWORD|PASSPHRASE))(?:_[A-Z\d_]{1,30})?/
     .source
 /** Between two words of a file, perhaps with a line's number or a diff's sign. */
 const APART = /(?:[\s+-]|Line \d{1,9}:|\d{1,9}[:\t]){1,24}/.source

@@ -35,7 +35,7 @@ function findWithSecretlint(content: string): Span[] {
 
 /** Only long words can be tokens, and the rules take far less time over those than over the whole text. */
 function findVendorTokens(text: string): Span[] {
-  const words = [...text.matchAll(/[\w.:+/=-]{20,}/g)]
+  const words = [...text.matchAll(/(?<![\w.:+/=-])[\w.:+/=-]{20,}/g)]
   if (words.length === 0) return []
   const found = findWithSecretlint(words.map(([word]) => word).join(' ')).sort(([a], [b]) => a - b)
   let [index, offset] = [0, 0]

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs'
 import { pathToFileURL } from 'node:url'
-import { lt } from 'semver'
+import lt from 'semver/functions/lt.js'
 import { messageOf } from '../../../base/errors.ts'
 import { readRoutes } from '../../../config/config-files.ts'
 import { DSH_MISSING, DSH_PACKAGE, TESTED_DSH } from '../../../daemon/find-dsh.ts'
