@@ -11,8 +11,8 @@ import type { Channel, Chat, Scene } from './chat.ts'
 import type { ChatLinks } from './chat-links.ts'
 import { Tabs } from './tabs.ts'
 
-/** Lets a Brain that has just submitted reach its next poll before anyone is woken in its place. */
-const AFTER_CHANGE_MS = 150
+/** A burst of changes costs one look in this time. */
+const BETWEEN_LOOKS_MS = 150
 const RECHECK_MS = 1000
 /** With nothing waiting, only an hourly limit can run out. */
 const QUIET_RECHECK_MS = 60_000
@@ -133,7 +133,8 @@ export class Waker extends EventEmitter<{ change: [] }> {
   }
 
   refreshSoon(): void {
-    if (this.#isInUse) this.#pacer.within(AFTER_CHANGE_MS)
+    const sinceLook = Math.abs(this.#parts.clock.now() - (this.#scene?.now ?? 0))
+    if (this.#isInUse) this.#pacer.within(Math.max(0, BETWEEN_LOOKS_MS - sinceLook))
   }
 
   /** Looks at everything now, and tells the listeners. */
@@ -170,11 +171,11 @@ export class Waker extends EventEmitter<{ change: [] }> {
     const [withCard, inTab] = [cards.follow(scene), this.#tabs.follow(scene)]
     // A card comes first where both would do, since it leaves the page alone.
     scene.chats = [...withCard, ...inTab]
+    this.#scene = scene
     const waiting = Map.groupBy(open.filter(needsBrain), ({ route }) => route)
     // An ended turn has changed the Brains since they were read.
     if (this.#hasEndedTurn) this.refreshSoon()
     else for (const route of routes) wakeOne(route, waiting.get(route.id) ?? [], scene)
-    this.#scene = scene
     this.state = {
       routes: routes.map(({ id }) => ({ id, waiting: waiting.get(id)?.length ?? 0 })),
       chats: inTab.map((chat) => chat.view(scene)),
