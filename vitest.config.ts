@@ -14,6 +14,8 @@ export const base = defineConfig({
     maxWorkers: Math.min(2 * availableParallelism(), 8),
     // A worker keeps its modules for the next file, so a test must undo what it does to globals.
     isolate: false,
+    // Node runs the TypeScript itself. Vite's transform would cost time to make, and slow every call between modules.
+    experimental: { viteModuleRunner: false, nodeLoader: false },
     restoreMocks: true,
     unstubEnvs: true,
     // Tests wait on events. These limits only end a test that hangs, so they leave room for a loaded machine.

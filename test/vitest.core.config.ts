@@ -8,8 +8,8 @@ import { base } from '../vitest.config.ts'
 
 const root = fileURLToPath(new URL('..', import.meta.url))
 
-/** What it takes to start a program, or to find DSH or Codex. */
-const STARTS_PROGRAMS = /^(node:child_process|cross-spawn|playwright-core)$|\/launch\.ts$/
+/** What it takes to start a program, or to find DSH or Codex. Workspaces run git. */
+const STARTS_PROGRAMS = /^(node:child_process|cross-spawn|playwright-core)$|\/(launch|workspace\/workspaces)\.ts$/
 const NOT_A_HELPER = /^[^.]|\/(src|dist|bin)\/|\/launch\.ts$/
 
 // Bundling a test file with its helpers drops the functions that it never calls, and the imports that only they need.
