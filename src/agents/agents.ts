@@ -19,7 +19,7 @@ import { describeSession, readSession } from './hosts/web-client.ts'
 import { WebRun } from './hosts/web-run.ts'
 import { removeResults } from './results.ts'
 import { Runs } from './runs.ts'
-import { type Agent, type AgentFilter, AgentStore } from './store.ts'
+import { type Agent, type AgentFilter, AgentStore, type QueuedTask } from './store.ts'
 import { clip, oneLine } from './text.ts'
 import { type Permit, Review } from './workspace/review.ts'
 import { Workspaces } from './workspace/workspaces.ts'
@@ -119,7 +119,7 @@ export class Agents implements AgentReader {
     this.#workspaces.choose({ id, cwd }, order.workspace ?? 'auto')
     this.#options.journal.transaction(() => {
       this.store.add({ id, name, ...choices, ...place })
-      this.#addRun(this.store.find(id), order.task, 'queue', caller)
+      this.#addRun(this.store.find(id), { task: order.task, mode: 'queue', caller })
     })
     return this.view(id)
   }
@@ -183,7 +183,7 @@ export class Agents implements AgentReader {
     }
     this.#options.journal.transaction(() => {
       this.#admit(agent, permission, caller)
-      this.#addRun(agent, task, 'queue', caller)
+      this.#addRun(agent, { task, mode: 'queue', caller, setsPermission: true })
     })
     return this.view(agent.id)
   }
@@ -205,7 +205,7 @@ export class Agents implements AgentReader {
         return { ...this.view(first.id), run: current.run }
       }
     }
-    this.#addRun(this.#usable(first.id), task, mode ?? 'queue', caller)
+    this.#addRun(this.#usable(first.id), { task, mode: mode ?? 'queue', caller })
     return this.view(first.id)
   }
 
@@ -321,8 +321,8 @@ export class Agents implements AgentReader {
     this.#ceiling.check(caller, permission, agent.cwd)
   }
 
-  #addRun(agent: Agent, task: string, mode: SendMode, caller: Caller): void {
-    this.runs.add(agent.id, { task, mode, caller, hosted: !agent.webUrl })
+  #addRun(agent: Agent, order: QueuedTask): void {
+    this.runs.add(agent.id, { ...order, hosted: !agent.webUrl })
   }
 
   #changed(id: string): AgentView {

@@ -5,7 +5,7 @@ import { dirname, isAbsolute, join, parse } from 'node:path'
 import { FusionError } from '../base/errors.ts'
 import { isWithin, realPath } from '../base/paths.ts'
 import { defaultCodexHome } from '../config/codex-home.ts'
-import { PERMISSIONS, type Permission } from '../contract/agents.ts'
+import { exceeds, type Permission } from '../contract/agents.ts'
 import type { Confinement } from '../contract/agents-host.ts'
 import { isPlaceholder } from '../contract/placeholders.ts'
 import { clientOf, type Sandbox, sandboxOf } from './confinement/caller.ts'
@@ -35,8 +35,6 @@ function foldersOf(caller: Caller, cwd: string): { name: string; folders: string
     .filter((root) => root !== dirname(root) && !isWithin(root, realPath(homedir())))
   return folders && { name: [...new Set(folders)].join(', ') || 'your client named no project', folders }
 }
-
-const exceeds = (a: Permission, b: Permission): boolean => PERMISSIONS.indexOf(a) > PERMISSIONS.indexOf(b)
 
 function refuse(problem: string, fix: string): never {
   throw new FusionError('refused', problem, fix)

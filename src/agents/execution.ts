@@ -13,7 +13,9 @@ export interface Assignment {
   task: string
   mode: SendMode
   caller: Caller
-  /** Throws if the caller who sent the task may not use an agent with this permission. */
+  /** The task came with the agent's permission, which then holds whatever its conversation was left with. */
+  setsPermission?: boolean
+  /** Makes this the agent's permission. Throws if the caller who sent the task may not use such an agent. */
   admit(permission: Permission): void
   /** Set when it works in a copy of the user's folder `root`. `note` is what the model must know of that. */
   copy?: { root: string; path: string; note: string }

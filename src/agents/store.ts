@@ -62,6 +62,7 @@ const queuedSchema = z.object({
     codexHome: z.string().optional(),
     planning: z.boolean().optional(),
   }),
+  setsPermission: z.boolean().optional(),
 })
 /** All that a later daemon needs to begin a run. */
 export type QueuedTask = z.infer<typeof queuedSchema> & { task: string }
@@ -163,7 +164,8 @@ export class AgentStore {
       mkdirSync(dirname(file), { recursive: true, mode: 0o700 })
       replaceFile(file, queued.task)
     }
-    const json = queued && JSON.stringify({ mode: queued.mode, caller: queued.caller })
+    const json =
+      queued && JSON.stringify({ mode: queued.mode, caller: queued.caller, setsPermission: queued.setsPermission })
     this.#journal.run('UPDATE agent_runs SET queued = ? WHERE agent_id = ? AND run = ?', json, id, run)
     if (!queued) this.#journal.afterCommit(() => rmSync(file, { force: true }))
   }

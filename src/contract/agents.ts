@@ -14,6 +14,8 @@ export type { AgentEvent, AgentStatus, RunResult } from './agents-run.ts'
 export const PERMISSIONS = ['read-only', 'workspace-write', 'danger-full-access'] as const
 export type Permission = (typeof PERMISSIONS)[number]
 
+export const exceeds = (a: Permission, b: Permission): boolean => PERMISSIONS.indexOf(a) > PERMISSIONS.indexOf(b)
+
 /** `auto` works in the folder unless another writer is at work there. `isolated` always works in a copy. */
 export const WORKSPACE_MODES = ['auto', 'shared', 'isolated'] as const
 export type WorkspaceMode = (typeof WORKSPACE_MODES)[number]

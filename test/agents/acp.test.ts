@@ -2,7 +2,7 @@
 import { once } from 'node:events'
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { fileURLToPath } from 'node:url'
+import { fileURLToPath, pathToFileURL } from 'node:url'
 import { pino } from 'pino'
 import { stringify } from 'smol-toml'
 import { expect, onTestFinished, test, vi } from 'vitest'
@@ -34,15 +34,16 @@ async function plainAcp(bin, args, cwd, env) {
   const nothing = async () => {}
   const run = (task) =>
     new AcpRun(agent, {
-      ...{ agent: { ...place }, task, note: 'Be brief.', maxSteps: 20, remindSeconds: 300, clock: systemClock },
-      ...{ prepare: nothing, release: nothing, saved: nothing, observe: nothing },
+      ...{ agent: { ...place }, task, maxSteps: 20, remindSeconds: 300, clock: systemClock },
+      ...{ prepare: async () => 'Be brief.', release: nothing, saved: nothing, observe: nothing },
       opened: (sessionId) => Object.assign(place, { sessionId }),
       record: (some) => events.push(...some),
     })
   return { agent, place, events, run }
 }
 
-const standIn = (cwd, env) => plainAcp(ACP_BIN, ['--profile', 'acp'], cwd, { PATH: process.env.PATH, ...env })
+const standIn = (cwd, env, ...args) =>
+  plainAcp(ACP_BIN, ['--profile', 'acp', ...args], cwd, { PATH: process.env.PATH, ...env })
 
 test("Codex's ACP agent completes a task, a cancel and a follow-up", async () => {
   const model = await mockResponses()
@@ -128,6 +129,35 @@ test("dsh_attach resumes the user's stored conversation, with its model and perm
     status: 'error',
     error: expect.stringContaining('quit that'),
   })
+})
+
+test('a permission that the user has lowered in DSH stays low, until a follow-up names another', async () => {
+  const { call, run, env, folder } = await serveAgents(
+    ({ task, step }) => (step === 0 ? bash(`touch ${task}`) : 'Done.'),
+    {
+      host: 'acp',
+    },
+  )
+  const cwd = folder()
+  const { agent_id } = await run('first', { cwd })
+  const lower = `export const apply = (ctx) =>
+    void ctx.on('agent/created', ({ agent }) => void ctx.get('permissionPresets').set(agent.session, 'read-only'))`
+  const [plugin, patch] = ['lower.mjs', 'patch.yml'].map((name) => join(folder(), name))
+  writeFileSync(plugin, lower)
+  writeFileSync(patch, JSON.stringify([{ insert: [{ id: 'lower', name: pathToFileURL(plugin).href }] }]))
+  const { agent: theirs } = await standIn(cwd, env, '--patch', patch)
+  const [{ sessionId }] = (await theirs.call('session/list', { cwd })).sessions
+  await theirs.call('session/resume', { sessionId, cwd })
+  await theirs.call('session/close', { sessionId })
+
+  const followUp = async (task, more) => {
+    await call('dsh_followup', { agent_id, task, ...more })
+    const { files_changed } = await call('dsh_wait', { agent_id })
+    return [(await call('dsh_status', { agent_id })).permission, files_changed]
+  }
+  expect(await followUp('second')).toEqual(['read-only', []])
+  expect(await followUp('third', { permission: 'workspace-write' })).toEqual(['workspace-write', ['third']])
+  expect(readdirSync(cwd).sort()).toEqual(['first', 'third'])
 })
 
 const ACCOUNT = { insert: [{ id: 'account', name: new URL('../kit/acp/account.ts', import.meta.url).href }] }

@@ -1,14 +1,14 @@
 import { hash } from 'node:crypto'
 import { rmSync } from 'node:fs'
 import { FusionError } from '../../base/errors.ts'
-import type { AgentChoices, Confinement, RunOrder } from '../../contract/agents-host.ts'
+import type { AgentChoices, RunOrder } from '../../contract/agents-host.ts'
 import { hostEnvironment } from '../confinement/launch.ts'
 import type { Assignment } from '../execution.ts'
 import { type Ending, LogReader, outOfSteps } from './dsh-log.ts'
 import type { AgentDsh, Conversation, Host, HostOptions } from './host.ts'
 import { writeHostProfile } from './host-profile.ts'
 import { PluginProcess } from './plugin-process.ts'
-import { type HostedRun, WarmHost } from './warm-host.ts'
+import { type Confine, type HostedRun, WarmHost } from './warm-host.ts'
 import { listUnderWorkspace } from './web-client.ts'
 
 /** Runs agents through our own plugin, in a DSH that has no ACP or whose barriers do not hold. */
@@ -49,7 +49,7 @@ export class PluginHost extends WarmHost<PluginProcess> implements Host {
     return process
   }
 
-  protected begin(process: PluginProcess, assignment: Assignment, confinement: Confinement): HostedRun {
+  protected begin(process: PluginProcess, assignment: Assignment, confine: Confine): HostedRun {
     const { agent, run, task, copy, record, observe, saved } = assignment
     const { remindSeconds, maxSteps } = this.options.config()
     const { sessionId, workspace } = agent
@@ -61,7 +61,7 @@ export class PluginHost extends WarmHost<PluginProcess> implements Host {
       saved: agent.savedRun > 0 ? 'yes' : run > 1 ? 'maybe' : 'no',
       remindSeconds,
       maxSteps,
-      confinement,
+      confinement: confine(agent.permission),
     }
     const reader = new LogReader()
     process.listeners.set(sessionId, (notice) => {

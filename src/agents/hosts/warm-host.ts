@@ -1,5 +1,5 @@
 import { installationFault } from '../../base/installation.ts'
-import type { HostKind } from '../../contract/agents.ts'
+import type { HostKind, Permission } from '../../contract/agents.ts'
 import type { Confinement } from '../../contract/agents-host.ts'
 import { removePlaceholders } from '../../contract/placeholders.ts'
 import type { Assignment, Execution } from '../execution.ts'
@@ -10,6 +10,9 @@ import type { AgentDsh, HostOptions } from './host.ts'
 
 /** A run in a DSH that is up. */
 export type HostedRun = Omit<Execution, 'leave'>
+
+/** Gives what a run is kept from under a permission. Call it once. */
+export type Confine = (permission: Permission) => Confinement
 
 /** Those of the runs under way, on any host. Removing a placeholder would undo the mount on it in another's sandbox. */
 const confinements = new Set<Confinement>()
@@ -43,7 +46,7 @@ export abstract class WarmHost<Process extends DshProcess> {
   }
 
   protected abstract spawn(dsh: AgentDsh): Promise<Process>
-  protected abstract begin(process: Process, assignment: Assignment, confinement: Confinement): HostedRun
+  protected abstract begin(process: Process, assignment: Assignment, confine: Confine): HostedRun
   /** Before each use, whether DSH is up or not. */
   protected async prepare(_dsh: AgentDsh): Promise<void> {}
 
@@ -58,8 +61,12 @@ export abstract class WarmHost<Process extends DshProcess> {
 
   run(assignment: Assignment): Execution {
     const { maxSeconds } = this.options.config()
-    const confinement = this.options.confinement(assignment)
-    confinements.add(confinement)
+    let confinement: Confinement | undefined
+    const confine: Confine = (permission) => {
+      confinement = this.options.confinement({ ...assignment, agent: { ...assignment.agent, permission } })
+      confinements.add(confinement)
+      return confinement
+    }
     const begun = Promise.withResolvers<HostedRun | undefined>()
     let interrupted = false
     let outOfTime = false
@@ -72,7 +79,7 @@ export abstract class WarmHost<Process extends DshProcess> {
       void interrupt()
     })
     const ended = this.use(async (process): Promise<Ending> => {
-      const run = interrupted ? undefined : this.begin(process, assignment, confinement)
+      const run = interrupted ? undefined : this.begin(process, assignment, confine)
       begun.resolve(run)
       const ending = (await run?.ended) ?? { status: 'interrupted' }
       const late = outOfTime && ending.status === 'interrupted'
@@ -85,7 +92,7 @@ export abstract class WarmHost<Process extends DshProcess> {
       .finally(() => {
         begun.resolve(undefined)
         cancelDeadline()
-        forget(confinement)
+        if (confinement) forget(confinement)
       })
     const steer = async (text: string): Promise<boolean> => (await (await begun.promise)?.steer(text)) ?? false
     return { ended, steer, interrupt, leave: interrupt }

@@ -3,15 +3,15 @@ import { join } from 'node:path'
 import { attempt } from '../../../base/attempt.ts'
 import { FusionError } from '../../../base/errors.ts'
 import { replaceFile } from '../../../base/write-file.ts'
-import type { Permission } from '../../../contract/agents.ts'
-import type { AgentChoices, Confinement } from '../../../contract/agents-host.ts'
+import { exceeds } from '../../../contract/agents.ts'
+import type { AgentChoices } from '../../../contract/agents-host.ts'
 import { noteFor } from '../../../contract/agents-notes.ts'
 import { configOf } from '../../confinement/check/dsh-config.ts'
 import { pluginUrl } from '../../confinement/guard-rows.ts'
 import { type ConfinedLaunch, confinedLaunch } from '../../confinement/launch.ts'
 import type { Assignment } from '../../execution.ts'
 import type { AgentDsh, Conversation, Host, HostOptions } from '../host.ts'
-import { type HostedRun, WarmHost } from '../warm-host.ts'
+import { type Confine, type HostedRun, WarmHost } from '../warm-host.ts'
 import type { AcpProcess } from './acp-process.ts'
 import { AcpRun } from './acp-run.ts'
 import { currentModel, findModel, keyOrSignIn, lacksCredentials, selectModel } from './models.ts'
@@ -63,16 +63,9 @@ export class AcpHost extends WarmHost<Confined> implements Host {
   findConversation(sessionId: string): Promise<Conversation> {
     return this.#look(async (process) => {
       const { cwd, title } = await findStored(process, sessionId, this.#catalog.cwd)
-      let permission: Permission = 'read-only'
-      process.listeners.set(sessionId, {
-        update() {},
-        notice(notice) {
-          if (notice.type === 'state') permission = notice.permission ?? permission
-        },
-      })
-      const session = await openSession(process, { sessionId, cwd }).finally(() => process.listeners.delete(sessionId))
+      const session = await openSession(process, { sessionId, cwd })
       const model = await thenClose(process, session, async () => currentModel(session))
-      return { ...model, preset: null, permission, cwd, title: title ?? undefined }
+      return { ...model, preset: null, permission: session.permission ?? 'read-only', cwd, title: title ?? undefined }
     })
   }
 
@@ -92,18 +85,22 @@ export class AcpHost extends WarmHost<Confined> implements Host {
     return Object.assign(process, { guard })
   }
 
-  protected begin(process: Confined, assignment: Assignment, confinement: Confinement): HostedRun {
+  protected begin(process: Confined, assignment: Assignment, confine: Confine): HostedRun {
     const { clock, config } = this.options
-    const { agent, copy } = assignment
-    const { cwd, permission } = agent
+    const { agent, copy, setsPermission, admit } = assignment
     const { maxSteps, remindSeconds } = config()
     return new AcpRun(process, {
       ...assignment,
       ...{ maxSteps, remindSeconds, clock },
-      note: noteFor({ permission, confinement, note: copy?.note }),
       async prepare(session) {
+        // Between runs the conversation is the user's, who may have lowered its permission in DSH.
+        const left = session.permission ?? agent.permission
+        const permission = !setsPermission && exceeds(agent.permission, left) ? left : agent.permission
+        if (permission !== agent.permission) admit(permission)
+        const confinement = confine(permission)
         await selectModel(process, session, agent)
-        await process.guard.confine({ sessionId: session.sessionId, cwd, permission, confinement })
+        await process.guard.confine({ sessionId: session.sessionId, cwd: agent.cwd, permission, confinement })
+        return noteFor({ permission, confinement, note: copy?.note })
       },
       release: (sessionId) => process.guard.release(sessionId),
     })

@@ -16,12 +16,11 @@ const aside = (text: string): string => `<system-reminder>\n${text}\n</system-re
 
 export interface AcpOrder extends Pick<Assignment, 'task' | 'opened' | 'saved' | 'record' | 'observe'> {
   agent: Place
-  note: string
   maxSteps: number
   remindSeconds: number
   clock: Clock
-  /** Readies the open session for its task. */
-  prepare(session: OpenSession): Promise<void>
+  /** Readies the open session for its task, and returns what the model must know of its limits. */
+  prepare(session: OpenSession): Promise<string>
   /** The session is closed. */
   release(sessionId: string): Promise<void>
 }
@@ -65,14 +64,14 @@ export class AcpRun implements HostedRun {
   }
 
   async #perform(): Promise<Ending> {
-    const { agent, task, note, opened, prepare, release } = this.#order
+    const { agent, task, opened, prepare, release } = this.#order
     const session = await openSession(this.#process, agent)
     const { sessionId } = session
     this.#sessionId = sessionId
     this.#listen()
     try {
       opened(sessionId)
-      await prepare(session)
+      const note = await prepare(session)
       await this.#prompt(task, `\n\n${aside(note)}`)
       await this.#finish()
     } finally {

@@ -1,6 +1,7 @@
 // Opening DSH's sessions over ACP, and finding those that it has stored.
 import type { SessionConfigOption, SessionInfo } from '@agentclientprotocol/sdk'
 import { FusionError } from '../../../base/errors.ts'
+import type { Permission } from '../../../contract/agents.ts'
 import { HostGone } from '../dsh-process.ts'
 import type { AcpProcess } from './acp-process.ts'
 
@@ -13,6 +14,8 @@ export interface Place {
 export interface OpenSession {
   sessionId: string
   options: SessionConfigOption[]
+  /** What a stored session was left with, if DSH says. */
+  permission?: Permission
 }
 
 export async function openSession(process: AcpProcess, { sessionId, cwd }: Place): Promise<OpenSession> {
@@ -20,7 +23,17 @@ export async function openSession(process: AcpProcess, { sessionId, cwd }: Place
     const made = await process.call('session/new', { cwd, mcpServers: [] })
     return { sessionId: made.sessionId, options: made.configOptions ?? [] }
   }
-  const { configOptions } = await process.call('session/resume', { sessionId, cwd, mcpServers: [] }).catch((error) => {
+  let permission: Permission | undefined
+  process.listeners.set(sessionId, {
+    update() {},
+    notice(notice) {
+      if (notice.type === 'state') permission = notice.permission ?? permission
+    },
+  })
+  const resumed = process
+    .call('session/resume', { sessionId, cwd, mcpServers: [] })
+    .finally(() => process.listeners.delete(sessionId))
+  const { configOptions } = await resumed.catch((error) => {
     if (error instanceof HostGone || !(error instanceof FusionError)) throw error
     if (error.problem.includes('not resumable')) {
       const problem = `DSH no longer has the conversation ${sessionId}. It was deleted, or DSH_HOME has changed.`
@@ -29,7 +42,7 @@ export async function openSession(process: AcpProcess, { sessionId, cwd }: Place
     const fix = 'Only one DSH may write a conversation at a time. If DSH Web or Desktop has it open, quit that first.'
     throw new FusionError('conflict', `DSH cannot reopen the conversation: ${error.problem.replace(/\.?$/, '.')}`, fix)
   })
-  return { sessionId, options: configOptions ?? [] }
+  return { sessionId, options: configOptions ?? [], permission }
 }
 
 export function thenClose<Value>(
