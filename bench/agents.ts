@@ -33,13 +33,15 @@ async function connect(client: Client, { controlUrl, home }: ServingDaemon): Pro
 }
 
 async function withManyStored(call: Call, home: string, cwd: string, more: number): Promise<Row[]> {
-  const runOne = async (): ReturnType<Call> =>
-    call('dsh_wait', { agent_id: (await call('dsh_start', { task: 'Go', cwd })).agent_id })
+  const run = async (permission?: string): ReturnType<Call> =>
+    call('dsh_wait', { agent_id: (await call('dsh_start', { task: 'Go', cwd, permission })).agent_id })
+  const runOne = (): ReturnType<Call> => run()
   for (let count = 0; count < more; count += 10) await Promise.all(Array.from({ length: 10 }, runOne))
   const { agent_id } = await runOne()
   const env = { ...process.env, DSH_FUSION_HOME: home }
   const works: [string, () => Promise<unknown>][] = [
     ['A task with no tool call, start to result', runOne],
+    ['The same, read-only and so with no checkpoints', () => run('read-only')],
     ['`dsh_list`', () => call('dsh_list', {})],
     ['`dsh_list` by name', () => call('dsh_list', { name: 'hold' })],
     ['`dsh_status`', () => call('dsh_status', { agent_id })],

@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto'
-import { randomCode } from '../base/codes.ts'
 import { FusionError } from '../base/errors.ts'
 import type { Route } from '../config/routes.ts'
 import type { AgentsProbe, AgentView, Permission, RunResult, WorkspaceMode } from '../contract/agents.ts'
@@ -7,6 +6,7 @@ import type { AgentChoices } from '../contract/agents-host.ts'
 import type { RequestView } from '../contract/overview.ts'
 import { MARGIN, mask } from '../gateway/masking/masker.ts'
 import type { Journal } from '../journal/journal.ts'
+import { type Attaching, attachLive, attachStored } from './attach.ts'
 import { Ceiling, realFolder, workspaceOf } from './ceiling.ts'
 import { chatWaitOf, modelFor } from './chatgpt.ts'
 import { removeLeftPlaceholders } from './confinement/protected.ts'
@@ -15,11 +15,11 @@ import type { SendMode } from './execution.ts'
 import type { AgentReader, AgentsExtension, Caller } from './extension.ts'
 import type { HostOptions } from './hosts/host.ts'
 import { Hosts } from './hosts/hosts.ts'
-import { describeSession, readSession } from './hosts/web-client.ts'
+import { readSession } from './hosts/web-client.ts'
 import { WebRun } from './hosts/web-run.ts'
 import { removeResults } from './results.ts'
 import { Runs } from './runs.ts'
-import { type Agent, type AgentFilter, AgentStore, type QueuedTask } from './store.ts'
+import { type Agent, type AgentFilter, AgentStore, newId, type QueuedTask } from './store.ts'
 import { clip, oneLine } from './text.ts'
 import { type Permit, Review } from './workspace/review.ts'
 import { Workspaces } from './workspace/workspaces.ts'
@@ -36,8 +36,6 @@ export interface AgentsOptions extends Omit<HostOptions, 'confinement'> {
 }
 
 export type StartOrder = Partial<AgentChoices> & { task: string; cwd: string; name?: string; workspace?: WorkspaceMode }
-
-const newId = (): string => randomCode(8).toLowerCase()
 
 /** Everything that a caller can do with agents. Methods take an id, the start of one, or a name. */
 export class Agents implements AgentReader {
@@ -135,43 +133,14 @@ export class Agents implements AgentReader {
   }
 
   /** With a `webUrl` the conversation goes on in that DSH Web. Without one, our host resumes it. */
-  attach(sessionId: string, webUrl: string | undefined, caller: Caller): Promise<AgentView> {
-    return webUrl ? this.#attachLive(sessionId, webUrl, caller) : this.#attachStored(sessionId, caller)
-  }
-
-  async #attachStored(sessionId: string, caller: Caller): Promise<AgentView> {
-    if (!this.store.attachedTo(sessionId)) {
-      const { kind: host } = await this.#options.findDsh()
-      const { title, ...session } = await this.hosts.of(host).findConversation(sessionId)
-      const place = { id: newId(), cwd: realFolder(session.cwd) }
-      this.#ceiling.check(caller, session.permission, place.cwd)
-      // Another call may have attached it meanwhile.
-      if (!this.store.attachedTo(sessionId)) {
-        // A conversation is tied to its folder, so it cannot move to a copy.
-        this.#workspaces.choose(place, 'shared')
-        const name = this.#name(title ?? sessionId)
-        this.store.add({ ...session, ...place, name, workspace: place.cwd, webUrl: null, host, sessionId })
-      }
+  async attach(sessionId: string, webUrl: string | undefined, caller: Caller): Promise<AgentView> {
+    const { store, hosts } = this
+    const parts: Attaching = {
+      ...{ store, hosts, ceiling: this.#ceiling, workspaces: this.#workspaces, findDsh: this.#options.findDsh },
+      name: (title) => this.#name(title),
     }
-    const { id, permission, cwd } = this.store.attachedTo(sessionId) as Agent
-    this.#ceiling.check(caller, permission, cwd)
-    return this.#changed(id)
-  }
-
-  async #attachLive(sessionId: string, webUrl: string, caller: Caller): Promise<AgentView> {
-    const { title, ...session } = await describeSession(webUrl, sessionId)
-    const cwd = realFolder(session.cwd)
-    this.#ceiling.check(caller, session.permission, cwd)
-    const known = this.store.attachedTo(sessionId)
-    const id = known?.id ?? newId()
-    const name = this.#name(title ?? sessionId)
-    if (known && !known.webUrl) {
-      throw new FusionError('conflict', `That conversation is agent ${known.id} already.`, 'Use dsh_send.')
-    }
-    // DSH Web may have come back on another port.
-    if (known) this.store.set(id, 'web_url', webUrl)
-    else this.store.add({ ...session, id, name, cwd, workspace: cwd, webUrl, host: 'plugin', sessionId })
-    return this.#changed(id)
+    const attached = webUrl ? attachLive(parts, sessionId, webUrl, caller) : attachStored(parts, sessionId, caller)
+    return this.#changed(await attached)
   }
 
   /** Gives an agent that has finished its next task, and with it perhaps another permission. */

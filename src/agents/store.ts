@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path'
 import { z } from 'zod'
 import { attempt } from '../base/attempt.ts'
 import type { Clock } from '../base/clock.ts'
+import { randomCode } from '../base/codes.ts'
 import { FusionError } from '../base/errors.ts'
 import { replaceFile } from '../base/write-file.ts'
 import type { AgentEvent, AgentStatus, AgentView, HostKind, RunResult } from '../contract/agents.ts'
@@ -81,6 +82,8 @@ function readResult(json: string, agentId: string, run: number): RunResult {
 function readEvent(json: string): AgentEvent {
   return eventColumn(json, ({ message }): AgentEvent => ({ kind: 'message', text: message }))
 }
+
+export const newId = (): string => randomCode(8).toLowerCase()
 
 /** The agents' tables. */
 export class AgentStore {

@@ -21,7 +21,7 @@ export function childrenOf(root: string, folder: string): string[] {
   return readdirSync(onDisk(root, folder), 'latin1').map((name) => childOf(folder, name))
 }
 
-export const nameOf = (path: string): string => path.slice(path.lastIndexOf('/') + 1)
+const nameOf = (path: string): string => path.slice(path.lastIndexOf('/') + 1)
 
 export const isNotGit = (path: string): boolean => nameOf(path).toLowerCase() !== '.git'
 

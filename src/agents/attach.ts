@@ -1,0 +1,56 @@
+// Makes a conversation of the user's an agent. Each way returns the agent's id.
+import { FusionError } from '../base/errors.ts'
+import { type Ceiling, realFolder } from './ceiling.ts'
+import type { Caller } from './extension.ts'
+import type { HostOptions } from './hosts/host.ts'
+import type { Hosts } from './hosts/hosts.ts'
+import { describeSession } from './hosts/web-client.ts'
+import { type Agent, type AgentStore, newId } from './store.ts'
+import type { Workspaces } from './workspace/workspaces.ts'
+
+export interface Attaching extends Pick<HostOptions, 'findDsh'> {
+  store: AgentStore
+  hosts: Hosts
+  ceiling: Ceiling
+  workspaces: Workspaces
+  name(title: string): string
+}
+
+/** One that DSH has stored, and that our host resumes. */
+export async function attachStored(parts: Attaching, sessionId: string, caller: Caller): Promise<string> {
+  const { store, hosts, ceiling, workspaces, findDsh } = parts
+  if (!store.attachedTo(sessionId)) {
+    const { kind: host } = await findDsh()
+    const { title, ...session } = await hosts.of(host).findConversation(sessionId)
+    const place = { id: newId(), cwd: realFolder(session.cwd) }
+    ceiling.check(caller, session.permission, place.cwd)
+    // Another call may have attached it meanwhile.
+    if (!store.attachedTo(sessionId)) {
+      // A conversation is tied to its folder, so it cannot move to a copy.
+      workspaces.choose(place, 'shared')
+      const name = parts.name(title ?? sessionId)
+      store.add({ ...session, ...place, name, workspace: place.cwd, webUrl: null, host, sessionId })
+    }
+  }
+  const { id, permission, cwd } = store.attachedTo(sessionId) as Agent
+  ceiling.check(caller, permission, cwd)
+  return id
+}
+
+/** One that goes on in the DSH Web at `webUrl`. */
+export async function attachLive(parts: Attaching, sessionId: string, webUrl: string, caller: Caller): Promise<string> {
+  const { store, ceiling } = parts
+  const { title, ...session } = await describeSession(webUrl, sessionId)
+  const cwd = realFolder(session.cwd)
+  ceiling.check(caller, session.permission, cwd)
+  const known = store.attachedTo(sessionId)
+  const id = known?.id ?? newId()
+  const name = parts.name(title ?? sessionId)
+  if (known && !known.webUrl) {
+    throw new FusionError('conflict', `That conversation is agent ${known.id} already.`, 'Use dsh_send.')
+  }
+  // DSH Web may have come back on another port.
+  if (known) store.set(id, 'web_url', webUrl)
+  else store.add({ ...session, id, name, cwd, workspace: cwd, webUrl, host: 'plugin', sessionId })
+  return id
+}
