@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs'
 import { satisfies } from 'semver'
 import { expect, test } from 'vitest'
 import { isSupported } from '../../bin/node-version.mjs'
-import { engines } from '../../package.json'
+import manifest from '../../package.json' with { type: 'json' }
 import { readRoutes } from '../../src/config/config-files.ts'
 import { addressFile } from '../../src/config/state-folder.ts'
 import { cli, makeHome, serve } from '../support/daemon.ts'
@@ -32,6 +32,6 @@ test('a daemon of another protocol gets no request, but can be stopped', async (
 
 test("the bin takes the Node versions of package.json's engines", () => {
   for (const version of ['18.20.0', '20.20.2', '22.18.9', '22.19.0', '23.11.0', '24.0.0', '26.1.0']) {
-    expect(isSupported(version), version).toBe(satisfies(version, engines.node))
+    expect(isSupported(version), version).toBe(satisfies(version, manifest.engines.node))
   }
 })
