@@ -26,8 +26,8 @@ export const base = defineConfig({
       // A test that forgets to name a state folder must not reach the developer's own, nor any test their desktop.
       DSH_FUSION_HOME: join(tmpdir(), `dsh-fusion-unused-${process.pid}`),
       DSH_FUSION_NOTIFICATIONS: 'off',
-      // Node's own default, which the CLI already uses. Naming it lets DSH, npm and the workers share it.
-      NODE_COMPILE_CACHE: join(tmpdir(), 'node-compile-cache'),
+      // The CLI's own place for compiled code. Naming it lets DSH, npm and the workers share it.
+      NODE_COMPILE_CACHE: join(import.meta.dirname, '.cache', 'code'),
     },
     execArgv: ['--disable-warning=ExperimentalWarning'],
   },

@@ -63,6 +63,8 @@ function stableNode(): string {
 async function copyTree(from: string, to: string, final: string, folder = ''): Promise<void> {
   await mkdir(join(to, folder), { recursive: true })
   for (const entry of await readdir(join(from, folder), { withFileTypes: true })) {
+    // Compiled code is tied to its path, and another command may be writing it.
+    if (entry.name === '.cache') continue
     const path = join(folder, entry.name)
     const [source, copy] = [join(from, path), join(to, path)]
     if (entry.isDirectory()) await copyTree(from, to, final, path)
