@@ -2,6 +2,12 @@ export function count(amount: number, noun: string, nouns = `${noun}s`): string 
   return `${amount} ${amount === 1 ? noun : nouns}`
 }
 
+/** Such as 950, 12.3K or 4M. `Intl` would add a tenth to the time of a command. */
+export function compact(amount: number): string {
+  const [size, unit] = amount >= 999_950 ? [1e6, 'M'] : amount >= 1000 ? [1e3, 'K'] : [1, '']
+  return `${Math.round((10 * amount) / size) / 10}${unit}`
+}
+
 export function span(ms: number): string {
   const seconds = Math.max(0, Math.round(ms / 1000))
   if (seconds < 120) return `${seconds} s`

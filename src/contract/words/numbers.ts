@@ -1,5 +1,3 @@
-const ENGLISH_PLURALS = new Intl.PluralRules('en')
-
 /** Both languages group digits alike. */
 export function whole(value: number): string {
   return value.toLocaleString('en')
@@ -7,5 +5,5 @@ export function whole(value: number): string {
 
 /** A count with its English noun. Chinese nouns have one form. */
 export function plural(count: number, one: string, other = `${one}s`): string {
-  return `${whole(count)} ${ENGLISH_PLURALS.select(count) === 'one' ? one : other}`
+  return `${whole(count)} ${count === 1 ? one : other}`
 }

@@ -4,7 +4,7 @@ import { existsSync, readdirSync, statfsSync, statSync } from 'node:fs'
 import { createServer } from 'node:net'
 import { join } from 'node:path'
 import { FusionError } from '../../../base/errors.ts'
-import { fetch } from '../../../base/fetch.ts'
+import { callLoopback } from '../../../base/loopback.ts'
 import { requireWritable } from '../../../base/write-file.ts'
 import type { Config } from '../../../config/config-files.ts'
 import { configFile } from '../../../config/state-folder.ts'
@@ -64,8 +64,9 @@ async function listenFault(port: number): Promise<string | undefined> {
 export async function checkPorts(home: string, config: Config, status: Status | undefined): Promise<Check> {
   if (status) {
     const { port, controlPort } = status
-    const health = await fetch(`http://127.0.0.1:${port}/health`, { signal: AbortSignal.timeout(5000) }).catch(() => {})
-    if (health?.ok) return ok('ports', `Public ${port} and control ${controlPort}, on 127.0.0.1 only`)
+    const health = await callLoopback({ port, path: '/health', signal: AbortSignal.timeout(5000) }).catch(() => {})
+    if (health?.resume().statusCode === 200)
+      return ok('ports', `Public ${port} and control ${controlPort}, on 127.0.0.1 only`)
     return fail('ports', `The public port ${port} does not answer.`, 'Run `dsh-fusion restart`.')
   }
   for (const key of ['port', 'controlPort'] as const) {

@@ -3,10 +3,9 @@ import { heldAdvice } from '../../../contract/held-text.ts'
 import type { BrainView, RouteView, Totals } from '../../../contract/overview.ts'
 import type { Status, StatusReport } from '../../../contract/status.ts'
 import { printable } from '../../../daemon/log-file.ts'
-import { count, span } from '../../ui/format.ts'
+import { compact, count, span } from '../../ui/format.ts'
 
 const MAX_ROWS = 10
-const { format: compact } = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 })
 
 function some<Item>(items: Item[], row: (item: Item) => string): string[] {
   const rest = items.length - MAX_ROWS
