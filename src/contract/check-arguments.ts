@@ -3,7 +3,7 @@ import type { ErrorObject } from 'ajv'
 import { LRUCache } from 'lru-cache'
 import { attempt } from '../base/attempt.ts'
 import { LIMITS } from '../config/limits.ts'
-import { compileSchema, type Validate } from './json-schema.ts'
+import { compileSchema, loadDialects, type Validate } from './json-schema.ts'
 import { asMeant, type Fault } from './lenient.ts'
 
 /** A schema that did not compile is tried again after this, since the machine may only have been busy. */
@@ -23,13 +23,13 @@ function withTimeLimit<T>(timeout: number, work: () => T): T {
 }
 
 function validatorOf(source: string): Validate | undefined {
-  try {
-    if (!compiled.has(source))
-      compiled.set(source, { validate: withTimeLimit(LIMITS.compileMs, () => compileSchema(source)) })
-  } catch {
-    compiled.set(source, {}, { ttl: RETRY_MS })
-  }
-  return compiled.get(source)?.validate
+  const known = compiled.get(source)
+  if (known) return known.validate
+  // Outside the time limit, which would leave a module half loaded.
+  const dialects = loadDialects()
+  const validate = attempt(() => withTimeLimit(LIMITS.compileMs, () => compileSchema(dialects, source)))
+  compiled.set(source, { validate }, { ttl: validate ? 0 : RETRY_MS })
+  return validate
 }
 
 function faultOf({ instancePath, params }: ErrorObject): Fault {

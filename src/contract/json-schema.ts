@@ -1,12 +1,20 @@
 // DSH passes an MCP tool's arguments on unchecked, to a server in any language. So only what is sure to be wrong is refused.
 
-import { Ajv, type ErrorObject, type Options } from 'ajv'
-import { Ajv2019 } from 'ajv/dist/2019.js'
-import { Ajv2020 } from 'ajv/dist/2020.js'
+import { createRequire } from 'node:module'
+import type { Ajv, ErrorObject, Options } from 'ajv'
 import { attempt } from '../base/attempt.ts'
 
 /** `sure` is false when the errors may come from how we read the schema, and the tool may read it otherwise. */
 export type Validate = (value: unknown) => { errors: ErrorObject[]; sure: boolean }
+
+type Dialects = Record<'Ajv' | 'Ajv2019' | 'Ajv2020', typeof Ajv>
+
+const require = createRequire(import.meta.url)
+
+/** Ajv is a hundred files, which neither DSH nor the daemon should load just to start. */
+export function loadDialects(): Dialects {
+  return { ...require('ajv'), ...require('ajv/dist/2019.js'), ...require('ajv/dist/2020.js') }
+}
 
 const OPTIONS: Options = {
   strict: false,
@@ -61,14 +69,14 @@ function isMultiple(step: number, value: number): boolean {
 }
 
 /** Generators often name no dialect or the wrong one, so the way that a tuple is written counts first. */
-function ajvFor(source: string, dialect: string, options: Options): Ajv {
+function ajvFor({ Ajv, Ajv2019, Ajv2020 }: Dialects, source: string, dialect: string, options: Options): Ajv {
   if (source.includes('"prefixItems":[')) return new Ajv2020(options)
   if (dialect.includes('draft-0')) return new Ajv({ ...options, ignoreKeywordsWithRef: true })
   return dialect.includes('2019-09') || source.includes('"items":[') ? new Ajv2019(options) : new Ajv2020(options)
 }
 
 /** Takes a schema as compact JSON, and throws if it does not compile. */
-export function compileSchema(source: string): Validate {
+export function compileSchema(dialects: Dialects, source: string): Validate {
   const { $schema, $async: _, ...schema } = JSON.parse(source)
   const inverts = INVERTING.test(source)
   let guessed = false
@@ -77,7 +85,7 @@ export function compileSchema(source: string): Validate {
     return true
   }
   const regExp = Object.assign((pattern: string) => matcher(pattern, unsure), { code: 'matcher' })
-  const ajv = ajvFor(source, String($schema), { ...OPTIONS, code: { regExp } })
+  const ajv = ajvFor(dialects, source, String($schema), { ...OPTIONS, code: { regExp } })
   for (const one of UNJUDGED) ajv.removeKeyword(one.keyword).addKeyword({ ...one, validate: unsure, errors: false })
   // Draft 4's name for `$id`, on which Ajv throws.
   ajv.removeKeyword('id')

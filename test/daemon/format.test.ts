@@ -2,9 +2,10 @@ import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { compact } from '../../src/cli/ui/format.ts'
 
-test('a count is shortened as Intl would', () => {
+test('a count is shortened as Intl would', async () => {
   const { format } = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 })
   const edges = [0, 999, 1000, 1049, 1050, 999_949, 999_950, 1_000_000]
-  const amounts = [...edges, ...fc.sample(fc.nat(2_000_000), { seed: 1 }), ...fc.sample(fc.nat(9e8), { seed: 1 })]
-  expect(amounts.map(compact)).toEqual(amounts.map(format))
+  const agrees = (amount) => compact(amount) === format(amount)
+  expect(edges.filter((amount) => !agrees(amount))).toEqual([])
+  await fc.assert(fc.property(fc.oneof(fc.nat(2e6), fc.nat(9e8)), agrees), { seed: 1 })
 })
