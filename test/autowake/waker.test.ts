@@ -64,6 +64,14 @@ test('one chat is woken at a time: the holder of the session, or else the one la
   }
 })
 
+test('a request after a quiet spell brings its wake with no pause', async () => {
+  const { core, clock, ordered } = setUp(['a'])
+  await clock.advance(1000)
+  core.wait('resting')
+  await clock.advance(1)
+  expect(ordered()).toEqual(['a'])
+})
+
 test('nothing is woken while a Brain polls, nor a chat whose Brain is at work or retired', async () => {
   const { core, clock, waker, ordered } = setUp(['a', 'b'])
   core.brains[0].state = 'polling'
