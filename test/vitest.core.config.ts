@@ -4,6 +4,7 @@ import { availableParallelism } from 'node:os'
 import { fileURLToPath } from 'node:url'
 import { build } from 'esbuild'
 import { defineConfig } from 'vitest/config'
+import { BaseSequencer } from 'vitest/node'
 import { base } from '../vitest.config.ts'
 
 const root = fileURLToPath(new URL('..', import.meta.url))
@@ -34,5 +35,18 @@ const include = Object.values(metafile.outputs)
   .filter(({ imports }) => !imports.some(({ path }) => STARTS_PROGRAMS.test(path)))
   .map(({ entryPoint }) => entryPoint)
 
+/** The simulation takes as long as all the rest, and on a fresh clone Vitest would leave its short file for last. */
+class SimulationFirst extends BaseSequencer {
+  async sort(files) {
+    const rank = ({ moduleId }) => Number(!moduleId.endsWith('/simulation.test.ts'))
+    return (await super.sort(files)).sort((a, b) => rank(a) - rank(b))
+  }
+}
+
 // These tests never wait, so more workers would only load the same modules again.
-export default defineConfig({ root, test: { ...base.test, include, maxWorkers: Math.min(availableParallelism(), 4) } })
+const maxWorkers = Math.min(availableParallelism(), 4)
+
+export default defineConfig({
+  root,
+  test: { ...base.test, include, maxWorkers, sequence: { sequencer: SimulationFirst } },
+})

@@ -31,6 +31,7 @@ export function match<R extends { session: string }, C extends Candidate>(
   candidates: C[],
   now: number,
 ): [R, C][] {
+  if (!candidates.some(({ polling }) => polling)) return []
   const free = new Set(candidates.filter(({ until }) => until > now))
   // The session that a Brain stays for cannot go on before its review is answered.
   const isStaying = ({ stay }: C, { session }: R): boolean =>
