@@ -5,7 +5,8 @@ import { cli, tempFolder } from '../support/daemon.ts'
 import { backgroundCli } from './support.ts'
 
 const line = (msg, fields = {}) => `${JSON.stringify({ level: 'info', time: 'T', pid: 1, ...fields, msg })}\n`
-const FILLER = line('x'.repeat(5 * 1024 * 1024))
+const LONG = 'x'.repeat(5 * 1024 * 1024)
+const FILLER = line(LONG)
 
 test('the log is rotated and bounded, and `logs` reads across files', async () => {
   const home = tempFolder()
@@ -22,7 +23,8 @@ test('`logs -f` loses and repeats nothing at a rotation', async () => {
   const { output } = backgroundCli(home, ['logs', '-f'])
   await expect.poll(output).toContain('one')
   for (const text of [line('two'), FILLER, line('three')]) appendLog(home, text)
-  await expect.poll(() => output().replace(/x+/, 'x')).toBe('T INFO  one\nT INFO  two\nT INFO  x\nT INFO  three\n')
+  // Not a pattern: in a worker that has compiled many, V8 runs out of stack on a match this long.
+  await expect.poll(() => output().replace(LONG, 'x')).toBe('T INFO  one\nT INFO  two\nT INFO  x\nT INFO  three\n')
 })
 
 test('`logs` before the first start says how to begin', async () => {
