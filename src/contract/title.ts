@@ -1,3 +1,5 @@
+/** A title is within this much of the start of a prompt, which may be too long for a pattern to match. */
+export const OPENING_LENGTH = 2000
 const WORDS = 8
 /** For scripts without spaces. DSH trims a title to its own limit too. */
 const CHARACTERS = 60
@@ -6,6 +8,6 @@ const TELLING_LINE = /^(?![ \t]*(?:```|~~~))(?=.*[\p{L}\p{N}\p{So}]).*/mu
 
 /** The opening words of a prompt, which are its session's title. */
 export function openingOf(prompt: string): string {
-  const [line = ''] = TELLING_LINE.exec(prompt) ?? []
+  const [line = ''] = TELLING_LINE.exec(prompt.slice(0, OPENING_LENGTH)) ?? []
   return Array.from(line.trim().split(/\s+/, WORDS).join(' ')).slice(0, CHARACTERS).join('').trim()
 }

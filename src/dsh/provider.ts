@@ -19,7 +19,8 @@ const MAYBE_IMAGES: FailureCode[] = ['context_overflow', 'too_large', 'journal',
 
 /** DSH denies the action unless a review is bare JSON, which a chat likes to put in a code fence. */
 function withoutFence(decision: Decision): Decision {
-  return { ...decision, text: decision.text?.replace(/^\s*```\w*\s*\n(.*)\n\s*```\s*$/s, '$1') }
+  const fenced = /^```\w*\s(.*)```$/s.exec(decision.text?.trim() ?? '')?.[1]
+  return fenced ? { ...decision, text: fenced.trim() } : decision
 }
 
 /** Answers DSH's model calls: each one but a title becomes a request to the daemon. */

@@ -1,16 +1,13 @@
 import type { About, Upload } from '../contract/request.ts'
 import { reviewedSessionOf } from '../contract/review.ts'
-import { openingOf } from '../contract/title.ts'
+import { OPENING_LENGTH, openingOf } from '../contract/title.ts'
 import type { Snapshot, Snapshots } from '../journal/snapshots.ts'
 import type { Queue } from '../queue/queue.ts'
 import { type Masking, mask } from './masking/masker.ts'
 
-/** A title is within this much of the start of a prompt, which may be megabytes long. */
-const OPENING_BYTES = 2000
-
 function titleFrom(snapshots: Snapshots, { head }: Snapshot): string {
   const prompt = snapshots.history(head).entries.find(({ label }) => label.role === 'user')
-  return prompt ? openingOf(snapshots.content(prompt.hash).body.toString('utf8', 0, OPENING_BYTES)) : ''
+  return prompt ? openingOf(snapshots.content(prompt.hash).body.toString('utf8', 0, OPENING_LENGTH)) : ''
 }
 
 /**

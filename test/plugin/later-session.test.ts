@@ -87,6 +87,13 @@ test('a whole session opens in one page, and goes on as changes', async () => {
   expect(pages()).toHaveLength(7)
 })
 
+test('a review loses a fence of any spacing, and an unclosed one with many blank lines stays as it is', async () => {
+  const unclosed = `\`\`\`${'\n'.repeat(100_000)}${ALLOW}`
+  const { session } = await begin([final(` \`\`\` \r\n${ALLOW}\r\n  \`\`\`\n`), final(unclosed)])
+  expect(await session.review(['The patch.'])).toEqual([text(ALLOW)])
+  expect(await session.review(['The patch.', 'The command.'])).toEqual([text(unclosed)])
+})
+
 test('reviews end no sequence, and each costs only its news', async () => {
   const decisions = [
     sequence(patch, bash('npm test')),

@@ -185,6 +185,11 @@ test.each([
   expect(titleOf([user(text(`Make a title:\n${JSON.stringify([{ seq: 1, text: prompt }])}`))])).toBe(title)
 })
 
+test('a prompt that is one line of millions of characters gets its title', () => {
+  const prompts = JSON.stringify([{ seq: 1, text: '中'.repeat(9_000_000) }])
+  expect(titleOf([user(text(`Make a title:\n${prompts}`))])).toBe('中'.repeat(60))
+})
+
 test('a title call of another shape gets no title', () => {
   expect(titleOf([user(text('Make a title'))])).toBe('')
 })
