@@ -117,7 +117,7 @@ export class Agents implements AgentReader {
     this.#workspaces.choose({ id, cwd }, order.workspace ?? 'auto')
     this.#options.journal.transaction(() => {
       this.store.add({ id, name, ...choices, ...place })
-      this.#addRun(this.store.find(id), { task: order.task, mode: 'queue', caller })
+      this.#addGrantedRun(this.store.find(id), order.task, caller)
     })
     return this.view(id)
   }
@@ -152,7 +152,7 @@ export class Agents implements AgentReader {
     }
     this.#options.journal.transaction(() => {
       this.#admit(agent, permission, caller)
-      this.#addRun(agent, { task, mode: 'queue', caller, setsPermission: true })
+      this.#addGrantedRun(agent, task, caller)
     })
     return this.view(agent.id)
   }
@@ -294,12 +294,18 @@ export class Agents implements AgentReader {
     this.runs.add(agent.id, { ...order, hosted: !agent.webUrl })
   }
 
+  /** For a task that comes with the agent's permission. Call it in a transaction. */
+  #addGrantedRun(agent: Agent, task: string, caller: Caller): void {
+    this.store.set(agent.id, 'granted_run', agent.run + 1)
+    this.#addRun(agent, { task, mode: 'queue', caller })
+  }
+
   #changed(id: string): AgentView {
     this.runs.emit('change', id)
     return this.view(id)
   }
 
-  #viewOf({ workspace: _, sessionId, savedRun: __, host: ___, ...view }: Agent): AgentView {
+  #viewOf({ workspace: _, sessionId, savedRun: __, grantedRun: ___, host: ____, ...view }: Agent): AgentView {
     const [open] = view.status === 'running' ? this.runs.of(view.id) : []
     const waitsFor = open ? chatWaitOf(this.#options.requests(), [sessionId, ...(open.subagents ?? [])]) : null
     return { ...view, waitsFor, activity: waitsFor ? `Waits for ChatGPT. ${waitsFor.message}` : open?.activity || null }

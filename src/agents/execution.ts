@@ -13,8 +13,6 @@ export interface Assignment {
   task: string
   mode: SendMode
   caller: Caller
-  /** The task came with the agent's permission, which then holds whatever its conversation was left with. */
-  setsPermission?: boolean
   /** Makes this the agent's permission. Throws if the caller who sent the task may not use such an agent. */
   admit(permission: Permission): void
   /** Set when it works in a copy of the user's folder `root`. `note` is what the model must know of that. */

@@ -18,7 +18,7 @@ const RETRY_MS = 3000
 const OUTPUT = { lines: 12, length: 800 }
 const cutShort = (error: string): Ending => ({ status: 'interrupted', crashed: true, error })
 
-interface OpenRun extends Pick<Assignment, 'run' | 'task' | 'mode' | 'caller' | 'setsPermission'> {
+interface OpenRun extends Pick<Assignment, 'run' | 'task' | 'mode' | 'caller'> {
   agentId: string
   /** Unset while it is queued. */
   execution?: Execution

@@ -19,9 +19,12 @@ export interface Agent extends Omit<AgentView, 'activity' | 'waitsFor'> {
   host: HostKind
   /** Empty until DSH has chosen one, which over ACP it does in the first run. */
   sessionId: string
+  /** The last run whose task is in DSH's session. */
   savedRun: number
+  /** The run that came with its permission, or 0 where the session had it already. */
+  grantedRun: number
 }
-export type NewAgent = Omit<Agent, 'status' | 'run' | 'savedRun' | 'createdAt' | 'updatedAt'>
+export type NewAgent = Omit<Agent, 'status' | 'run' | 'savedRun' | 'grantedRun' | 'createdAt' | 'updatedAt'>
 
 export interface AgentFilter {
   /** `active` is queued or running. */
@@ -41,7 +44,8 @@ export interface StoredEvent extends AgentEvent {
 const KEPT_EVENTS = 500
 
 const COLUMNS = `id, name, status, run, cwd, workspace, provider, model, effort, preset, permission, web_url AS webUrl,
-  host, session_id AS sessionId, saved_run AS savedRun, created_at AS createdAt, updated_at AS updatedAt`
+  host, session_id AS sessionId, saved_run AS savedRun, granted_run AS grantedRun,
+  created_at AS createdAt, updated_at AS updatedAt`
 const ACTIVE = `status IN ('queued', 'running')`
 const MATCHES = `(?1 IS NULL OR status = ?1 OR (?1 = 'active' AND ${ACTIVE}))
   AND (?2 IS NULL OR instr(cwd || substr(?2, -1), ?2) = 1) AND (?3 IS NULL OR instr(lower(name), lower(?3)) > 0)`
@@ -63,7 +67,6 @@ const queuedSchema = z.object({
     codexHome: z.string().optional(),
     planning: z.boolean().optional(),
   }),
-  setsPermission: z.boolean().optional(),
 })
 /** All that a later daemon needs to begin a run. */
 export type QueuedTask = z.infer<typeof queuedSchema> & { task: string }
@@ -147,7 +150,7 @@ export class AgentStore {
 
   set(
     id: string,
-    column: 'status' | 'name' | 'permission' | 'web_url' | 'session_id' | 'saved_run',
+    column: 'status' | 'name' | 'permission' | 'web_url' | 'session_id' | 'saved_run' | 'granted_run',
     value: string | number,
   ): void {
     this.#journal.run(`UPDATE agents SET ${column} = ?, updated_at = ? WHERE id = ?`, value, this.#now(), id)
@@ -167,8 +170,7 @@ export class AgentStore {
       mkdirSync(dirname(file), { recursive: true, mode: 0o700 })
       replaceFile(file, queued.task)
     }
-    const json =
-      queued && JSON.stringify({ mode: queued.mode, caller: queued.caller, setsPermission: queued.setsPermission })
+    const json = queued && JSON.stringify({ mode: queued.mode, caller: queued.caller })
     this.#journal.run('UPDATE agent_runs SET queued = ? WHERE agent_id = ? AND run = ?', json, id, run)
     if (!queued) this.#journal.afterCommit(() => rmSync(file, { force: true }))
   }

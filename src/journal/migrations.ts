@@ -6,6 +6,7 @@ import { cards } from './migrations/005-cards.ts'
 import { heldResults } from './migrations/006-held-results.ts'
 import { figures } from './migrations/007-figures.ts'
 import { agentHosts } from './migrations/008-agent-hosts.ts'
+import { grantedRun } from './migrations/009-granted-run.ts'
 
 /** Item n takes the journal from format n to n + 1. Each is plain text in a file of its own, and never changes once released. */
 export const MIGRATIONS: readonly string[] = [
@@ -17,4 +18,5 @@ export const MIGRATIONS: readonly string[] = [
   heldResults,
   figures,
   agentHosts,
+  grantedRun,
 ]

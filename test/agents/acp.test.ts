@@ -160,6 +160,23 @@ test('a permission that the user has lowered in DSH stays low, until a follow-up
   expect(readdirSync(cwd).sort()).toEqual(['first', 'third'])
 })
 
+test('a permission that came with a run which never began holds for the next', async () => {
+  const { call, run, folder } = await serveAgents(
+    ({ task, step }) => (task.startsWith('hold') ? never() : step === 0 ? bash(`touch ${task}`) : 'Done.'),
+    { host: 'acp', config: { agents: { maxRunning: 1 } } },
+  )
+  const { agent_id } = await run('first', { cwd: folder(), permission: 'read-only' })
+  const holder = await call('dsh_start', { task: 'hold', cwd: folder() })
+  const granting = await call('dsh_followup', { agent_id, task: 'second', permission: 'workspace-write' })
+  expect(granting.status).toBe('queued')
+  await call('dsh_interrupt', { agent_id })
+  await call('dsh_interrupt', { agent_id: holder.agent_id })
+
+  await call('dsh_followup', { agent_id, task: 'third' })
+  expect((await call('dsh_wait', { agent_id })).files_changed).toEqual(['third'])
+  expect((await call('dsh_status', { agent_id })).permission).toBe('workspace-write')
+})
+
 const ACCOUNT = { insert: [{ id: 'account', name: new URL('../kit/acp/account.ts', import.meta.url).href }] }
 
 test('someone who is signed in to DeepSeek and has no API key gets agents on that account', async () => {

@@ -91,8 +91,10 @@ async function perform(
     run: 1,
     createdAt: 0,
     updatedAt: 0,
+    savedRun: 0,
+    grantedRun: 1,
   } as const
-  const agent = { ...record, ...choices, permission, cwd, workspace: cwd, webUrl: null, sessionId, savedRun: 0 }
+  const agent = { ...record, ...choices, permission, cwd, workspace: cwd, webUrl: null, sessionId }
   const ignore = (): void => {}
   const listeners = { admit: ignore, begun: ignore, record: ignore, observe: ignore, opened: ignore, saved: ignore }
   const { ended } = host.run({

@@ -87,15 +87,16 @@ export class AcpHost extends WarmHost<Confined> implements Host {
 
   protected begin(process: Confined, assignment: Assignment, confine: Confine): HostedRun {
     const { clock, config } = this.options
-    const { agent, copy, setsPermission, admit } = assignment
+    const { agent, copy, admit } = assignment
     const { maxSteps, remindSeconds } = config()
     return new AcpRun(process, {
       ...assignment,
       ...{ maxSteps, remindSeconds, clock },
       async prepare(session) {
         // Between runs the conversation is the user's, who may have lowered its permission in DSH.
-        const left = session.permission ?? agent.permission
-        const permission = !setsPermission && exceeds(agent.permission, left) ? left : agent.permission
+        // Until a run has taken the agent's permission there, a lower one is only what it had before.
+        const left = (agent.savedRun >= agent.grantedRun && session.permission) || agent.permission
+        const permission = exceeds(agent.permission, left) ? left : agent.permission
         if (permission !== agent.permission) admit(permission)
         const confinement = confine(permission)
         await selectModel(process, session, agent)
