@@ -2,13 +2,13 @@ import type { Socket } from 'node:net'
 import type { FastifyInstance, FastifyRequest } from 'fastify'
 import type { Logger } from 'pino'
 import { FusionError } from '../base/errors.ts'
+import { onFirstUse } from '../base/on-first-use.ts'
 import { bearerToken, sameSecret } from '../base/secrets.ts'
 import { AGENTS_MCP_PATH } from '../contract/agents.ts'
 import type { ControlRoute, ReplyOf } from '../contract/control-routes.ts'
 import { addRoute, type Handler } from '../contract/control-server.ts'
 import type { Agents } from './agents.ts'
 import { comesFromAgent } from './hosts/agent-processes.ts'
-import type { createAgentsMcp } from './mcp.ts'
 import { agentTools } from './tools.ts'
 
 /** The longest task, at six bytes a character. */
@@ -19,12 +19,13 @@ type ToolRoute = Exclude<ControlRoute & `POST /v1/agents/${string}`, `${string}/
 /** The MCP endpoint, and for the CLI each tool as `POST /v1/agents/<tool without dsh_>`. */
 export function addAgentRoutes(app: FastifyInstance, agents: Agents, token: string, log: Logger): void {
   const tools = agentTools(agents)
-  let mcp: Promise<ReturnType<typeof createAgentsMcp>> | undefined
+  const mcp = onFirstUse(async () => {
+    const all = [...tools, ...agents.extensions.flatMap((extension) => extension.tools ?? [])]
+    return (await import('./mcp.ts')).createAgentsMcp(all, agents.extensions, log)
+  })
   const admits = (request: FastifyRequest): boolean => sameSecret(bearerToken(request.headers.authorization), token)
   app.all(AGENTS_MCP_PATH, { config: { admits }, bodyLimit: BODY_BYTES }, async (request, reply) => {
-    const all = (): typeof tools => [...tools, ...agents.extensions.flatMap((extension) => extension.tools ?? [])]
-    mcp ??= import('./mcp.ts').then((module) => module.createAgentsMcp(all(), agents.extensions, log))
-    await (await mcp)(request, reply)
+    await (await mcp())(request, reply)
   })
 
   for (const tool of tools) {

@@ -1,4 +1,5 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify'
+import { onFirstUse } from '../base/on-first-use.ts'
 import { BRAIN_PATH } from '../config/access.ts'
 import { PUBLIC_LIMITS } from '../config/limits.ts'
 import { BRAIN_SCOPE, RESOURCE_METADATA_PATH } from '../contract/access.ts'
@@ -14,7 +15,6 @@ const SERVER_METADATA_PATHS = ['/.well-known/oauth-authorization-server', '/.wel
 /** The OAuth routes of the public listener. Only the paths named here reach oidc-provider. */
 export class OAuth {
   readonly #context: AuthContext
-  #opening: Promise<OAuthServer> | undefined
   #server: OAuthServer | undefined
 
   constructor(context: AuthContext) {
@@ -81,13 +81,9 @@ export class OAuth {
   }
 
   /** oidc-provider is slow to import and large, and a daemon whose tokens are all fresh has no use for it. */
-  #open(): Promise<OAuthServer> {
-    this.#opening ??= import('./server.ts')
-      .then(async ({ openServer }) => (this.#server = await openServer(this.#context)))
-      .catch((error) => {
-        this.#opening = undefined
-        throw error
-      })
-    return this.#opening
-  }
+  readonly #open = onFirstUse(async (): Promise<OAuthServer> => {
+    const { openServer } = await import('./server.ts')
+    this.#server = await openServer(this.#context)
+    return this.#server
+  })
 }

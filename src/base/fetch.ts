@@ -1,23 +1,21 @@
 // Node's own `fetch` ignores the proxy variables or, under NODE_USE_ENV_PROXY, applies them to loopback too.
+
 import type { Dispatcher } from 'undici'
 import { isLoopback } from './loopback.ts'
+import { onFirstUse } from './on-first-use.ts'
 import { proxySettings } from './proxy.ts'
 
-let shared: Promise<Dispatcher> | undefined
-
 /** Reaches loopback directly, and any other host as the proxy variables say. undici is slow to load, so it waits. */
-export function dispatcher(): Promise<Dispatcher> {
-  shared ??= import('undici').then(({ Agent, EnvHttpProxyAgent }) => {
-    let outbound: Dispatcher | undefined
-    return new Agent().compose((direct) => (options, handler) => {
-      if (isLoopback(new URL(String(options.origin)).hostname)) return direct(options, handler)
-      // Made only now, so that a mistyped variable stops no loopback call.
-      outbound ??= new EnvHttpProxyAgent(proxySettings())
-      return outbound.dispatch(options, handler)
-    })
+export const dispatcher: () => Promise<Dispatcher> = onFirstUse(async () => {
+  const { Agent, EnvHttpProxyAgent } = await import('undici')
+  let outbound: Dispatcher | undefined
+  return new Agent().compose((direct) => (options, handler) => {
+    if (isLoopback(new URL(String(options.origin)).hostname)) return direct(options, handler)
+    // Made only now, so that a mistyped variable stops no loopback call.
+    outbound ??= new EnvHttpProxyAgent(proxySettings())
+    return outbound.dispatch(options, handler)
   })
-  return shared
-}
+})
 
 export async function fetch(url: string | URL, init: RequestInit = {}): Promise<Response> {
   const undici = await import('undici')

@@ -1,3 +1,4 @@
+import { onFirstUse } from '../base/on-first-use.ts'
 import { LIMITS } from '../config/limits.ts'
 import { stateFolder } from '../config/state-folder.ts'
 import type { Provider } from './provider.ts'
@@ -20,12 +21,10 @@ const NO_RETRIES = Object.freeze({
 /** Registers the provider `fusion`, with every adapter method that some version of DSH calls. */
 export function apply(ctx: PluginContext, config?: { stateFolder?: string }): void {
   const home = stateFolder(config?.stateFolder)
-  let loading: Promise<Provider> | undefined
   // Loaded on first use, so that the plugin adds nothing to DSH's start-up.
-  const provider = (): Promise<Provider> => {
-    loading ??= import('./provider.ts').then(({ Provider }) => new Provider(ctx, home))
-    return loading
-  }
+  const provider = onFirstUse(
+    (): Promise<Provider> => import('./provider.ts').then(({ Provider }) => new Provider(ctx, home)),
+  )
   const resolveModel = async (_provider: string, model: string): Promise<ModelInfo> =>
     (await provider()).models.get(model)
   async function* stream(call: ModelCall): AsyncGenerator<Chunk> {

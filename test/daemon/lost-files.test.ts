@@ -4,6 +4,7 @@ import { expect, onTestFinished, test } from 'vitest'
 import { addressFile, configFile } from '../../src/config/state-folder.ts'
 import { statusReport } from '../../src/daemon/inspect.ts'
 import { supervisorFile } from '../../src/daemon/supervisor-link.ts'
+import { chatWith } from '../support/brain.ts'
 import { BIN, cli, makeHome, serve, tempFolder } from '../support/daemon.ts'
 import { cliThrough } from '../support/disk.ts'
 import { DSH_MODULES, dshEnv } from '../support/dsh.ts'
@@ -104,3 +105,24 @@ posixTest.for(['restart', 'start'])("`%s` gives a login service's supervisor ano
   expect(await cli(home, [command])).toMatchObject({ code: 0, stderr: '' })
   expect(await statusReport(home)).toMatchObject({ running: true, supervisor: { pid: service.child.pid } })
 })
+
+posixTest.for(['dist', 'node_modules'])(
+  'a first call while a reinstall has taken %s spoils no later one',
+  async (name) => {
+    const [home, copy] = [makeHome(), tempFolder()]
+    const original = (path) => join(BIN, '..', '..', path)
+    for (const path of ['bin', 'dist', 'brain-prompts', 'package.json']) {
+      cpSync(original(path), join(copy, path), { recursive: true })
+    }
+    symlinkSync(original('node_modules'), join(copy, 'node_modules'))
+    const daemon = background([join(copy, 'bin', 'dsh-fusion.mjs'), 'serve'], { DSH_FUSION_HOME: home })
+    await expect.poll(daemon.output).toContain('serving')
+    const url = `http://127.0.0.1:${(await statusReport(home)).port}`
+    const call = () => chatWith({ url }, { bindingKey: 'wrong' }).wait()
+
+    renameSync(join(copy, name), join(copy, 'away'))
+    await call().catch(() => {})
+    renameSync(join(copy, 'away'), join(copy, name))
+    expect((await call()).header.error).toBe('wrong_key')
+  },
+)

@@ -1,3 +1,4 @@
+import { onFirstUse } from '../../base/on-first-use.ts'
 import { Calls } from '../../brain/calls.ts'
 import type { Endpoint, Extras } from '../../brain/endpoint.ts'
 import { LIMITS } from '../../config/limits.ts'
@@ -7,14 +8,15 @@ import type { Daemon } from '../daemon.ts'
 /** What chats and their cards call on the public listener. */
 export function wireEndpoint({ publicApp, log }: Daemon, { gateway, brains, access }: Subjects, extras: Extras): void {
   // The MCP library is slow to load, and whoever waits for the daemon's start has no need of it.
-  const load = async (): Promise<Endpoint> =>
-    (await import('../../brain/endpoint.ts')).createEndpoint({
-      calls: new Calls(gateway, brains),
-      extras,
-      securitySchemes: (authorization) => access.securitySchemes(authorization),
-      onError: (error) => log.error({ err: error }, 'a tool call failed'),
-    })
-  let loaded: Promise<Endpoint> | undefined
+  const load = onFirstUse(
+    async (): Promise<Endpoint> =>
+      (await import('../../brain/endpoint.ts')).createEndpoint({
+        calls: new Calls(gateway, brains),
+        extras,
+        securitySchemes: (authorization) => access.securitySchemes(authorization),
+        onError: (error) => log.error({ err: error }, 'a tool call failed'),
+      }),
+  )
   publicApp.route({
     method: ['GET', 'POST', 'DELETE'],
     url: '/brain-mcp',
@@ -22,8 +24,7 @@ export function wireEndpoint({ publicApp, log }: Daemon, { gateway, brains, acce
     preHandler: access.witness,
     bodyLimit: LIMITS.callBytes,
     async handler(request, reply) {
-      loaded ??= load()
-      const endpoint = await loaded
+      const endpoint = await load()
       await endpoint(request.raw, reply.hijack().raw, request.body)
     },
   })

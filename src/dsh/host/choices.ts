@@ -1,5 +1,7 @@
 // The providers, models, efforts and presets that DSH has.
+
 import { FusionError } from '../../base/errors.ts'
+import { onFirstUse } from '../../base/on-first-use.ts'
 import { requireOneOf } from '../../contract/agents-choices.ts'
 import type { AgentChoices } from '../../contract/agents-host.ts'
 import type { Dsh } from './dsh.ts'
@@ -10,11 +12,10 @@ const idsOf = (offered: { id: string }[]): string[] => offered.map(({ id }) => i
 
 /** Our model adapter is loaded when first missed. The user's own patch may load it into every profile already. */
 export function providerLoader(dsh: Pick<Dsh, 'ctx' | 'llm'>): (provider: string) => Promise<void> {
-  let adapter: Promise<unknown> | undefined
+  const loadAdapter = onFirstUse(async (): Promise<unknown> => dsh.ctx.plugin(await import(ADAPTER.href)))
   return async (provider) => {
     if (dsh.llm.listProviders().some(({ id }: { id: string }) => id === provider || id === 'fusion')) return
-    adapter ??= import(ADAPTER.href).then((plugin) => dsh.ctx.plugin(plugin))
-    await adapter
+    await loadAdapter()
   }
 }
 
