@@ -34,11 +34,9 @@ function fillJournal(home: string, count: number, agents: number): void {
       if (index % 50 === 0) base = null
       const parts = { system: shared.hash, catalog: shared.hash, base, append: [entry.hash], blocks: [] }
       const session = `session ${Math.floor(index / 50)}`
-      const request = queue.enqueue(
-        { id: randomUUID(), modelId: 'chatgpt', session, purpose: 'step', ...parts },
-        [shared, entry],
-        () => ({ done: 0, skipped: null }),
-      )
+      const upload = { id: randomUUID(), modelId: 'chatgpt', session, purpose: 'step' as const, ...parts }
+      const snapshot = gateway.snapshots.store(upload, [shared, entry])
+      const request = queue.enqueue(upload, queue.admit(upload), snapshot, { done: 0, skipped: null })
       queue.fail(request, { code: 'cancelled', message: 'The request was cancelled.' })
       base = hashLink(base, entry.hash)
     }

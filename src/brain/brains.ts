@@ -102,7 +102,7 @@ export class Brains {
         brains: (brains.get(id) ?? []).map((brain) => this.#view(brain)),
       })),
       open: this.#gateway.open(),
-      totals: this.#gateway.queue.tally.read(),
+      totals: this.#gateway.queue.totals(),
     }
   }
 

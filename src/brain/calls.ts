@@ -76,19 +76,8 @@ export class Calls {
     this.#replies = new Replies(gateway, brains)
   }
 
-  /** Counts a call in the commit of all else that it changes. One that throws is counted too. */
   counted<Result>(call: () => Result, kindOf: (result: Result) => CallKind): Result {
-    const { queue } = this.#gateway
-    try {
-      return queue.transaction(() => {
-        const result = call()
-        queue.tally.addCall(kindOf(result))
-        return result
-      })
-    } catch (error) {
-      queue.tally.addUnsavedCall()
-      throw error
-    }
+    return this.#gateway.queue.counted(call, kindOf)
   }
 
   /** Counts a call that changes nothing, and so goes on whether or not the journal can be written. */

@@ -86,7 +86,7 @@ export class Replies {
       let reply = idle
       if (claim) reply = this.#deliveries.next(brain, route, claim, preface)
       else if (this.#mayRest(brain)) reply = this.#rest(brain, preface)
-      if (claim && !preface.outcome) queue.tally.servePoll()
+      if (claim && !preface.outcome) queue.countServedPoll()
       noteWords(brain, reply)
       this.#brains.save({ ...brain, lastContact: clock.now() })
       return reply

@@ -61,7 +61,7 @@ interface DashboardParts extends Subjects, WakeParts {
 }
 
 function stateOf(parts: DashboardParts, { requests, agents, state }: ViewQuery, language: Language): DashboardState {
-  const { work, queue } = parts.gateway
+  const { work } = parts.gateway
   return {
     now: parts.clock.now(),
     status: parts.status(language),
@@ -69,7 +69,7 @@ function stateOf(parts: DashboardParts, { requests, agents, state }: ViewQuery, 
     // One more than is shown, which tells the page that there are more.
     requests: work.list(requests + 1, state),
     latest: work.list(1)[0] ?? null,
-    steps: queue.requests.stepTimes(CHART_STEPS),
+    steps: parts.gateway.stepTimes(CHART_STEPS),
     agents: parts.agents.list({}, agents + 1),
     pluginLoads: readLoads(parts.home),
     grants: parts.access.grants(),

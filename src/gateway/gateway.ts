@@ -51,7 +51,7 @@ export class Gateway {
     this.settings = settings
     this.snapshots = new Snapshots(journal)
     this.retention = new Retention(journal, this.snapshots, () => settings.config.journal)
-    this.queue = new Queue(options, this.snapshots, this.retention)
+    this.queue = new Queue(options, this.retention)
     this.#outcomes = new Outcomes(clock, () => settings.config.staticToken)
     this.#sequences = new Sequences(this.queue, this.snapshots, this.#outcomes)
     this.work = new WorkLog(this.queue, this.snapshots, this.#outcomes)
@@ -118,6 +118,10 @@ export class Gateway {
   /** Newest first. */
   list(filter: RequestFilter = {}): RequestView[] {
     return this.queue.requests.list(filter).map((request) => viewRequest(this.queue, request))
+  }
+
+  stepTimes(count: number): ReturnType<Queue['requests']['stepTimes']> {
+    return this.queue.requests.stepTimes(count)
   }
 
   detail(id: string): RequestDetail {

@@ -6,7 +6,7 @@ import { blockKey } from '../journal/block-keys.ts'
 import type { Retention } from '../journal/retention.ts'
 import type { Snapshots } from '../journal/snapshots.ts'
 import type { StoredBlock } from '../journal/stored-block.ts'
-import { overflow, tokenLimit } from '../queue/admission.ts'
+import { checkSize, overflow, tokenLimit } from '../queue/admission.ts'
 import type { Queue } from '../queue/queue.ts'
 import type { Request } from '../queue/requests.ts'
 import { aboutOf } from './about.ts'
@@ -58,6 +58,20 @@ export async function takeUpload(
     return blocks
   }
 
+  /** The snapshot and its request are one commit. */
+  function commit(blocks: StoredBlock[]): Request {
+    // The routes may have changed meanwhile, or the queue have filled.
+    const admitted = queue.admit(upload)
+    return queue.transaction(() => {
+      const snapshot = snapshots.store(upload, blocks)
+      checkSize(admitted, upload, snapshot)
+      return queue.enqueue(upload, admitted, snapshot, {
+        ...sequences.stepFor(upload, route.id, snapshot, masking),
+        ...aboutOf({ queue, snapshots, masking }, upload, snapshot),
+      })
+    })
+  }
+
   const release = snapshots.hold(named)
   let written = 0
   try {
@@ -67,10 +81,8 @@ export async function takeUpload(
       written += blocks.length
     }
     const blocks = await take(upload.blocks)
-    return queue.enqueue(upload, blocks, (snapshot) => ({
-      ...sequences.stepFor(upload, route.id, snapshot, masking),
-      ...aboutOf({ queue, snapshots, masking }, upload, snapshot),
-    }))
+    // While the blocks were measured, a repeat of the upload may have come first.
+    return queue.requests.byId(upload.id) ?? commit(blocks)
   } catch (error) {
     // The sweep starts once this call has let go of the parts.
     if (written > 0) retention.dropLeftovers(error)

@@ -1,13 +1,12 @@
 import type { Failure, FusionError } from '../base/errors.ts'
 import { LIMITS } from '../config/limits.ts'
 import type { Route } from '../config/routes.ts'
-import type { TimelineEvent } from '../contract/overview.ts'
+import type { CallKind, TimelineEvent, Totals } from '../contract/overview.ts'
 import type { Outcome, Upload } from '../contract/request.ts'
 import type { WakeOutlook } from '../contract/wake.ts'
 import type { Retention } from '../journal/retention.ts'
-import type { Snapshot, Snapshots } from '../journal/snapshots.ts'
-import type { StoredBlock } from '../journal/stored-block.ts'
-import { admit, checkSize } from './admission.ts'
+import type { Snapshot } from '../journal/snapshots.ts'
+import { admit } from './admission.ts'
 import type { BrainFilter, BrainRow } from './brain-rows.ts'
 import type { Claim } from './claims.ts'
 import type { Candidate } from './match.ts'
@@ -19,31 +18,26 @@ import { Dispatcher } from './services/dispatcher.ts'
 import { startExpiry } from './services/expiry.ts'
 import { LostTime } from './services/lost-time.ts'
 import { type QueueOptions, Stores } from './stores.ts'
-import type { Tally } from './tally.ts'
 import { end, fail, release, renew, suspect } from './transitions.ts'
 import { type Waiting, waitingOf } from './waiting.ts'
 
 /** Requests, claims and deadlines. Each change is one transaction, and nobody hears of it before the commit. */
 export class Queue {
   readonly requests: RequestQueries
-  readonly tally: Tally
   readonly #stores: Stores
-  readonly #snapshots: Snapshots
   readonly #lostTime: LostTime
   readonly #deadlines: Deadlines
   readonly #dispatcher: Dispatcher
   readonly #stopExpiry: () => void
 
-  constructor(options: QueueOptions, snapshots: Snapshots, retention: Retention) {
+  constructor(options: QueueOptions, retention: Retention) {
     const stores = new Stores(options, () => {
       this.#lostTime.makeGood()
       this.#deadlines.enforce()
       this.#dispatcher.offerAgain()
     })
     this.requests = new RequestQueries(options.journal)
-    this.tally = stores.tally
     this.#stores = stores
-    this.#snapshots = snapshots
     this.#lostTime = new LostTime(stores)
     this.#deadlines = new Deadlines(stores, this.#lostTime)
     this.#dispatcher = new Dispatcher(stores, this.#lostTime)
@@ -87,29 +81,24 @@ export class Queue {
     return this.#stores.route(id)
   }
 
+  totals(): Totals {
+    return this.#stores.tally.read()
+  }
+
   // DSH's side.
 
-  /** The refusals that need no look at the snapshot. Returns the upload's route. */
+  /** The refusals that need no look at the snapshot. Returns the upload's route. Call it just before `enqueue` too. */
   admit(upload: Upload): Route {
+    this.#lostTime.makeGood()
     return admit(this.#stores, upload)
   }
 
-  /**
-   * Commits the snapshot and the request together. An id that is already known changes nothing.
-   * A step that has its answer from `stepFor` ends in the same commit, and no Brain sees it.
-   */
-  enqueue(upload: Upload, blocks: StoredBlock[], stepFor: (snapshot: Snapshot) => Placing): Request {
+  /** Call it in the transaction that stores the snapshot. A step that has its answer ends at once, and no Brain sees it. */
+  enqueue(upload: Upload, route: Route, snapshot: Snapshot, step: Placing): Request {
     const stores = this.#stores
-    const known = stores.requests.byId(upload.id)
-    if (known) return known
-    const route = this.admit(upload)
-    this.#lostTime.makeGood()
     const now = stores.clock.now()
     const { noWorkerSeconds, requestSeconds } = stores.settings.config.timeouts
     return stores.transaction(() => {
-      const snapshot = this.#snapshots.store(upload, blocks)
-      checkSize(route, upload, snapshot)
-      const step = stepFor(snapshot)
       const seq = stores.requests.insert(upload, route.id, snapshot, step, now, now + requestSeconds * 1000)
       stores.record(
         seq,
@@ -157,7 +146,27 @@ export class Queue {
     return waitingOf(this.#stores, request)
   }
 
-  // The Brains' side. Call these in a transaction, but for `poll`.
+  // The Brains' side. Call these in a transaction, but for `counted` and `poll`.
+
+  /** Counts a Brain's call in the commit of all else that it changes. One that throws is counted too. */
+  counted<Result>(call: () => Result, kindOf: (result: Result) => CallKind): Result {
+    const { tally } = this.#stores
+    try {
+      return this.transaction(() => {
+        const result = call()
+        tally.addCall(kindOf(result))
+        return result
+      })
+    } catch (error) {
+      tally.addUnsavedCall()
+      throw error
+    }
+  }
+
+  /** A poll that was counted as idle has got a page after all. */
+  countServedPoll(): void {
+    this.#stores.tally.servePoll()
+  }
 
   /** Holds a Brain until it is given a claim. `take` makes the first page, in the commit that makes the claim. */
   poll<Page>(candidate: Candidate, take: (claim: Claim) => Page, signal: AbortSignal): Promise<Page | PollEnd> {
@@ -195,7 +204,7 @@ export class Queue {
   /** Counts a page. Only a page that is `news` to the Brain renews its stall time, so one that loops goes suspect. */
   sent(claim: Claim, page: { index: number; count: number; bytes: number; news: boolean }): void {
     this.#stores.requests.countPage(claim.request, page.bytes)
-    this.tally.addBytes(page.bytes)
+    this.#stores.tally.addBytes(page.bytes)
     if (!page.news) return
     this.renew({ ...claim, state: page.index + 1 < page.count ? 'reading' : 'thinking' })
     this.#stores.record(claim.request, 'page', claim.brain, `${page.index + 1} of ${page.count}, ${page.bytes} bytes`)
@@ -250,6 +259,6 @@ export class Queue {
 
   #conclude(seq: number, outcome: Outcome, brain: string | null, detail?: string): void {
     end(this.#stores, seq, outcome, brain, detail)
-    if (outcome.type === 'decided') this.tally.addStep()
+    if (outcome.type === 'decided') this.#stores.tally.addStep()
   }
 }

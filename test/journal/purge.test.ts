@@ -22,11 +22,14 @@ const blockOf = (words) => ({
 })
 
 /** Journals a request whose history is `base` and then `words`, without counting tokens. */
-function add({ core: { queue } }, words, { base = null, isOpen = false } = {}) {
+function add({ core: { queue, gateway } }, words, { base = null, isOpen = false } = {}) {
   const [shared, entry] = [blockOf('A system prompt.'), blockOf(words)]
   const parts = { system: shared.hash, catalog: shared.hash, base, append: [entry.hash], blocks: [] }
   const upload = { id: randomUUID(), modelId: 'chatgpt', session: 'session', purpose: 'step', ...parts }
-  const request = queue.enqueue(upload, [shared, entry], () => ({ done: 0, skipped: null }))
+  const route = queue.admit(upload)
+  const request = queue.transaction(() =>
+    queue.enqueue(upload, route, gateway.snapshots.store(upload, [shared, entry]), { done: 0, skipped: null }),
+  )
   if (!isOpen) queue.fail(request, { code: 'brain_failed', message: words.slice(0, 200) })
   return { id: request.id, head: hashLink(base, entry.hash) }
 }

@@ -66,14 +66,14 @@ export class Chat {
     const wrong = { ...input, [field]: `${code.slice(0, at)}${code[at] === '7' ? '8' : '7'}${code.slice(at + 1)}` }
     if (field === 'cursor' && (readCursor(String(wrong.cursor)).cursor || this.#cursor.startsWith('wake'))) return
     const changesOf = (): number => journal.value<number>('SELECT total_changes()') ?? 0
-    const [changes, { calls }] = [changesOf(), core.queue.tally.read()]
+    const [changes, { calls }] = [changesOf(), core.queue.totals()]
     const reply = core.call({
       name,
       input: dice.chance(0.2) ? {} : wrong,
       chat: this.#hint,
       signal: AbortSignal.abort(),
     })
-    assert.equal(core.queue.tally.read().calls, calls + 1, 'a typo was not counted')
+    assert.equal(core.queue.totals().calls, calls + 1, 'a typo was not counted')
     assert.equal(changesOf(), changes + 1, 'a typo changed more of the journal than its count')
     void reply.then(({ header }) =>
       oracle.later(() => {

@@ -98,7 +98,7 @@ export class Oracle {
     const writes = journal.value('SELECT total_changes()')
     if (journal === this.#checked?.journal && writes === this.#checked.writes) return
     this.#checked = { journal, writes }
-    const totals = core.queue.tally.read()
+    const totals = core.queue.totals()
     const byKind = CALL_KINDS.reduce((sum, kind) => sum + Math.abs(totals[kind]), 0)
     assert.equal(byKind, totals.calls, 'the kinds of calls do not add up')
     const claims = journal.all<Claim>('SELECT nonce, request, conversation AS brain, state, repairs FROM claims')
