@@ -1,6 +1,5 @@
 import { EventEmitter, once } from 'node:events'
 import { setTimeout as delay } from 'node:timers/promises'
-import type { Header } from '../brain/reply.ts'
 import { type Connection, type ConnectionOptions, connect, type RawReply } from './connection.ts'
 import { Decoder, Forgotten, type HeldSnapshot, type Submission } from './decoder.ts'
 
@@ -29,7 +28,8 @@ export interface BrainOptions extends ConnectionOptions {
 
 export interface BrainReply extends RawReply {
   tool: string
-  header: Header
+  /** The reply's first line, as far as a chat needs it. */
+  header: Partial<Record<'outcome' | 'status' | 'cursor' | 'nonce' | 'page' | 'mark' | 'error', string>>
   body: string
   /** This is the answer to a call that was made twice on purpose. */
   repeat: boolean
