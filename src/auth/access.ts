@@ -194,7 +194,10 @@ export class Access extends EventEmitter<{ change: [] }> {
     return {
       publicUrl: url,
       connectorUrl: url && url + BRAIN_PATH,
-      tunnel: tunnel?.error && problem ? { ...tunnel, error: adviceIn(problem, language) } : tunnel,
+      tunnel:
+        tunnel?.error && problem
+          ? { ...tunnel, error: adviceIn(problem, language), advice: { problem: problem.problem, fix: problem.fix } }
+          : tunnel,
       oauth: this.#context.config().oauth.enabled,
       grants: this.grants().filter(isConnector).length,
       tokenUsed: this.#context.values.get('tokenUsedAt') === this.#tokenPlace(),

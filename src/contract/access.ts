@@ -1,4 +1,5 @@
 // The dashboard's page bundles this file.
+import type { Advice } from '../base/errors.ts'
 import { ACCESS } from './words/access.ts'
 import type { Language } from './words/language.ts'
 
@@ -17,6 +18,8 @@ export interface TunnelStatus {
   state: 'starting' | 'up' | 'down'
   /** Why it is down, and the fix. */
   error: string | null
+  /** The same in English, with the fix apart. */
+  advice?: Advice
 }
 
 export interface AccessStatus {

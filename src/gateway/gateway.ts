@@ -3,6 +3,7 @@ import type { Clock } from '../base/clock.ts'
 import type { Random } from '../base/codes.ts'
 import { FusionError } from '../base/errors.ts'
 import { checkDecision, type DecisionCheck } from '../contract/check-decision.ts'
+import type { Step } from '../contract/dashboard.ts'
 import type { RequestDetail, RequestView, SnapshotView } from '../contract/overview.ts'
 import type { Outcome, RequestEvent, Upload } from '../contract/request.ts'
 import type { Tool } from '../contract/snapshot.ts'
@@ -120,7 +121,7 @@ export class Gateway {
     return this.queue.requests.list(filter).map((request) => viewRequest(this.queue, request))
   }
 
-  stepTimes(count: number): ReturnType<Queue['requests']['stepTimes']> {
+  stepTimes(count: number): Step[] {
     return this.queue.requests.stepTimes(count)
   }
 

@@ -51,6 +51,12 @@ test('after `setup claude`, Claude Code has the skill and delegates, and uninsta
   await promisify(execFile)(CLAUDE_BIN, other, { env: user.env, cwd: user.cwd })
   expect(await setUp()).toMatchObject({ code: 0 })
 
+  writeFileSync(join(user.home, 'clients.json'), JSON.stringify({ codex: null }))
+  expect(await setUp()).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/clients\.json is damaged.*Delete it/s),
+  })
+
   // As 0.1.0 left it.
   const skill = join(folder, 'skills', 'delegate-to-dsh', 'SKILL.md')
   rmSync(skill)

@@ -2,9 +2,16 @@ export function count(amount: number, noun: string, nouns = `${noun}s`): string 
   return `${amount} ${amount === 1 ? noun : nouns}`
 }
 
+const UNITS = [
+  [999_950e6, 1e12, 'T'],
+  [999_950e3, 1e9, 'B'],
+  [999_950, 1e6, 'M'],
+  [1000, 1e3, 'K'],
+] as const
+
 /** Such as 950, 12.3K or 4M. `Intl` would add a tenth to the time of a command. */
 export function compact(amount: number): string {
-  const [size, unit] = amount >= 999_950 ? [1e6, 'M'] : amount >= 1000 ? [1e3, 'K'] : [1, '']
+  const [, size, unit] = UNITS.find(([from]) => amount >= from) ?? [0, 1, '']
   return `${Math.round((10 * amount) / size) / 10}${unit}`
 }
 

@@ -1,7 +1,6 @@
-import { styleText } from 'node:util'
+import { isDeepStrictEqual, styleText } from 'node:util'
 import which from 'which'
 import { attempt as orUndefined } from '../../../base/attempt.ts'
-import { type Advice, adviceText } from '../../../base/errors.ts'
 import { VERSION } from '../../../base/package-info.ts'
 import { type Config, readConfig, readRoutes } from '../../../config/config-files.ts'
 import { TUNNEL_TITLES } from '../../../config/tunnel.ts'
@@ -21,13 +20,9 @@ import { checkJournal, checkPermissions, checkPorts } from './state.ts'
 
 const COLOURS = { ok: 'green', skip: 'dim', warn: 'yellow', fail: 'red' } as const
 
-/** The one of the daemon's problems that the tunnel's check shows. */
-function tunnelAdvice({ tunnel, advice }: Status): Advice | undefined {
-  return advice.find((each) => tunnel?.error && adviceText(each).includes(tunnel.error))
-}
-
 function checkDaemon(report: StatusReport): Check | Check[] {
-  const advice = report.advice.filter((each) => !report.running || each !== tunnelAdvice(report))
+  // The tunnel has a check of its own.
+  const advice = report.advice.filter((each) => !report.running || !isDeepStrictEqual(each, report.tunnel?.advice))
   if (advice.length > 0) return advice.map((each) => fromAdvice(report.running ? 'warn' : 'fail', 'daemon', each))
   if (report.running) return ok('daemon', `Version ${report.version}, process ${report.pid}`)
   return fail('daemon', 'The daemon is not running.', 'Run `dsh-fusion start`.')
@@ -44,8 +39,7 @@ function checkTunnel({ tunnel, publicUrl }: Config, status: Status | undefined):
   const { command, missing } = tunnelCommand(tunnel)
   if (!which.sync(command, { nothrow: true })) return fromAdvice('fail', id, missing)
   if (!status?.tunnel) return skip(id, 'It starts with the daemon')
-  const advice = tunnelAdvice(status)
-  if (advice) return fromAdvice('fail', id, advice)
+  if (status.tunnel.advice) return fromAdvice('fail', id, status.tunnel.advice)
   return warn(id, `${title} is still starting.`, 'Try again in a moment, or see `dsh-fusion logs`.')
 }
 

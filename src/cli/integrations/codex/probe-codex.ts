@@ -5,6 +5,7 @@ import { existsSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { spawn } from 'cross-spawn'
+import { JSONRPCClient } from 'json-rpc-2.0'
 import { stringify } from 'smol-toml'
 import { z } from 'zod'
 import { messageOf } from '../../../base/errors.ts'
@@ -59,11 +60,6 @@ export async function checkWaking(codex: Codex, codexHome: string): Promise<Chec
   return warn('codex.wake', problem, 'Run `codex features enable daemon_auto_start`, or upgrade Codex.')
 }
 
-const replySchema = z.object({
-  id: z.unknown().optional(),
-  error: z.object({ message: z.string() }).optional(),
-  result: z.unknown().optional(),
-})
 const serverSchema = z.object({ name: z.string(), tools: z.looseObject({}), toolsError: z.string().nullish() })
 
 function toolsProblem(result: unknown): string | undefined {
@@ -83,19 +79,24 @@ export function connectionProblem(home: string, codex: Codex, entry: Entry): Pro
     const ended = once(child, 'close').then(() => '', messageOf)
     const log = text(child.stderr).catch(messageOf)
     child.stdin.on('error', () => {})
-    const send = (message: object): unknown => child.stdin.write(`${JSON.stringify(message)}\n`)
-    try {
-      send({ id: 1, method: 'initialize', params: { clientInfo: { name: 'dsh_fusion', version: VERSION } } })
+    const send = (message: object): void => void child.stdin.write(`${JSON.stringify(message)}\n`)
+    const rpc = new JSONRPCClient(send)
+    const listen = async (): Promise<void> => {
       for await (const line of jsonLines(child.stdout)) {
-        const { id, error, result } = replySchema.safeParse(line.startsWith('{') && JSON.parse(line)).data ?? {}
-        if (error) return error.message
-        if (id === 2) return toolsProblem(result)
-        if (id === 1) {
-          send({ method: 'initialized' })
-          send({ id: 2, method: 'mcpServerStatus/list', params: { detail: 'toolsAndAuthOnly' } })
-        }
+        const message = line.startsWith('{') && JSON.parse(line)
+        if (message && message.method === undefined) rpc.receive(message)
       }
-      return ((await ended) || (await log)).trim().split('\n').at(-1) || 'its app server ended without an answer'
+      throw new Error(
+        ((await ended) || (await log)).trim().split('\n').at(-1) || 'its app server ended without an answer',
+      )
+    }
+    listen().catch((error) => rpc.rejectAllPendingRequests(messageOf(error)))
+    try {
+      await rpc.request('initialize', { clientInfo: { name: 'dsh_fusion', version: VERSION } })
+      send({ method: 'initialized' })
+      return toolsProblem(await rpc.request('mcpServerStatus/list', { detail: 'toolsAndAuthOnly' }))
+    } catch (error) {
+      return messageOf(error)
     } finally {
       child.stdin.end()
       child.stdout.resume()

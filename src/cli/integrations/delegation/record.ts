@@ -1,17 +1,19 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
+import { z } from 'zod'
 import { FusionError } from '../../../base/errors.ts'
 import { replaceFile } from '../../../base/write-file.ts'
 
 /** What set-up has changed outside the state folder, so that `uninstall` finds it from any shell. */
-interface ClientRecord {
+const recordSchema = z.object({
   /** By Codex home. `skill` is the hash of the skill as it was installed. */
-  codex: Record<string, { skill: string; madeConfig: boolean }>
+  codex: z.record(z.string(), z.object({ skill: z.string(), madeConfig: z.boolean() })).default(() => ({})),
   /** The values of CLAUDE_CONFIG_DIR, with '' for none. */
-  claude: string[]
+  claude: z.array(z.string()).default(() => []),
   /** For each of those, the hash of the skill as it was installed. */
-  claudeSkills: Record<string, string>
-}
+  claudeSkills: z.record(z.string(), z.string()).default(() => ({})),
+})
+type ClientRecord = z.infer<typeof recordSchema>
 
 function recordFile(home: string): string {
   return join(home, 'clients.json')
@@ -20,12 +22,7 @@ function recordFile(home: string): string {
 export function readRecord(home: string): ClientRecord {
   const file = recordFile(home)
   try {
-    return {
-      codex: {},
-      claude: [],
-      claudeSkills: {},
-      ...(existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : {}),
-    }
+    return recordSchema.parse(existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : {})
   } catch (cause) {
     throw new FusionError('bad_config', `${file} is damaged.`, 'Delete it, then run this again.', { cause })
   }
