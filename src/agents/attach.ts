@@ -21,7 +21,7 @@ export async function attachStored(parts: Attaching, sessionId: string, caller: 
   const { store, hosts, ceiling, workspaces, findDsh } = parts
   if (!store.attachedTo(sessionId)) {
     const { kind: host } = await findDsh()
-    const { title, ...session } = await hosts.of(host).findConversation(sessionId)
+    const { title, ...session } = await hosts.of(host).findSession(sessionId)
     const place = { id: newId(), cwd: realFolder(session.cwd) }
     ceiling.check(caller, session.permission, place.cwd)
     // Another call may have attached it meanwhile.

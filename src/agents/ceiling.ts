@@ -26,8 +26,8 @@ function foldersOf(caller: Caller, cwd: string): { name: string; folders: string
   const sandbox = sandboxOf(caller)
   if (sandbox?.permission === 'danger-full-access') return undefined
   if (sandbox) {
-    const own = sandbox.permission === 'read-only' && sandbox.cwd ? [sandbox.cwd] : []
-    return { name: sandbox.cwd ?? 'which Codex did not name', folders: [...writableAround(sandbox, cwd), ...own] }
+    const readable = sandbox.permission === 'read-only' && sandbox.cwd ? [sandbox.cwd] : []
+    return { name: sandbox.cwd ?? 'which Codex did not name', folders: [...writableAround(sandbox, cwd), ...readable] }
   }
   // A desktop app starts its servers in the home folder or at the top of the disk, which is no choice of a project.
   const folders = clientOf(caller)
@@ -103,8 +103,8 @@ export class Ceiling {
   checkFiles(caller: Caller, files: string[]): void {
     const opened = this.#options.config().roots.map(realPath)
     const isOpen = (file: string): boolean => {
-      const own = foldersOf(caller, file)
-      return !own || [...own.folders, ...opened].some((folder) => isWithin(folder, file))
+      const reach = foldersOf(caller, file)
+      return !reach || [...reach.folders, ...opened].some((folder) => isWithin(folder, file))
     }
     const closed = files.find((file) => !isOpen(file))
     if (closed) refuse(`${closed} is outside what you may write.`, 'Ask the user to do this with `dsh-fusion agents`.')
@@ -120,13 +120,13 @@ export class Ceiling {
     if (held || cwd === dirname(cwd)) {
       refuse(`An agent may not write in ${cwd}, which holds ${held ?? 'a whole drive'}.`, 'Name a project folder.')
     }
-    const own = foldersOf(caller, cwd)
-    const roots = [...(own?.folders ?? [parse(cwd).root]), ...config.roots.map(realPath)]
+    const reach = foldersOf(caller, cwd)
+    const roots = [...(reach?.folders ?? [parse(cwd).root]), ...config.roots.map(realPath)]
     const [root] = roots.filter((one) => isWithin(one, cwd)).sort((a, b) => b.length - a.length)
     if (!root) {
       const fix =
         'Name a folder inside it, use read-only, or ask the user to add this one to agents.roots in config.json.'
-      refuse(`${cwd} is outside what your workspace (${own?.name}) may write.`, fix)
+      refuse(`${cwd} is outside what your workspace (${reach?.name}) may write.`, fix)
     }
     const kept = protectedBetween(root, cwd, protectedNames(config))
     if (kept) {

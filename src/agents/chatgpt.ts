@@ -27,9 +27,9 @@ export function modelFor(order: Partial<Model>, config: AgentsConfig, routes: Ro
 
 /** Of the `open` model calls, the one of these sessions that no chat is at work on. */
 export function chatWaitOf(open: RequestView[], sessions: string[]): ChatWait | null {
-  const own = new Set(sessions.flatMap((session) => [session, reviewSessionOf(session)]))
+  const withReviews = new Set(sessions.flatMap((session) => [session, reviewSessionOf(session)]))
   for (const { session, route, waiting } of open) {
-    if (!own.has(session) || !waiting || waiting.reason === 'reading' || waiting.reason === 'thinking') continue
+    if (!withReviews.has(session) || !waiting || waiting.reason === 'reading' || waiting.reason === 'thinking') continue
     return { route, reason: waiting.reason, message: waiting.message }
   }
   return null

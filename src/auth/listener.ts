@@ -31,13 +31,13 @@ export function protectListener(app: FastifyInstance, { issuer, log }: AuthConte
   app.addHook('onRequest', (request, reply, next) => {
     const { host = '', origin } = request.headers
     const hostname = host.toLowerCase().replace(/:\d+$/, '')
-    const own = isLoopback(hostname) ? `http://${host}` : undefined
+    const loopback = isLoopback(hostname) ? `http://${host}` : undefined
     // A proxy's `Referrer-Policy: no-referrer` hides a form's origin. Other sites are kept out by the login's cookie.
     const hidden = LOGIN_ROUTES.includes(request.routeOptions.url ?? '') ? 'null' : undefined
     reply.raw.setHeader('x-content-type-options', 'nosniff')
     if (!isLoopback(hostname) && hostname !== new URL(issuer()).hostname) {
       refuse(reply, 403, 'forbidden_host', (words) => words.otherHost)
-    } else if (origin !== undefined && ![own, hidden, issuer(), ...KNOWN_ORIGINS].includes(origin)) {
+    } else if (origin !== undefined && ![loopback, hidden, issuer(), ...KNOWN_ORIGINS].includes(origin)) {
       refuse(reply, 403, 'forbidden_origin', (words) => words.otherOrigin)
     } else if (!request.is404) {
       next()

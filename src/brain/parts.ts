@@ -105,16 +105,16 @@ function foldedEntry(change: Change): Part {
 }
 
 /** The changes that are the Brain's own last decision, with their places in it. It may hold one action twice. */
-function ownAmong(changes: Change[], base: Base | null): Map<Change, number> {
-  const own = new Map<Change, number>()
+function decidedAmong(changes: Change[], base: Base | null): Map<Change, number> {
+  const decided = new Map<Change, number>()
   let next = 0
   for (const change of changes) {
     const index = base?.decision.indexOf(hashOf(change.block.hash), next) ?? -1
     if (index < 0) continue
-    own.set(change, index)
+    decided.set(change, index)
     next = index + 1
   }
-  return own
+  return decided
 }
 
 /** The Brain's last submit may be a reworded repeat, a summary or another session's, so a decision is named by its place. */
@@ -128,13 +128,13 @@ function skippedParts(
   { skipped, purpose }: Request,
   base: Base | null,
   delta: Delta,
-  own: Map<Change, number>,
+  decided: Map<Change, number>,
 ): Part[] {
   if (skipped) return [{ line: 'not run', name: 'not run', text: plainText(skipped) }]
   const planned = (base?.decision.length ?? 0) - 1
   const last = delta.changes.findLast(({ block }) => block.label.role === 'action' || block.label.role === 'assistant')
   // Another Brain may have decided since.
-  const done = last && own.get(last)
+  const done = last && decided.get(last)
   if (purpose === 'one-off' || delta.withdrawn.length > 0 || !done || done >= planned) return []
   return [{ line: 'not run', text: plainText(`From action ${done + 1} on, the last decision did not run.`) }]
 }
@@ -147,10 +147,10 @@ export function withMaskNote(parts: Part[]): Part[] {
 export function partsOf(snapshots: Snapshots, request: Request, inputs: PlanInputs, delta: Delta): Part[] {
   const base = delta.full ? null : inputs.from
   const old = inputs.fold ? foldedAmong(delta.changes, request.done, inputs.fold) : []
-  const own = ownAmong(delta.changes, base)
-  const folded = new Set([...old].filter((change) => !own.has(change)))
+  const decided = decidedAmong(delta.changes, base)
+  const folded = new Set([...old].filter((change) => !decided.has(change)))
   const entries = delta.changes.flatMap((change) => {
-    const index = own.get(change)
+    const index = decided.get(change)
     if (base && index !== undefined) return ownEntry(change, index, base)
     return folded.has(change) ? foldedEntry(change) : wholeEntry(snapshots, change)
   })
@@ -163,7 +163,7 @@ export function partsOf(snapshots: Snapshots, request: Request, inputs: PlanInpu
     ...(needsRules ? [rules(snapshots, request, inputs)] : []),
     ...delta.withdrawn.map(([from, to]) => ({ line: `#${from}${to > from ? ` to #${to}` : ''} withdrawn` })),
     ...entries,
-    ...skippedParts(request, base, delta, own),
+    ...skippedParts(request, base, delta, decided),
     ...(folded.size > 0 ? [{ line: `note: ${FOLD_NOTE}` }] : []),
   ])
 }

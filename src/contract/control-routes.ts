@@ -3,7 +3,13 @@ import type { Readable } from 'node:stream'
 import { z } from 'zod'
 import type { GrantView } from './access.ts'
 import type { AgentEvent, AgentStatus, AgentsProbe, AgentView, DiffPage, Landed, RunResult } from './agents.ts'
-import { type AgentDetail, type AgentDiff, type DashboardState, viewQuerySchema, type WorkDetail } from './dashboard.ts'
+import {
+  type AgentDetail,
+  type AgentDiff,
+  type DashboardState,
+  type SummaryWithTimeline,
+  viewQuerySchema,
+} from './dashboard.ts'
 import { CHOICES, LANDINGS } from './landings.ts'
 import type { Overview, RequestDetail, RequestView, SnapshotView } from './overview.ts'
 import { requestEventSchema, type Upload } from './request.ts'
@@ -122,7 +128,7 @@ export const CONTROL_ROUTES = {
   'GET /dashboard/api/live': { input: viewQuerySchema, lines: typed<DashboardState>() },
   /** A route's starting message, or with no route the wake message. */
   'GET /dashboard/api/message': { input: z.object({ route: z.string().optional() }), reply: typed<{ text: string }>() },
-  'GET /dashboard/api/requests/:id': { reply: typed<WorkDetail>() },
+  'GET /dashboard/api/requests/:id': { reply: typed<SummaryWithTimeline>() },
   'GET /dashboard/api/requests/:id/snapshot': { reply: typed<SnapshotView>() },
   'POST /dashboard/api/requests/:id/cancel': { reply: typed<RequestView>() },
   'POST /dashboard/api/brains/:id/retire': { reply: nothing },

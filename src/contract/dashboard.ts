@@ -46,8 +46,8 @@ export interface ActionView {
   exit?: number | null
 }
 
-/** A request as the work that it stands for. It holds masked snapshot text, so only a signed-in page gets it. */
-export interface Work extends RequestView {
+/** A request with its session's name and what was decided. It holds masked snapshot text, so only a signed-in page gets it. */
+export interface RequestSummary extends RequestView {
   /** It is DSH's Auto review of an action of `session`. */
   isReview: boolean
   project: string | null
@@ -62,7 +62,7 @@ export interface Moment extends Omit<TimelineEvent, 'detail'> {
   numbers: number[]
 }
 
-export interface WorkDetail extends Work {
+export interface SummaryWithTimeline extends RequestSummary {
   timeline: Moment[]
 }
 
@@ -77,10 +77,10 @@ export interface DashboardState {
   /** The daemon's time, which all other times here are by. */
   now: number
   status: Status
-  open: Work[]
-  requests: Work[]
+  open: RequestSummary[]
+  requests: RequestSummary[]
   /** The newest request, whatever `requests` is filtered by. */
-  latest: Work | null
+  latest: RequestSummary | null
   /** The latest decisions, oldest first. */
   steps: Step[]
   agents: AgentView[]

@@ -43,14 +43,14 @@ function put(holder: Holder, key: PropertyKey, value: unknown): void {
   else Object.defineProperty(holder, key, { value, enumerable: true, writable: true, configurable: true })
 }
 
-const own = (holder: unknown, key: PropertyKey): unknown =>
+const fieldOf = (holder: unknown, key: PropertyKey): unknown =>
   isHolder(holder) && Object.hasOwn(holder, key) ? holder[key] : undefined
 
 function changeAt(root: unknown, fault: Fault): Change[] {
-  const holder = fault.slice(0, -1).reduce(own, root)
+  const holder = fault.slice(0, -1).reduce(fieldOf, root)
   const key = fault.at(-1)
   if (key === undefined || !isHolder(holder)) return []
-  const sent = own(holder, key)
+  const sent = fieldOf(holder, key)
   // An empty object is refused for the keys that it lacks.
   if (sent === undefined) return isBlank(holder) ? changeAt(root, fault.slice(0, -1)) : []
   const meant = isBlank(sent) && !Array.isArray(holder) ? undefined : unpack(sent)
@@ -80,7 +80,7 @@ export function asMeant<T>(sent: T, faultsOf: (value: T) => Fault[]): T {
   // A change that gained nothing is taken back: the argument is required, or only a union's other branch refused it.
   const trials = changes.reverse().slice(0, TRIAL_CHARACTERS / JSON.stringify(sent ?? null).length)
   for (const { fault, holder, key, sent } of trials) {
-    const meant = own(holder, key)
+    const meant = fieldOf(holder, key)
     // The faults inside an unpacked list or object say more than that it came as a string.
     const fits = isHolder(meant) && !faults.some((other) => JSON.stringify(other) === JSON.stringify(fault))
     put(holder, key, sent)
@@ -109,6 +109,6 @@ const toolCallSchema = lenient(
 
 /** An MCP message, in which all of a tool call's `arguments` may be null or one string. */
 export function messageAsMeant(message: unknown): unknown {
-  const isCall = own(message, 'method') === 'tools/call' && withinNesting(message, 2 * LIMITS.nesting)
+  const isCall = fieldOf(message, 'method') === 'tools/call' && withinNesting(message, 2 * LIMITS.nesting)
   return (isCall && toolCallSchema.safeParse(message).data) || message
 }

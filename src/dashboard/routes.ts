@@ -61,14 +61,14 @@ interface DashboardParts extends Subjects, WakeParts {
 }
 
 function stateOf(parts: DashboardParts, { requests, agents, state }: ViewQuery, language: Language): DashboardState {
-  const { work } = parts.gateway
+  const { summaries } = parts.gateway
   return {
     now: parts.clock.now(),
     status: parts.status(language),
-    open: work.open(),
+    open: summaries.open(),
     // One more than is shown, which tells the page that there are more.
-    requests: work.list(requests + 1, state),
-    latest: work.list(1)[0] ?? null,
+    requests: summaries.list(requests + 1, state),
+    latest: summaries.list(1)[0] ?? null,
     steps: parts.gateway.stepTimes(CHART_STEPS),
     agents: parts.agents.list({}, agents + 1),
     pluginLoads: readLoads(parts.home),
@@ -122,7 +122,7 @@ export function addDashboardRoutes(control: FastifyInstance, parts: DashboardPar
     add('GET /dashboard/api/message', ({ input: { route } }) => ({
       text: route === undefined ? wakeMessage() : startMessage(findRoute(settings.routes, route).bindingKey),
     }))
-    add('GET /dashboard/api/requests/:id', ({ id }) => gateway.work.detail(id))
+    add('GET /dashboard/api/requests/:id', ({ id }) => gateway.summaries.detail(id))
     add('GET /dashboard/api/requests/:id/snapshot', ({ id, request }) => gateway.snapshot(id, languageOf(request)))
     add('POST /dashboard/api/requests/:id/cancel', ({ id }) => gateway.cancel(id))
     add('POST /dashboard/api/brains/:id/retire', ({ id }) => brains.retire(id))

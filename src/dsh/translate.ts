@@ -153,14 +153,14 @@ export class Translator {
   }
 
   async #learn(message: Message, reasons: Reasons, readImage: ReadImage): Promise<Part[]> {
-    let lasting = Object.isFrozen(message)
+    let isCacheable = Object.isFrozen(message)
     const parts = await partsOf(message, this.#decided, async (image) => {
       const loaded = reasons.get(image) ?? (await readImage(image.attachment))
-      if (!loaded) lasting = false
+      if (!loaded) isCacheable = false
       return loaded ?? 'DSH could not read it'
     })
     const images = imagesIn(message.content)
-    if (lasting) this.#known.set(message, { parts, images, reasons: images.map((image) => reasons.get(image)) })
+    if (isCacheable) this.#known.set(message, { parts, images, reasons: images.map((image) => reasons.get(image)) })
     return parts
   }
 }

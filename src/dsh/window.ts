@@ -13,8 +13,8 @@ const policySchema = z.object({
 
 function headroomIn(config: unknown, model: string): number {
   const policy = policySchema.safeParse(config).data
-  const own = policy?.modelPolicies?.find((each) => each.provider === 'fusion' && each.model === model)
-  return own?.headroomTokens ?? policy?.headroomTokens ?? DEFAULT_HEADROOM
+  const forModel = policy?.modelPolicies?.find((each) => each.provider === 'fusion' && each.model === model)
+  return forModel?.headroomTokens ?? policy?.headroomTokens ?? DEFAULT_HEADROOM
 }
 
 /**

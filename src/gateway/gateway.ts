@@ -20,9 +20,9 @@ import type { Masking } from './masking/masker.ts'
 import { maskProblems } from './masks.ts'
 import { Outcomes } from './outcomes.ts'
 import { Sequences } from './sequences.ts'
+import { Summaries } from './summaries.ts'
 import { recallUnmasked } from './unmasked.ts'
 import { viewRequest, viewSnapshot } from './views.ts'
-import { WorkLog } from './work.ts'
 
 export interface GatewayOptions extends QueueOptions {
   /** The daemon's own secrets. */
@@ -38,7 +38,7 @@ export class Gateway {
   readonly snapshots: Snapshots
   readonly retention: Retention
   readonly queue: Queue
-  readonly work: WorkLog
+  readonly summaries: Summaries
   readonly #options: GatewayOptions
   readonly #outcomes: Outcomes
   readonly #sequences: Sequences
@@ -55,7 +55,7 @@ export class Gateway {
     this.queue = new Queue(options, this.retention)
     this.#outcomes = new Outcomes(clock, () => settings.config.staticToken)
     this.#sequences = new Sequences(this.queue, this.snapshots, this.#outcomes)
-    this.work = new WorkLog(this.queue, this.snapshots, this.#outcomes)
+    this.summaries = new Summaries(this.queue, this.snapshots, this.#outcomes)
     this.routesChanged()
   }
 

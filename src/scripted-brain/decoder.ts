@@ -189,12 +189,12 @@ export class Decoder {
     else if (entry) {
       const [, number, role = '', answers, name, failed, part, after, folded] = entry
       const decision = this.#decisions.get(session)
-      const own = decision?.after === Number(after) ? decision.parts : []
+      const decided = decision?.after === Number(after) ? decision.parts : []
       entries.set(Number(number), {
         ...{ number: Number(number), role, failed: Boolean(failed), images: [] },
         ...(name && { name }),
         ...(answers && { answers: Number(answers) }),
-        text: part ? need(own[Number(/\d+/.exec(part) ?? 0)], `its decision after #${after}`) : (folded ?? text),
+        text: part ? need(decided[Number(/\d+/.exec(part) ?? 0)], `its decision after #${after}`) : (folded ?? text),
         ...(folded && { folded: true }),
       })
     }

@@ -54,12 +54,17 @@ export function matchBrains<Chat extends TimedChat>(chats: Chat[], brains: Brain
  * The Brain of another route that a chat is, if its latest turn shows one: no Brain of its own route called in it, and
  * exactly one other began and ended with it. A match that later calls disprove is given up.
  */
-export function strayBrain(chat: TimedChat, chats: TimedChat[], own: BrainView[], others: BrainView[]): string | null {
+export function strayBrain(
+  chat: TimedChat,
+  chats: TimedChat[],
+  ofRoute: BrainView[],
+  others: BrainView[],
+): string | null {
   const { turn } = chat
   if (turn?.to == null) return chat.brain
   if (chat.brain !== null)
     return others.some((one) => one.id === chat.brain && calledAfter(one, turn)) ? null : chat.brain
-  if (suspectsOf(chat, chats, own).length > 0) return null
+  if (suspectsOf(chat, chats, ofRoute).length > 0) return null
   const [sole, second] = suspectsOf(chat, chats, others).filter(({ turnStartedAt }) => turnStartedAt >= turn.from)
   return sole && !second ? sole.id : null
 }

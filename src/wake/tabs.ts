@@ -102,10 +102,10 @@ export class Tabs implements Channel {
 
   /** Finds out that a chat serves another route than the one that it is bound to. */
   #findStray(chat: TabChat, routes: RouteView[]): void {
-    const { true: own = [], false: others = [] } = Object.groupBy(routes, ({ id }) => `${id === chat.route}` as const)
-    if (own.length === 0 || (chat.brain !== null && !chat.brainIn(others))) return
+    const { true: bound = [], false: others = [] } = Object.groupBy(routes, ({ id }) => `${id === chat.route}` as const)
+    if (bound.length === 0 || (chat.brain !== null && !chat.brainIn(others))) return
     const brainsOf = (some: RouteView[]): BrainView[] => some.flatMap(({ brains }) => brains)
-    const brain = strayBrain(chat, this.#bound, brainsOf(own), brainsOf(others))
+    const brain = strayBrain(chat, this.#bound, brainsOf(bound), brainsOf(others))
     if (brain === chat.brain) return
     chat.brain = brain
     chat.save()

@@ -48,8 +48,8 @@ function preferred(chats: Chat[], route: RouteView, waiting: RequestView[]): Cha
 /** One wake at a time on a route: that spares turns, and leaves no doubt about which Brain answered it. */
 function wakeOne(route: RouteView, waiting: RequestView[], scene: Scene): void {
   if (waiting.length === 0 || route.brains.some(isListening)) return
-  const own = scene.chats.filter((chat) => chat.route === route.id)
-  const byStatus = Map.groupBy(own, (chat) => chat.status(scene))
+  const chats = scene.chats.filter((chat) => chat.route === route.id)
+  const byStatus = Map.groupBy(chats, (chat) => chat.status(scene))
   if (byStatus.has('waking')) return
   const ready = byStatus.get('idle')?.filter((chat) => chat.isReady(scene)) ?? []
   preferred(ready, route, waiting)?.wake(scene.now)

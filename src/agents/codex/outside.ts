@@ -27,7 +27,7 @@ export interface OutsideOptions extends Pick<HostOptions, 'clock' | 'log'> {
 }
 
 /** In how many ms to look again, or undefined when nothing is left to do. */
-type Next = number | undefined
+type PauseMs = number | undefined
 
 /** From outside, a running turn reads `interrupted`, but has not ended. */
 const isRunning = ({ turns: [last] }: Thread): boolean => last !== undefined && !last.completedAt
@@ -76,7 +76,7 @@ export class OutsideThreads {
   }
 
   /** Does whatever is due. Afterwards each result is held, or on its way, or waits for the next look. */
-  async look(threadId: string): Promise<Next> {
+  async look(threadId: string): Promise<PauseMs> {
     const failures = this.#failures.get(threadId) ?? 0
     this.#failures.delete(threadId)
     const next = await this.#look(threadId).catch((error) => {
@@ -130,7 +130,7 @@ export class OutsideThreads {
     }
   }
 
-  async #look(threadId: string): Promise<Next> {
+  async #look(threadId: string): Promise<PauseMs> {
     const pointed = this.#store.pointed(threadId)
     if (pointed) return this.#followPointer(await this.#use(threadId, pointed.codexHome), threadId, pointed.at)
     const due = this.#due(threadId)
@@ -146,7 +146,7 @@ export class OutsideThreads {
     return this.#point(await this.#use(threadId, first.codexHome), threadId)
   }
 
-  async #point(server: AppServer, threadId: string): Promise<Next> {
+  async #point(server: AppServer, threadId: string): Promise<PauseMs> {
     const unloadMs = await unloadDelayMs(server)
     const thread = await readThread(server, threadId)
     const due = this.#due(threadId)
@@ -168,11 +168,11 @@ export class OutsideThreads {
   }
 
   /** Any call that the turn makes takes the results with it. */
-  #awaitTurn(thread: Thread, due: Completion[]): Next {
+  #awaitTurn(thread: Thread, due: Completion[]): PauseMs {
     return this.#isYoung(thread.updatedAt * 1000, PATIENCE_MS) ? LOOK_MS : this.#hold(due, 'unreachable', thread)
   }
 
-  async #followPointer(server: AppServer, threadId: string, at: number): Promise<Next> {
+  async #followPointer(server: AppServer, threadId: string, at: number): Promise<PauseMs> {
     const queued = await queuedPointer(server, threadId)
     const thread = await readThread(server, threadId)
     const due = this.#due(threadId).filter(({ pointedAt }) => pointedAt !== null)

@@ -25,8 +25,8 @@ function processes(): string[] {
 
 /** A process can lower its limit further, and a daemon that an agent started has the mark itself. */
 function markedAmong(pids: string[]): string[] {
-  const own = Math.min(lockLimit('self'), 2 * LOWEST_MARK)
-  return pids.filter((pid) => lockLimit(pid) < own)
+  const daemonLimit = Math.min(lockLimit('self'), 2 * LOWEST_MARK)
+  return pids.filter((pid) => lockLimit(pid) < daemonLimit)
 }
 
 /** Undefined for a living process that does not show its files. */

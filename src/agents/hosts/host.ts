@@ -28,7 +28,7 @@ export interface HostOptions {
   findDsh(kind?: HostKind): Promise<AgentDsh>
 }
 
-export type Conversation = AgentChoices & { cwd: string; title?: string }
+export type UserSession = AgentChoices & { cwd: string; title?: string }
 
 /** Where agents run. */
 export interface Host {
@@ -44,7 +44,7 @@ export interface Host {
   /** Whether DSH can sign in to this provider. Null if it does not say. */
   hasKey(provider: string): Promise<boolean | null>
   /** A conversation that DSH has stored, and that `run` can continue. */
-  findConversation(sessionId: string): Promise<Conversation>
+  findSession(sessionId: string): Promise<UserSession>
   run(assignment: Assignment): Execution
   /** Ends DSH now, unless it has work. */
   stopIfUnused(): Promise<void>

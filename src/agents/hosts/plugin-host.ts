@@ -5,7 +5,7 @@ import type { AgentChoices, RunOrder } from '../../contract/agents-host.ts'
 import { hostEnvironment } from '../confinement/launch.ts'
 import type { Assignment } from '../execution.ts'
 import { type Ending, LogReader, outOfSteps } from './dsh-log.ts'
-import type { AgentDsh, Conversation, Host, HostOptions } from './host.ts'
+import type { AgentDsh, Host, HostOptions, UserSession } from './host.ts'
 import { writeHostProfile } from './host-profile.ts'
 import { PluginProcess } from './plugin-process.ts'
 import { type Confine, type HostedRun, WarmHost } from './warm-host.ts'
@@ -28,7 +28,7 @@ export class PluginHost extends WarmHost<PluginProcess> implements Host {
     return this.use((process) => process.call('hasKey', { provider }))
   }
 
-  async findConversation(): Promise<Conversation> {
+  async findSession(): Promise<UserSession> {
     const problem = 'The DSH that hosts agents cannot reopen a conversation of yours. `dsh-fusion doctor` names it.'
     throw new FusionError('bad_request', problem, 'Give `web_url`, to attach through a running DSH Web 0.1.')
   }

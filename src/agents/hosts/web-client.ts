@@ -4,7 +4,7 @@ import { z } from 'zod'
 import { FusionError } from '../../base/errors.ts'
 import { fetch } from '../../base/fetch.ts'
 import { PERMISSIONS, type Permission } from '../../contract/agents.ts'
-import type { Conversation } from './host.ts'
+import type { UserSession } from './host.ts'
 
 const CALL_MS = 20_000
 
@@ -64,7 +64,7 @@ export async function readSession(url: string, sessionId: string): Promise<{ per
   return { permission, title: title ?? undefined }
 }
 
-export async function describeSession(url: string, sessionId: string): Promise<Conversation> {
+export async function describeSession(url: string, sessionId: string): Promise<UserSession> {
   const { items } = await callWeb(url, 'session.list', {}, z.object({ items: z.array(summary) }))
   const session = items.find((item) => item.sessionId === sessionId)
   if (!session?.cwd) {

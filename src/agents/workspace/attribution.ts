@@ -17,7 +17,7 @@ export async function withoutLanded(
   git: GitStore,
   changes: Change[],
   landed: Change[],
-): Promise<{ own: Change[]; overwritten: string[] }> {
+): Promise<{ unlanded: Change[]; overwritten: string[] }> {
   const byPath = new Map(changes.map((change) => [change.path, change]))
   const overwritten = new Set<string>()
   for (const [path, steps] of Map.groupBy(landed, (step) => step.path)) {
@@ -34,7 +34,7 @@ export async function withoutLanded(
     }
     byPath.set(path, { path, from, to })
   }
-  return { own: [...byPath.values()].filter(({ from, to }) => from !== to), overwritten: [...overwritten] }
+  return { unlanded: [...byPath.values()].filter(({ from, to }) => from !== to), overwritten: [...overwritten] }
 }
 
 /** A step that is still in a file can be taken out of it. */

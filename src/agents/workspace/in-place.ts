@@ -34,14 +34,14 @@ export async function endInPlace(folders: Folders, record: WorkRecord, witness?:
     excess = `Which files it added is not known: ${error.message}`
     return checkpoints.take(root, before, true)
   })
-  const { own, overwritten } = await withoutLanded(git, await checkpoints.between(before, after), landed)
+  const { unlanded, overwritten } = await withoutLanded(git, await checkpoints.between(before, after), landed)
   // Our own writing has replaced the time that would tell whose change it was.
   const merged = new Set(landed.map(({ path }) => path))
-  const { changes = [], others = [] } = Object.groupBy(own, (change) =>
+  const { changes = [], others = [] } = Object.groupBy(unlanded, (change) =>
     witness && !merged.has(change.path) && isByOthers(root, change, witness) ? 'others' : 'changes',
   )
-  const isOwn = coveredBy(changes.map(({ path }) => path))
-  const conflicts = shown(record, overwritten.filter(isOwn))
+  const isByRun = coveredBy(changes.map(({ path }) => path))
+  const conflicts = shown(record, overwritten.filter(isByRun))
   const unprotected = [...before.leftOut, ...before.repositories.map((path) => childOf(path, '.git'))]
   const lost = unprotected.filter((path) => !statOf(root, path))
   const unseen = [...(witness?.named ?? [])].filter(coveredBy(['..', ...after.leftOut]))
@@ -50,8 +50,8 @@ export async function endInPlace(folders: Folders, record: WorkRecord, witness?:
     conflicts.length > 0 && "It changed lines that another agent's merge had just written. dsh_undo brings them back.",
     lost.length > 0 && `Removed, and in no checkpoint: ${listed(shown(record, lost))}.`,
     unseen.length > 0 && `Written outside the checkpoints, and so past undoing: ${listed(shown(record, unseen))}.`,
-    own.length > 0 && shared && SHARED,
-    own.length > 0 && !witness && UNWITNESSED,
+    unlanded.length > 0 && shared && SHARED,
+    unlanded.length > 0 && !witness && UNWITNESSED,
   ].filter(Boolean)
   const report: WorkReport = {
     files_changed: shown(record, [...changes, ...unseen]),

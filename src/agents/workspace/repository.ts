@@ -9,13 +9,13 @@ import { isWithin, realPath } from '../../base/paths.ts'
 import type { GitStore } from './git.ts'
 import { parentsOf, pathIn } from './paths.ts'
 
-/** A worktree or a submodule has a `.git` file that leads to its `own` folder. A worktree shares the `common` one. */
-function gitFoldersOf(checkout: string): { own: string; common: string } | undefined {
+/** A worktree or a submodule has a `.git` file that leads to its `gitDir`. A worktree shares the `common` one. */
+function gitFoldersOf(checkout: string): { gitDir: string; common: string } | undefined {
   const read = (file: string): string | undefined =>
     attempt(() => (statSync(file).isFile() ? readFileSync(file, 'utf8').trim() : undefined))
-  const own = resolve(checkout, read(join(checkout, '.git'))?.replace(/^gitdir: /, '') ?? '.git')
-  const common = resolve(own, read(join(own, 'commondir')) ?? '.')
-  return existsSync(join(own, 'HEAD')) && existsSync(join(common, 'objects')) ? { own, common } : undefined
+  const gitDir = resolve(checkout, read(join(checkout, '.git'))?.replace(/^gitdir: /, '') ?? '.git')
+  const common = resolve(gitDir, read(join(gitDir, 'commondir')) ?? '.')
+  return existsSync(join(gitDir, 'HEAD')) && existsSync(join(common, 'objects')) ? { gitDir, common } : undefined
 }
 
 /** Those of `paths`, in `folder`, that the ignore rules of `project` match. */
@@ -48,7 +48,7 @@ const trackedLists = new LRUCache<string, Set<string>>({ max: 8 })
 
 /** The files that a checkout tracks, and the folders that hold them. */
 export async function trackedIn(git: GitStore, checkout: string): Promise<Set<string>> {
-  const gitDir = gitFoldersOf(checkout)?.own
+  const gitDir = gitFoldersOf(checkout)?.gitDir
   const index = gitDir && statSync(join(gitDir, 'index'), { throwIfNoEntry: false })
   if (!index) return new Set()
   const key = `${checkout} ${index.ino} ${index.ctimeMs}`
@@ -69,14 +69,14 @@ export async function trackedIn(git: GitStore, checkout: string): Promise<Set<st
 export async function copyRepository(git: GitStore, checkout: string, copy: string): Promise<void> {
   const folders = gitFoldersOf(checkout)
   if (!folders) return
-  const { own, common } = folders
+  const { gitDir, common } = folders
   const target = join(copy, '.git')
   for (const name of ['objects/info', 'refs']) await mkdir(join(target, name), { recursive: true })
   await writeFile(join(target, 'objects/info/alternates'), `${join(common, 'objects')}\n`)
-  const sharedIndexes = (await readdir(own)).filter((name) => name.startsWith('sharedindex.'))
+  const sharedIndexes = (await readdir(gitDir)).filter((name) => name.startsWith('sharedindex.'))
   const parts = [
     ...['config', 'packed-refs', 'refs', 'reftable', 'shallow', 'info'].map((name) => [common, name] as const),
-    ...['HEAD', 'index', ...sharedIndexes].map((name) => [own, name] as const),
+    ...['HEAD', 'index', ...sharedIndexes].map((name) => [gitDir, name] as const),
   ]
   const filter = (path: string): boolean => {
     const stats = lstatSync(path, { throwIfNoEntry: false })

@@ -53,12 +53,12 @@ function runOf({ id, runs }: WorkRecord, run?: number): RunRecord {
 function placeOf(record: WorkRecord, run: RunRecord): WorkPlace | undefined {
   const waits = run.mergedBy === undefined && record.held.length > 0
   if (waits && run === record.runs.at(-1)) return 'copy'
-  const own = run.merged ?? run.changes
-  if (own.length === 0) return undefined
+  const ofRun = run.merged ?? run.changes
+  if (ofRun.length === 0) return undefined
   if (hasCopy(record) && run.mergedBy !== run.run) return waits || run.mergedBy ? 'joined' : 'dropped'
   const undone = new Set(run.undone.map(({ path }) => path))
-  const left = own.filter(({ path }) => !undone.has(path)).length
-  return left === own.length ? 'folder' : left > 0 ? 'partly_undone' : 'undone'
+  const left = ofRun.filter(({ path }) => !undone.has(path)).length
+  return left === ofRun.length ? 'folder' : left > 0 ? 'partly_undone' : 'undone'
 }
 
 function noCheckpoints(id: string, run?: number): FusionError {
@@ -212,8 +212,8 @@ export class Review {
     return this.#inTurn(id, async (record) => {
       const waiting = number === undefined && record.held.length > 0
       const run = runOf(record, waiting ? record.runs.at(-1)?.run : number)
-      const own = number === undefined || asLanded ? (run.merged ?? run.changes) : run.changes
-      const named = among(record, waiting ? record.held : [...own, ...(paths ? run.others : [])], paths)
+      const ofRun = number === undefined || asLanded ? (run.merged ?? run.changes) : run.changes
+      const named = among(record, waiting ? record.held : [...ofRun, ...(paths ? run.others : [])], paths)
       const names = listedAs === undefined ? undefined : this.#names(record, named)
       const changes = names ? named.filter((_, index) => names[index] === listedAs) : named
       const side = (which: 'from' | 'to'): Promise<string> =>

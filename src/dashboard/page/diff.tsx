@@ -18,12 +18,12 @@ const OPEN_FILES = 4
 const FIRST_LINES = 300
 const SIGNS = { added: '+', removed: '−', same: '', hunk: '', no_newline: '' }
 
-interface Work {
+interface RunOfAgent {
   id: string
   run: number
 }
 
-const commandFor = ({ id, run }: Work): string => `dsh-fusion agents diff ${id} --run ${run}`
+const commandFor = ({ id, run }: RunOfAgent): string => `dsh-fusion agents diff ${id} --run ${run}`
 
 function Counts({ added = 0, removed = 0 }: Pick<DiffFile, 'added' | 'removed'>): JSX.Element {
   return (
@@ -33,7 +33,7 @@ function Counts({ added = 0, removed = 0 }: Pick<DiffFile, 'added' | 'removed'>)
   )
 }
 
-function Patch({ id, run, path }: Work & { path: string }): JSX.Element {
+function Patch({ id, run, path }: RunOfAgent & { path: string }): JSX.Element {
   const { value, error } = useGet('GET /dashboard/api/agents/:id/patch', id, undefined, { run, path })
   const lines = useMemo(() => value && linesOf(value.patch), [value])
   const [shown, setShown] = useState(FIRST_LINES)
@@ -57,7 +57,7 @@ function Patch({ id, run, path }: Work & { path: string }): JSX.Element {
   )
 }
 
-function FileDiff({ file, isFirst, ...work }: Work & { file: DiffFile; isFirst: boolean }): JSX.Element {
+function FileDiff({ file, isFirst, ...ofAgent }: RunOfAgent & { file: DiffFile; isFirst: boolean }): JSX.Element {
   const { path, change, binary, mode, added = 0, removed = 0 } = file
   const [isOpen, setOpen] = useState(isFirst && !binary && change !== 'deleted' && added + removed <= FIRST_LINES)
   const [from = '', to = ''] = mode?.split(' to ') ?? []
@@ -69,13 +69,13 @@ function FileDiff({ file, isFirst, ...work }: Work & { file: DiffFile; isFirst: 
         {binary ? <span class="number dim">{words.binary}</span> : <Counts {...file} />}
       </summary>
       {isOpen && mode && <Note text={words.mode(from, to)} />}
-      {isOpen && (binary ? <Note text={words.binaryNote} /> : <Patch {...work} path={path} />)}
+      {isOpen && (binary ? <Note text={words.binaryNote} /> : <Patch {...ofAgent} path={path} />)}
     </details>
   )
 }
 
-export function Diff(work: Work): JSX.Element {
-  const { value, error } = useGet('GET /dashboard/api/agents/:id/diff', work.id, undefined, { run: work.run })
+export function Diff(ofAgent: RunOfAgent): JSX.Element {
+  const { value, error } = useGet('GET /dashboard/api/agents/:id/diff', ofAgent.id, undefined, { run: ofAgent.run })
   const [shown, setShown] = useState(FIRST_FILES)
   if (!value) return error ? <Failure text={error} /> : <Loading />
   const { files, total } = value
@@ -86,12 +86,12 @@ export function Diff(work: Work): JSX.Element {
         <Counts {...value} />
       </div>
       {files.slice(0, shown).map((file, index) => (
-        <FileDiff key={file.path} {...work} file={file} isFirst={index < OPEN_FILES} />
+        <FileDiff key={file.path} {...ofAgent} file={file} isFirst={index < OPEN_FILES} />
       ))}
       {files.length > shown ? (
         <More onClick={() => setShown(shown * 4)}>{words.moreFiles(total - shown)}</More>
       ) : (
-        total > files.length && <Note text={words.unlisted(total - files.length, commandFor(work))} />
+        total > files.length && <Note text={words.unlisted(total - files.length, commandFor(ofAgent))} />
       )}
     </div>
   )

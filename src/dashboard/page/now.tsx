@@ -6,8 +6,8 @@ import { byUrgency, headlineOf } from './headline.ts'
 import { language } from './language.ts'
 import { Ago, CopyMessage, More, Since } from './parts.tsx'
 import { Prose } from './pill.tsx'
+import { RequestPill, SessionName } from './request-summary.tsx'
 import { CancelRequest } from './requests.tsx'
-import { RequestPill, SessionName } from './work.tsx'
 
 const words = HEADLINE[language]
 

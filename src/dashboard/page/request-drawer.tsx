@@ -1,6 +1,6 @@
 import type { JSX } from 'preact'
 import { useState } from 'preact/hooks'
-import type { Moment, WorkDetail } from '../../contract/dashboard.ts'
+import type { Moment, SummaryWithTimeline } from '../../contract/dashboard.ts'
 import { failureText } from '../../contract/words/failures.ts'
 import { REQUEST_DRAWER, WAIT_CAUSES } from '../../contract/words/requests.ts'
 import { bytes, dateTime, duration, shortId } from './format.ts'
@@ -8,9 +8,9 @@ import { language } from './language.ts'
 import { useFollow } from './loaded.ts'
 import { Facts, Failure, Modal, WhileLive } from './parts.tsx'
 import type { Tone } from './pill.tsx'
+import { Deeds, RequestPill } from './request-summary.tsx'
 import { CancelRequest, Took } from './requests.tsx'
 import { Snapshot } from './snapshot.tsx'
-import { Deeds, RequestPill } from './work.tsx'
 
 const words = REQUEST_DRAWER[language]
 
@@ -26,7 +26,10 @@ const TONES: Record<Moment['type'], Tone> = {
   cancelled: 'plain',
 }
 
-function detailOf({ type, numbers: [first = 0, second = 0, third = 0] }: Moment, { state }: WorkDetail): string {
+function detailOf(
+  { type, numbers: [first = 0, second = 0, third = 0] }: Moment,
+  { state }: SummaryWithTimeline,
+): string {
   if (type === 'queued') return words.entries(first)
   if (type === 'claimed') return words.attempt(first)
   if (type === 'page') return words.pageOf(first, second, bytes(third))
@@ -35,7 +38,7 @@ function detailOf({ type, numbers: [first = 0, second = 0, third = 0] }: Moment,
   return type === 'cancelled' && state === 'decided' ? words.restOfSequence : ''
 }
 
-function Timeline({ request }: { request: WorkDetail }): JSX.Element {
+function Timeline({ request }: { request: SummaryWithTimeline }): JSX.Element {
   const { timeline, createdAt } = request
   const [showsAll, setShowsAll] = useState(false)
   // Pages in a row become their last one, so that a repair or a failover is not lost among them.
@@ -66,7 +69,7 @@ function Timeline({ request }: { request: WorkDetail }): JSX.Element {
   )
 }
 
-function Detail({ request }: { request: WorkDetail }): JSX.Element {
+function Detail({ request }: { request: SummaryWithTimeline }): JSX.Element {
   const [showsText, setShowsText] = useState(false)
   const { id, state, route, project, title, waitCause, failure, text, actions } = request
   return (

@@ -1,19 +1,19 @@
 import type { JSX } from 'preact'
-import type { Work } from '../../contract/dashboard.ts'
+import type { RequestSummary } from '../../contract/dashboard.ts'
 import { REQUESTS } from '../../contract/words/requests.ts'
 import { api } from './api.ts'
 import { bytes, compact, duration, shortId } from './format.ts'
 import { language } from './language.ts'
 import { Ago, Card, Empty, More, type Queried, Since } from './parts.tsx'
 import { Action } from './question.tsx'
-import { Deeds, RequestPill, SessionName } from './work.tsx'
+import { Deeds, RequestPill, SessionName } from './request-summary.tsx'
 
 const words = REQUESTS[language]
 
 const FILTERS = [undefined, 'failed', 'cancelled'] as const
 export const MAX_ROWS = 1000
 
-export function Took({ request: { createdAt, endedAt } }: { request: Work }): JSX.Element {
+export function Took({ request: { createdAt, endedAt } }: { request: RequestSummary }): JSX.Element {
   return endedAt === null ? <Since at={createdAt} /> : <span>{duration(endedAt - createdAt)}</span>
 }
 
@@ -34,7 +34,7 @@ interface Opener {
   onOpen(id: string): void
 }
 
-function Row({ request, onOpen }: Opener & { request: Work }): JSX.Element {
+function Row({ request, onOpen }: Opener & { request: RequestSummary }): JSX.Element {
   const { id, state, attempts, tokens, pages, sentBytes, createdAt } = request
   return (
     <tr>
@@ -57,8 +57,8 @@ function Row({ request, onOpen }: Opener & { request: Work }): JSX.Element {
 }
 
 /** `requests` are newest first, so the first has the session's latest title and route. */
-function Session({ requests, onOpen }: Opener & { requests: Work[] }): JSX.Element {
-  const [latest] = requests as [Work]
+function Session({ requests, onOpen }: Opener & { requests: RequestSummary[] }): JSX.Element {
+  const [latest] = requests as [RequestSummary]
   return (
     <tbody>
       <tr>
@@ -77,7 +77,12 @@ function Session({ requests, onOpen }: Opener & { requests: Work[] }): JSX.Eleme
   )
 }
 
-export function Requests({ requests, query, setQuery, onOpen }: Queried & Opener & { requests: Work[] }): JSX.Element {
+export function Requests({
+  requests,
+  query,
+  setQuery,
+  onOpen,
+}: Queried & Opener & { requests: RequestSummary[] }): JSX.Element {
   const sessions = Map.groupBy(requests.slice(0, query.requests), ({ session }) => session)
   const filters = (
     <div class="segments">

@@ -19,8 +19,8 @@ function send(params: AcpNotice): void {
 function runningJobs(ctx: Untyped, agent: Untyped): string[] {
   // Versions differ in whether they know a job's owner as an agent or by its id.
   const listed: Untyped[] = [agent.id, agent].flatMap((owner) => attempt(() => ctx.get('jobs').list(owner)) ?? [])
-  const own = listed.filter((job) => (job.owner ?? job.ownerSession) === agent.id && job.status === 'running')
-  return [...new Map(own.map((job) => [job.id, job.label])).values()]
+  const running = listed.filter((job) => (job.owner ?? job.ownerSession) === agent.id && job.status === 'running')
+  return [...new Map(running.map((job) => [job.id, job.label])).values()]
 }
 
 function report(ctx: Untyped): void {

@@ -50,8 +50,8 @@ function guardTools(ctx: Untyped, state: State): void {
     const { temp } = order.confinement
     const privateTmp = mode === 'workspace-write' && state.privateTmp
     const use = { name, args: args ?? {}, order, cwd: folderOf(ctx, agent.session), permission: mode, privateTmp }
-    const own = privateTmp && temp ? inOwnTemp(use, temp, orders.folders) : undefined
-    return { use: { ...use, args: own ?? use.args }, moved: Boolean(own) }
+    const movedArgs = privateTmp && temp ? inOwnTemp(use, temp, orders.folders) : undefined
+    return { use: { ...use, args: movedArgs ?? use.args }, moved: Boolean(movedArgs) }
   }
   // Asked once, and only for a file tool, since DSH has to try its sandboxes to answer.
   ctx.on('tools/pre-execute', async (call: Untyped, next: () => unknown) => {
@@ -79,8 +79,8 @@ function guardTools(ctx: Untyped, state: State): void {
 /** DSH also reads with no tool call, as for an AGENTS.md that is a link, and a patch names its files in its text. */
 function aroundFiles(state: State, ctx: Untyped): Around {
   const { orders } = state
-  return (own, method, args) => {
-    const paths = (): string[] => args.filter((arg) => arg?.targetKey).map((target) => own.processPath(target))
+  return (provider, method, args) => {
+    const paths = (): string[] => args.filter((arg) => arg?.targetKey).map((target) => provider.processPath(target))
     // DSH takes the nearest `.git` for the top of the project, and would drop the AGENTS.md above a placeholder.
     if (method === 'stat' && paths().some(isPlaceholder)) return Promise.resolve(undefined)
     // Each method that changes a file is given the session's policy.
@@ -91,18 +91,18 @@ function aroundFiles(state: State, ctx: Untyped): Around {
       return order ? refuseChange({ order, privateTmp: state.privateTmp }, path, orders.folders) : NO_RUN
     }
     const reason = (policy || /^(read|stream)/.test(method)) && paths().map(refuse).find(Boolean)
-    return reason ? Promise.reject(new Error(reason)) : own[method](...args)
+    return reason ? Promise.reject(new Error(reason)) : provider[method](...args)
   }
 }
 
 function aroundSandbox({ orders, mark }: State): Around {
-  return (own, method, args) => {
-    if (method !== 'confine') return own[method](...args)
+  return (provider, method, args) => {
+    if (method !== 'confine') return provider[method](...args)
     const [command, { additionalWritableRoots: _, ...policy }, ...rest] = args
     const order = orders.of(policy.sessionId)
     if (!order) throw new Error(NO_RUN)
     // From 0.2 DSH opens whichever folder a session works in, and an agent may choose that for a subagent.
-    return then(own.confine(command, { ...policy, workspaceRoot: order.cwd }, ...rest), (confined) => {
+    return then(provider.confine(command, { ...policy, workspaceRoot: order.cwd }, ...rest), (confined) => {
       const program = tighten(confined.argv.slice(0, -command.length - 1), order.confinement, mark)
       return { ...confined, argv: [...program, '--', ...command] }
     })
@@ -110,9 +110,9 @@ function aroundSandbox({ orders, mark }: State): Around {
 }
 
 /** Starts a command with its run's variables, and without those of this process, which DSH would pass on. */
-function spawnWithVariables(own: Untyped, method: string, spec: Untyped, orders: Orders): Untyped {
+function spawnWithVariables(provider: Untyped, method: string, spec: Untyped, orders: Orders): Untyped {
   const sessionId = spec.env?.DSH_SESSION_ID
-  if (!sessionId) return own[method](spec)
+  if (!sessionId) return provider[method](spec)
   const ours = process.env
   const env = { ...orders.of(sessionId)?.confinement.variables, ...spec.env }
   const unset = Object.fromEntries(Object.keys(ours).map((name) => [name, undefined]))
@@ -120,7 +120,7 @@ function spawnWithVariables(own: Untyped, method: string, spec: Untyped, orders:
   const inTerminal = method === 'spawnTerminal'
   try {
     if (inTerminal) process.env = env
-    return own[method]({ ...spec, env: inTerminal ? env : { ...unset, ...env } })
+    return provider[method]({ ...spec, env: inTerminal ? env : { ...unset, ...env } })
   } finally {
     process.env = ours
   }
@@ -133,8 +133,10 @@ function aroundProcesses({ orders }: State): Around {
     if (child.pid > 1) reap(child.pid, gone())
     return child
   }
-  return (own, method, args) =>
-    method.startsWith('spawn') ? then(spawnWithVariables(own, method, args[0], orders), watch) : own[method](...args)
+  return (provider, method, args) =>
+    method.startsWith('spawn')
+      ? then(spawnWithVariables(provider, method, args[0], orders), watch)
+      : provider[method](...args)
 }
 
 const AROUND = { fs: aroundFiles, sandbox: aroundSandbox, subprocess: aroundProcesses }

@@ -5,20 +5,20 @@ import type { Untyped } from '../services.ts'
 
 export const name = 'dsh-fusion-behind'
 
-/** Runs in place of a method. `own` is DSH's provider. */
-export type Around = (own: Untyped, method: string, args: Untyped[]) => unknown
+/** Runs in place of a method. `provider` is DSH's. */
+export type Around = (provider: Untyped, method: string, args: Untyped[]) => unknown
 
 export function apply(ctx: Untyped, { service }: { service: GuardedService }): void {
-  ctx.provide(ownProvider(service), { own: ctx.get(service) })
+  ctx.provide(ownProvider(service), { provider: ctx.get(service) })
 }
 
 export function standBefore(ctx: Untyped, service: GuardedService, around: Around): void {
-  const { own } = ctx.get(ownProvider(service))
+  const { provider } = ctx.get(ownProvider(service))
   const get = (_: unknown, key: string | symbol): unknown => {
     // By its symbols Cordis would find the provider's own methods.
     if (typeof key === 'symbol') return undefined
-    const value = own[key]
-    return typeof value === 'function' ? (...args: Untyped[]) => around(own, key, args) : value
+    const value = provider[key]
+    return typeof value === 'function' ? (...args: Untyped[]) => around(provider, key, args) : value
   }
-  ctx.provide(service, new Proxy({}, { get, has: (_, key) => key in own }))
+  ctx.provide(service, new Proxy({}, { get, has: (_, key) => key in provider }))
 }

@@ -14,9 +14,9 @@ export function inOwnTemp(use: ToolUse, temp: string, folders: Set<string>): Too
     const path = resolve(use.cwd, given)
     const realPlaces = [use.order.cwd, dirname(temp), ...folders]
     if (!isWithin('/tmp', path) || realPlaces.some((place) => isWithin(place, path))) return []
-    const own = join(temp, relative('/tmp', path))
+    const inTemp = join(temp, relative('/tmp', path))
     // A task may name a file that the caller left in the real /tmp.
-    return !writes(use) && !existsSync(own) && existsSync(path) ? [] : [[key, own]]
+    return !writes(use) && !existsSync(inTemp) && existsSync(path) ? [] : [[key, inTemp]]
   })
   return moved.length > 0 ? { ...use.args, ...Object.fromEntries(moved) } : undefined
 }

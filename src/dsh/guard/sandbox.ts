@@ -27,8 +27,8 @@ function mask(path: string): string[] {
 function bubblewrap(given: string[], { hidden, readOnly, network, temp }: Confinement): string[] {
   const at = tmpAt(given)
   // DSH's /tmp lasts for one command. Beside the agent's own folder, DSH keeps output that was too long to show.
-  const lasting = temp && ['--bind', temp, '/tmp', '--ro-bind', dirname(temp), dirname(temp), '--bind', temp, temp]
-  const argv = at >= 0 && lasting ? given.toSpliced(at, 2, ...lasting) : given
+  const tempMounts = temp && ['--bind', temp, '/tmp', '--ro-bind', dirname(temp), dirname(temp), '--bind', temp, temp]
+  const argv = at >= 0 && tempMounts ? given.toSpliced(at, 2, ...tempMounts) : given
   for (const path of readOnly) holdPlace(path)
   const bound = given.filter((_, index) => given[index - 1] === '--bind')
   const isInSight = (path: string): boolean =>

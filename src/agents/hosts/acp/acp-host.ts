@@ -10,7 +10,7 @@ import { configOf } from '../../confinement/check/dsh-config.ts'
 import { pluginUrl } from '../../confinement/guard-rows.ts'
 import { type ConfinedLaunch, confinedLaunch } from '../../confinement/launch.ts'
 import type { Assignment } from '../../execution.ts'
-import type { AgentDsh, Conversation, Host, HostOptions } from '../host.ts'
+import type { AgentDsh, Host, HostOptions, UserSession } from '../host.ts'
 import { type Confine, type HostedRun, WarmHost } from '../warm-host.ts'
 import type { AcpProcess } from './acp-process.ts'
 import { AcpRun } from './acp-run.ts'
@@ -60,7 +60,7 @@ export class AcpHost extends WarmHost<Confined> implements Host {
     return this.#lookAtModels(async (_process, session) => (lacksCredentials(session, provider) ? false : null))
   }
 
-  findConversation(sessionId: string): Promise<Conversation> {
+  findSession(sessionId: string): Promise<UserSession> {
     return this.#look(async (process) => {
       const { cwd, title } = await findStored(process, sessionId, this.#catalog.cwd)
       const session = await openSession(process, { sessionId, cwd })

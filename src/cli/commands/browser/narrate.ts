@@ -27,12 +27,12 @@ function chatLine({ id, route, status, unpicked }: ChatView): string {
     .join(' ')
 }
 
-function linkLine(view: AutowakeView | undefined, own: string): string {
+function linkLine(view: AutowakeView | undefined, browserId: string): string {
   if (!view) return WAKE.en.offline
-  const browser = view.browsers.find(({ id }) => id === own)
+  const browser = view.browsers.find(({ id }) => id === browserId)
   if (!browser) return `${UNPAIRED} Paste a code from \`dsh-fusion browser --pair\` into its popup.`
   if (!browser.connected) return 'The extension is not connected to the daemon.'
-  return `The extension is paired, as browser ${own}. Bind chats in its popup. Press Ctrl+C to close the browser.`
+  return `The extension is paired, as browser ${browserId}. Bind chats in its popup. Press Ctrl+C to close the browser.`
 }
 
 /** Prints each change, since a headless browser has no popup. Ends on abort, or when a headless browser is unpaired. */
@@ -40,7 +40,7 @@ export async function narrate({ before, extension, headless, signal }: Narration
   const patience = Date.now() + PAIRING_MS
   const unloaded = `The extension has not paired. Google Chrome loads it only by hand, once. ${loadByHand(extension)}`
   let others = before.browsers.map(({ id }) => id)
-  let own: string | undefined
+  let browserId: string | undefined
   let pairing: PairingState = 'none'
   let said: string[] = []
   while (!signal.aborted) {
@@ -48,19 +48,19 @@ export async function narrate({ before, extension, headless, signal }: Narration
     const view = await callDaemon('GET /v1/wake', { signal }).catch(() => undefined)
     if (signal.aborted) break
     const ids = view?.browsers.map(({ id }) => id)
-    if (ids && !ids.includes(own ?? '')) {
-      if (own && headless) return 'ended'
-      own = view?.browsers.find(({ id, connected }) => connected && !others.includes(id))?.id ?? own
+    if (ids && !ids.includes(browserId ?? '')) {
+      if (browserId && headless) return 'ended'
+      browserId = view?.browsers.find(({ id, connected }) => connected && !others.includes(id))?.id ?? browserId
     }
-    if (ids && own) {
-      pairing = ids.includes(own) ? 'paired' : 'ended'
+    if (ids && browserId) {
+      pairing = ids.includes(browserId) ? 'paired' : 'ended'
       if (pairing === 'paired') others = ids
     }
-    const link = own ? [linkLine(view, own)] : Date.now() > patience ? [unloaded] : []
+    const link = browserId ? [linkLine(view, browserId)] : Date.now() > patience ? [unloaded] : []
     const lines = [...link, ...(view?.chats ?? []).map(chatLine)]
     for (const line of lines) if (!said.includes(line)) console.log(line)
     said = lines
-    await sleep(own ? 2000 : 250, undefined, { signal }).catch(() => undefined)
+    await sleep(browserId ? 2000 : 250, undefined, { signal }).catch(() => undefined)
   }
   return pairing
 }

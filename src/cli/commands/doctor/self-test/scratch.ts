@@ -34,14 +34,14 @@ function copyProfile(dshHome: string): void {
   const { dependencies, dsh } = readManifest(PROFILE)
   const listed = dsh?.profile?.bundles ?? []
   const plugin = listed.includes(PLUGIN) ? join(profileFolder(PROFILE), 'node_modules', PLUGIN) : PACKAGE_ROOT
-  const own = listed.filter((name) => name.startsWith('@deepseek-ai/') && !dependencies?.[name])
+  const builtIn = listed.filter((name) => name.startsWith('@deepseek-ai/') && !dependencies?.[name])
   mkdirSync(join(folder, 'node_modules'), { recursive: true })
   symlinkSync(plugin, join(folder, 'node_modules', PLUGIN), 'junction')
   writeJson(join(folder, 'package.json'), {
     name: `dsh-profile-${PROFILE}`,
     private: true,
     dependencies: { [PLUGIN]: `link:${plugin}` },
-    dsh: { profile: { bundles: [...own, PLUGIN] } },
+    dsh: { profile: { bundles: [...builtIn, PLUGIN] } },
   })
   // JSON is YAML.
   writeJson(join(folder, 'cordis.patch.yml'), ROWS)

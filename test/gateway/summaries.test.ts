@@ -19,7 +19,7 @@ async function begun() {
   await chat.wait()
   void chat.submit(commands('one', 'two'))
   const endings = () =>
-    world.core.gateway.work.detail(id).actions.map(({ state, exit }) => [state, exit].join(' ').trim())
+    world.core.gateway.summaries.detail(id).actions.map(({ state, exit }) => [state, exit].join(' ').trim())
   return { world, session, id, endings }
 }
 
@@ -29,11 +29,11 @@ test('each action of a sequence waits, is sent, and then has its result', async 
   session.entries.push(ran())
   const second = await session.ask()
   expect(endings()).toEqual(['done 0', 'sent'])
-  expect(world.core.gateway.work.detail(second.id).id).toBe(id)
+  expect(world.core.gateway.summaries.detail(second.id).id).toBe(id)
   session.entries.push(ran('[exit code: 2]'))
   await session.ask()
   expect(endings()).toEqual(['done 0', 'failed 2'])
-  expect(world.core.gateway.work.list(10)).toHaveLength(2)
+  expect(world.core.gateway.summaries.list(10)).toHaveLength(2)
 })
 
 test.for([
@@ -46,7 +46,7 @@ test.for([
   const { world, session, endings } = await begun()
   await session.ask({ entries: rewrite(session.entries) })
   expect(endings()).toEqual(expected)
-  expect(world.core.gateway.work.list(1)[0].title).toBe('Fix the bug.')
+  expect(world.core.gateway.summaries.list(1)[0].title).toBe('Fix the bug.')
 })
 
 test('the rest of a cancelled sequence is not run, though DSH never comes back', async () => {
@@ -58,7 +58,9 @@ test('the rest of a cancelled sequence is not run, though DSH never comes back',
 test('reviews are listed with the session under review', async () => {
   const { world } = await begun()
   await world.session('session/review', [user('Judge this.')]).ask()
-  expect(world.core.gateway.work.list(1)).toMatchObject([{ session: 'session', isReview: true, title: 'Fix the bug.' }])
+  expect(world.core.gateway.summaries.list(1)).toMatchObject([
+    { session: 'session', isReview: true, title: 'Fix the bug.' },
+  ])
 })
 
 test('a list reads as many rows of a long history as of a short one, and scans no table for an action', async () => {
@@ -73,7 +75,7 @@ test('a list reads as many rows of a long history as of a short one, and scans n
       session.entries.push(result(`Text ${session.entries.length}`))
     }
     const all = vi.spyOn(world.journal, 'all')
-    world.core.gateway.work.list(5)
+    world.core.gateway.summaries.list(5)
     world.core.queue.requests.stepTimes(5)
     const [calls, rows] = [[...all.mock.calls], all.mock.results.flatMap(({ value }) => value).length]
     all.mockRestore()

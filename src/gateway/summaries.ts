@@ -1,6 +1,6 @@
 // What each decision did. DSH reports that only in the history of its next step, so it is read from there.
 import { attempt } from '../base/attempt.ts'
-import type { ActionView, Work, WorkDetail } from '../contract/dashboard.ts'
+import type { ActionView, RequestSummary, SummaryWithTimeline } from '../contract/dashboard.ts'
 import { type Action, type Decision, entriesOf } from '../contract/decision.ts'
 import { reviewedSessionOf } from '../contract/review.ts'
 import { hashBlock } from '../contract/snapshot.ts'
@@ -38,8 +38,8 @@ type Describe = (values: Action['arguments'], project: string | null) => string
 const briefly: Describe = (values, project) => gistOf(JSON.stringify(withinProject(values, project)), TEXT_LENGTH)
 const inFull: Describe = (values) => gistOf(JSON.stringify(values), DETAIL_LENGTH)
 
-/** Reads requests as the work that they stand for. All that it gives is masked, and may hold snapshot text. */
-export class WorkLog {
+/** Says of each request whose it is and what was decided. All that it gives is masked, and may hold snapshot text. */
+export class Summaries {
   readonly #queue: Queue
   readonly #snapshots: Snapshots
   readonly #outcomes: Outcomes
@@ -51,16 +51,16 @@ export class WorkLog {
   }
 
   /** Newest first. A sequence is there once, as the request that a Brain decided. */
-  list(limit: number, state?: Request['state']): Work[] {
+  list(limit: number, state?: Request['state']): RequestSummary[] {
     return this.#queue.requests.list({ limit, state, forBrains: true }).map((request) => this.#of(request))
   }
 
-  open(): Work[] {
+  open(): RequestSummary[] {
     return this.#queue.requests.open().map((request) => this.#of(request))
   }
 
   /** `id` may be a unique prefix. A later step of a sequence leads to the request that decided it. */
-  detail(id: string): WorkDetail {
+  detail(id: string): SummaryWithTimeline {
     const { requests } = this.#queue
     const asked = requests.byPrefix(id)
     const request = (asked.origin !== null && requests.find(asked.origin)) || asked
@@ -70,7 +70,7 @@ export class WorkLog {
     return { ...this.#of(request, inFull), timeline }
   }
 
-  #of(request: Request, describe = briefly): Work {
+  #of(request: Request, describe = briefly): RequestSummary {
     const { session, outcome, project, title } = request
     const decision = outcome?.type === 'decided' ? outcome.decision : undefined
     const reviewed = reviewedSessionOf(session)

@@ -1,6 +1,6 @@
 // A request as what it did, for the list, the top of the page and the drawer.
 import type { JSX } from 'preact'
-import type { ActionView, Work } from '../../contract/dashboard.ts'
+import type { ActionView, RequestSummary } from '../../contract/dashboard.ts'
 import { SHELLS } from '../../contract/exit-code.ts'
 import { REQUESTS } from '../../contract/words/requests.ts'
 import { shortId } from './format.ts'
@@ -21,7 +21,7 @@ const ACTION_TONES: Record<ActionView['state'], Tone> = {
   unknown: 'plain',
 }
 
-export function RequestPill({ request: { state, waiting } }: { request: Work }): JSX.Element {
+export function RequestPill({ request: { state, waiting } }: { request: RequestSummary }): JSX.Element {
   if (waiting) return <Pill tone={REASON_TONES[waiting.reason]}>{words.reason[waiting.reason]}</Pill>
   const [tone, label]: [Tone, string] =
     state === 'decided'
@@ -37,7 +37,7 @@ export function RequestPill({ request: { state, waiting } }: { request: Work }):
 }
 
 /** A session's title, after the last part of its project's path. */
-export function SessionName({ request: { session, project, title } }: { request: Work }): JSX.Element {
+export function SessionName({ request: { session, project, title } }: { request: RequestSummary }): JSX.Element {
   return (
     <>
       {project && (
@@ -66,7 +66,7 @@ function Deed({ action: { name, gist, exit, ...action } }: { action: ActionView 
 }
 
 /** Each action of a decision with how it ended, or the start of an answer. */
-export function Deeds({ request }: { request: Work }): JSX.Element {
+export function Deeds({ request }: { request: RequestSummary }): JSX.Element {
   const { actions, text, isReview, purpose } = request
   const call = isReview ? words.review : purpose === 'one-off' ? words.oneOff : undefined
   if (actions.length === 0) {
