@@ -60,11 +60,11 @@ test("a sandbox that answers later, as DSH 0.2's does, is tightened too and open
   const orders = new Orders()
   orders.add({ sessionId: 'a', cwd: '/p', confinement: { hidden: ['/state'], readOnly: [], network: true } })
   orders.inherit('child', 'a')
-  const own = {
+  const provider = {
     confine: async (command, policy) => ({ argv: [process.execPath, '-p', JSON.stringify(policy), '--', ...command] }),
   }
   const services = {}
-  const ctx = { get: () => ({ own }), provide: (name, service) => Object.assign(services, { [name]: service }) }
+  const ctx = { get: () => ({ provider }), provide: (name, service) => Object.assign(services, { [name]: service }) }
   raiseBarriers(ctx, 'sandbox', { orders, mark: 1 })
   const policy = { sessionId: 'child', workspaceRoot: '/elsewhere', additionalWritableRoots: ['/more'] }
   const { argv } = await services.sandbox.confine(['true'], policy)

@@ -17,7 +17,7 @@ export function apply(ctx: Untyped): void {
   // In some versions its searches start in a folder that is not its sandbox's. Here that is the one above its parent's.
   const folderOf = ({ header }: Untyped): string => resolve(header.cwd, header.parentSession ? '..' : '.')
   ctx.provide('workingDirectory', { get: folderOf })
-  const processes = Object.getPrototypeOf(ctx.get(ownProvider('subprocess')).own)
+  const processes = Object.getPrototypeOf(ctx.get(ownProvider('subprocess')).provider)
   const { spawn } = processes
   processes.spawn = function (spec: Untyped): Untyped {
     const isSearch = !spec.env?.DSH_SESSION_ID
