@@ -98,6 +98,7 @@ test('a failure of any code is told in Chinese, and English keeps its message', 
 test('the search for English finds a sentence and a single word, and passes over names, code and addresses', () => {
   expect(englishIn('对话 was not woken.')).toEqual(['was', 'not', 'woken'])
   expect(englishIn('3 steps')).toEqual(['steps'])
+  expect(englishIn('对话 TESZZPKG FAILED')).toEqual(['FAILED'])
   expect(englishIn('Brain 5dd7a712 在 chatgpt/high 上，运行 `dsh-fusion start`，见 https://chatgpt.com/c')).toEqual([])
 })
 

@@ -21,10 +21,9 @@ import { englishOn } from './english.ts'
 test('each view of the dashboard is Chinese in a Chinese browser, with what the daemon words for it', async () => {
   const script = ({ step }) => (step === 0 ? bash('echo 重试 > notes.md; false') : '写好了。')
   const [{ daemon, run }, page] = await Promise.all([serveAgents(script), newPage({ locale: 'zh-CN' })])
-  const given = []
   const shows = async (text) => {
     await page.getByText(text).filter({ visible: true }).first().waitFor()
-    expect.soft(await englishOn(page, given), `beside ${text}`).toEqual([])
+    expect.soft(await englishOn(page), `beside ${text}`).toEqual([])
   }
   const press = (name) => page.getByRole('button', { name }).first().click()
   const close = () => page.keyboard.press('Escape')
@@ -48,7 +47,6 @@ test('each view of the dashboard is Chinese in a Chinese browser, with what the 
   await opens(REQUESTS.zh.cancelName(''), REQUESTS.zh.cancelConsequence)
   const chat = chatWith(daemon)
   const { nonce } = (await chat.wait()).header
-  given.push((await daemon.control('GET', '/v1/overview')).routes[0].brains[0].id)
   await chat.submit(nonce, { kind: 'action_proposal', actions: [{ name: 'read', arguments: {} }] })
   await shows(HEADLINE.zh.waiting.thinking)
   await opens(BRAINS.zh.retireName(''), BRAINS.zh.retireConsequence)

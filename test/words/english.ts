@@ -9,8 +9,15 @@ const NAMES = new Set(
 /** Code, another program's labels in quotation marks, and what has the dots, slashes or digits of an address or an id. */
 const NOT_PROSE = /`[^`]*`|“[^”]*”|https?:[!-~]+|\b[a-f]{8}\b|[\w@:~-]*(\d|[./_]\w)[\w@:~./?=&%-]*/g
 
+/** The random id of a Brain, a chat or a browser, which need not have a digit. */
+const CODE = /\b[A-HJKMNP-TV-Z]{6,}\b/g
+
 export function englishIn(text) {
-  const words = text.replace(NOT_PROSE, ' ').match(/[a-z][a-z-]*[a-z]/gi) ?? []
+  const words =
+    text
+      .replace(NOT_PROSE, ' ')
+      .replace(CODE, ' ')
+      .match(/[a-z][a-z-]*[a-z]/gi) ?? []
   return words.filter((word) => !NAMES.has(word))
 }
 
@@ -25,8 +32,8 @@ function ownTexts() {
   return texts
 }
 
-/** The texts of a page or frame that hold English, seen or read aloud. `given` are names that the test chose. */
-export async function englishOn(page, given = []) {
+/** The texts of a page or frame that hold English, seen or read aloud. */
+export async function englishOn(page) {
   const texts = await page.locator('html').evaluate(ownTexts)
-  return texts.filter((text) => englishIn(given.reduce((rest, name) => rest.replaceAll(name, ' '), text)).length > 0)
+  return texts.filter((text) => englishIn(text).length > 0)
 }
