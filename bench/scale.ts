@@ -1,6 +1,7 @@
 import { randomBytes, randomUUID } from 'node:crypto'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
+import type { Locator } from 'playwright-core'
 import { systemClock } from '../src/base/clock.ts'
 import { digest } from '../src/base/codes.ts'
 import { readConfig, readRoutes } from '../src/config/config-files.ts'
@@ -52,22 +53,31 @@ function fillJournal(home: string, count: number, agents: number): void {
   journal.close()
 }
 
+/** Watches from inside the page. Playwright's own wait pauses between looks, which would count as the page's time. */
+async function drawn(within: Locator, selector: string, count = 1): Promise<void> {
+  await within.evaluate(
+    async (element, wanted) => {
+      do await new Promise(requestAnimationFrame)
+      while (element.querySelectorAll(wanted.selector).length < wanted.count)
+    },
+    { selector, count },
+  )
+}
+
 async function timeDashboard(link: string, agents: number, times: Map<string, number>): Promise<void> {
   const browser = await launchChromium()
   try {
     const page = await browser.newPage()
     const newest = page.locator('tbody button.covering').first()
     const showText = page.getByRole('button', { name: 'Show text' })
-    const views: [string, () => Promise<unknown>, () => Promise<unknown>][] = [
-      ['Dashboard: sign in and draw', () => page.goto(link), () => newest.waitFor()],
-      ["Dashboard: a request's timeline", () => newest.dispatchEvent('click'), () => showText.waitFor()],
-      [
-        "Dashboard: its snapshot's text",
-        () => showText.dispatchEvent('click'),
-        () => page.locator('.snapshot details').first().waitFor(),
-      ],
+    const views: [string, () => Promise<unknown>, string][] = [
+      ['Dashboard: sign in and draw', () => page.goto(link), 'tbody button.covering'],
+      ["Dashboard: a request's timeline", () => newest.dispatchEvent('click'), '.timeline'],
+      ["Dashboard: its snapshot's text", () => showText.dispatchEvent('click'), '.snapshot details'],
     ]
-    for (const [name, act, drawn] of views) times.set(name, await timed(() => act().then(drawn)))
+    for (const [name, act, selector] of views) {
+      times.set(name, await timed(() => act().then(() => drawn(page.locator('html'), selector))))
+    }
 
     await page.keyboard.press('Escape')
     const card = page.getByRole('region', { name: 'Agents' })
@@ -77,14 +87,7 @@ async function timeDashboard(link: string, agents: number, times: Map<string, nu
       const press = (): Promise<void> => card.locator('.more').dispatchEvent('click')
       times.set(
         'Dashboard: list every agent',
-        await timed(() =>
-          press().then(() =>
-            card
-              .locator('.more, li')
-              .nth(shown + 1)
-              .waitFor(),
-          ),
-        ),
+        await timed(() => press().then(() => drawn(card, '.more, li', shown + 2))),
       )
     }
   } finally {
