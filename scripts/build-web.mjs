@@ -4,7 +4,7 @@ import { basename, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { build } from 'esbuild'
 
-// From dist, which tsc has just written: the build also runs on Node 20, which cannot import TypeScript.
+// From dist, which build-node.mjs has just written: the build also runs on Node 20, which cannot import TypeScript.
 const { VERSION } = await import(new URL('../dist/base/package-info.js', import.meta.url).href)
 const { startMessage, wakeMessage } = await import(new URL('../dist/contract/prompts.js', import.meta.url).href)
 

@@ -1,6 +1,8 @@
 // `npm run check`: Biome on all code, strict tsc on the source (tests are not type-checked), and Knip for what is unused.
 import { needSupportedNode } from '../bin/node-version.mjs'
-import { filesIn, run, setUp, TSC } from './set-up.mjs'
+import { filesIn, run, setUp } from './set-up.mjs'
+
+const TSC = 'node_modules/typescript/bin/tsc'
 
 await needSupportedNode()
 await setUp()

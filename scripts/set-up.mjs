@@ -8,7 +8,7 @@ import { fileURLToPath } from 'node:url'
 import { exclusively, fail } from '../bin/processes.mjs'
 
 export const ROOT = fileURLToPath(new URL('..', import.meta.url))
-export const TSC = 'node_modules/typescript/bin/tsc'
+const BUILD_NODE = 'scripts/build-node.mjs'
 const BUILD_WEB = 'scripts/build-web.mjs'
 const DSH_PINS = ['test/dsh/package.json', 'test/dsh/pnpm-lock.yaml']
 /** Not among the dependencies, since it is 300 MB that only the tests need. */
@@ -20,6 +20,7 @@ const BUILD_INPUTS = [
   'src',
   'brain-prompts',
   'browser-autowake',
+  BUILD_NODE,
   BUILD_WEB,
   'scripts/set-up.mjs',
   'tsconfig.json',
@@ -83,11 +84,7 @@ function installDependencies() {
 function build() {
   unlessCurrent('dist/built-from', BUILD_INPUTS, () => {
     console.error('Building.')
-    // A running daemon still imports from dist, so only what has lost its source is removed.
-    for (const file of filesIn('dist')) {
-      if (!existsSync(inRoot(file.replace(/^dist/, 'src').replace(/\.js$/, '.ts')))) rmSync(inRoot(file))
-    }
-    run(process.execPath, [TSC, '--noCheck'])
+    run(process.execPath, [BUILD_NODE])
     run(process.execPath, [BUILD_WEB])
     // Set-up installs a private DSH from these, and the package ships nothing from test/.
     for (const file of DSH_PINS) cpSync(inRoot(file), inRoot(`dist/private-dsh/${basename(file)}`))

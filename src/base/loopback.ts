@@ -1,8 +1,5 @@
-import type { IncomingMessage, RequestOptions } from 'node:http'
+import { Agent, type IncomingMessage, type RequestOptions, request } from 'node:http'
 import type { Readable } from 'node:stream'
-
-// An import would read every lazy export of the module, and so load all of undici at the start of each command.
-const { Agent, request } = process.getBuiltinModule('node:http')
 
 /** The global agent follows the proxy variables under NODE_USE_ENV_PROXY, and a host program may replace it. */
 const agent = new Agent({ keepAlive: true, timeout: 5000 })

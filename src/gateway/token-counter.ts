@@ -1,6 +1,8 @@
-import { extname } from 'node:path'
+import { join } from 'node:path'
 import { Worker } from 'node:worker_threads'
+import { PACKAGE_ROOT } from '../base/package-info.ts'
 
+const WORKER = join(PACKAGE_ROOT, 'dist', 'gateway', 'token-worker.js')
 const IDLE_MS = 60_000
 
 interface Running {
@@ -30,7 +32,7 @@ class TokenCounter {
   }
 
   #start(): Running {
-    const worker = new Worker(new URL(`./token-worker${extname(import.meta.url)}`, import.meta.url))
+    const worker = new Worker(WORKER)
     const idle = setTimeout(() => (running.waiting.length > 0 ? idle.refresh() : this.#stop()), IDLE_MS).unref()
     const running: Running = { worker, waiting: [], idle }
     const stopped = (error: unknown): void => {

@@ -20,12 +20,12 @@ import { Settings } from '../../src/config/settings.ts'
 import { configFile, routesFile } from '../../src/config/state-folder.ts'
 import { makeHome, OWNER_PASSWORD, STATIC_TOKEN, serve, tempFolder } from '../support/daemon.ts'
 
-const CONFIG = new URL('../../dist/config/', import.meta.url)
+const CONFIG = new URL('../../src/config/', import.meta.url)
 const LOW = { modelId: 'chatgpt', reasoningEffort: 'low', bindingKey: 'the-key-of-the-low-route' }
 
 function inProcesses(count, code) {
   const run = (index) => {
-    const script = `const settings = { ...(await import('${CONFIG}settings.js')), ...(await import('${CONFIG}edit-settings.js')) }
+    const script = `const settings = { ...(await import('${CONFIG}settings.ts')), ...(await import('${CONFIG}edit-settings.ts')) }
       const index = ${index}; ${code}`
     return promisify(execFile)(process.execPath, ['--input-type=module', '-e', script])
   }

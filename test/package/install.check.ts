@@ -35,6 +35,7 @@ test('the tarball holds what runs, and no tests or sources', async () => {
     'model-bindings.example.json',
     'README.md',
     'LICENSE',
+    'dist/LICENSES.txt',
   ]) {
     expect.soft(paths).toContainEqual(needed)
   }
