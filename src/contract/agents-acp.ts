@@ -22,6 +22,8 @@ export interface ExtensionConfig {
 export interface ServerConfig {
   /** A file from which DSH's own packages resolve. */
   resolveFrom: string
+  /** A model adapter that DSH boots without, by the name of its row. */
+  leftOut?: string
 }
 
 const session = z.object({ sessionId: z.string() })

@@ -4,7 +4,7 @@ import { onFinished } from './lifetime.ts'
 
 export { DSH_BIN, DSH_MODULES, fusionRows, PLUGIN } from '../kit/dsh/launch.ts'
 
-/** DSH's adapter for other makers' models. No test uses it, and it is two thirds of the files that a boot loads. */
+/** DSH's adapter for other makers' models. Only one test uses it, and it is two thirds of the files that a boot loads. */
 const UNUSED = [{ id: 'llm-pi-ai', disabled: true }]
 
 /** `isolateDsh` without the unused adapter. Benchmarks keep that, since users have it. */

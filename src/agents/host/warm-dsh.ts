@@ -6,6 +6,7 @@ import { killAgentProcesses, markFor } from './agent-processes.ts'
 import { HostGone } from './dsh-process.ts'
 import { type LiveDsh, launchDsh } from './launch.ts'
 import type { AgentDsh, HostOptions } from './options.ts'
+import { unusedAdapter } from './profile.ts'
 
 /** Keeps one DSH process for all its agents: started on demand, started anew after a crash, and ended when unused. */
 export class WarmDsh {
@@ -89,8 +90,9 @@ export class WarmDsh {
   }
 
   #identityOf({ bin, version, ownHome }: AgentDsh): string {
-    // DSH 0.2's profile `acp` reads its config only when it boots.
-    const config = this.#kind === 'acp' ? configOf(this.#options.dshHome, 'acp') : null
+    const dshHome = ownHome ?? this.#options.dshHome
+    // DSH 0.2's profile `acp` reads its config only when it boots, and 0.1 keeps the adapters that it booted with.
+    const config = this.#kind === 'acp' ? configOf(dshHome, 'acp') : unusedAdapter(dshHome)
     return JSON.stringify([bin, version, ownHome, config])
   }
 

@@ -2,6 +2,7 @@ import { FusionError } from '../../base/errors.ts'
 import { requireOneOf } from '../../contract/agents-choices.ts'
 import type { AgentChoices } from '../../contract/agents-host.ts'
 import { type Context, service } from '../services.ts'
+import { loadIfMissing, providersIn } from './providers.ts'
 
 /** DSH 0.2 has one provider for DeepSeek's API key and another for its sign-in. */
 const BY_KEY = 'deepseek-official'
@@ -21,16 +22,6 @@ async function answerOf<Value>(provider: string, asked: Promise<Value>): Promise
   return Promise.race([asked, late]).finally(() => clearTimeout(timer))
 }
 
-let adapterLoaded: Promise<unknown> | undefined
-
-/** Loads our model adapter if DSH lacks `provider`. The user's own patch may have loaded it into every profile. */
-export async function loadIfMissing(ctx: Context, provider: string): Promise<void> {
-  const present = idsOf(service(ctx, 'llm').listProviders())
-  if (present.includes(provider) || present.includes('fusion')) return
-  adapterLoaded ??= import('../index.ts').then((adapter) => ctx.plugin(adapter))
-  await adapterLoaded
-}
-
 /** The providers, models, efforts and presets that DSH has. */
 export class Catalog {
   readonly #ctx: Context
@@ -47,7 +38,7 @@ export class Catalog {
     const provider = mayUseSignIn ? await this.#keyOrSignIn(choices.provider) : choices.provider
     await loadIfMissing(this.#ctx, provider)
     const hint = this.#isEarlierDsh ? '' : ` ${WHERE_FROM}`
-    requireOneOf(this.#providers(), provider, `DSH has no provider "${provider}".${hint}`)
+    requireOneOf(providersIn(this.#ctx), provider, `DSH has no provider "${provider}".${hint}`)
     const model = await this.#checkModel(provider, choices.model)
     if (model && choices.effort) {
       const { reasoning } = await answerOf(provider, service(this.#ctx, 'llm').resolveModelInfo(provider, model))
@@ -94,10 +85,6 @@ export class Catalog {
   async #isLocked(provider: string): Promise<boolean> {
     if (this.#isEarlierDsh || ![BY_KEY, BY_SIGN_IN].includes(provider)) return false
     return (await this.#models(provider).catch(() => [])).length === 0
-  }
-
-  #providers(): string[] {
-    return idsOf(service(this.#ctx, 'llm').listProviders())
   }
 
   async #models(provider: string): Promise<string[]> {

@@ -10,11 +10,13 @@ const FIRST_BUNDLES = ['@deepseek-ai/dsh-base', '@deepseek-ai/dsh-acp-app']
 export const profileIn = (dshHome: string, kind: HostKind): string =>
   join(dshHome, 'profiles', kind === 'acp' ? 'acp' : HOST_PROFILE)
 
+type DshConfig = [homeRows: string, profileRows: string, dependencies: object, bundles: unknown[], lockfile: string]
+
 /**
  * The parts of the config that could change a verdict. A profile that DSH has just made gives the same value as a
  * missing one, so that DSH's first boot causes no second check.
  */
-export function configOf(dshHome: string, kind: HostKind): unknown {
+export function configOf(dshHome: string, kind: HostKind): DshConfig {
   const profile = profileIn(dshHome, kind)
   const read = (folder: string, name: string): string => attempt(() => readFileSync(join(folder, name), 'utf8')) ?? ''
   const rowsIn = (folder: string): string =>

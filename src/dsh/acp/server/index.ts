@@ -17,6 +17,8 @@ import {
   sessionMetaSchema,
 } from '../../../contract/agents-acp.ts'
 import type { Context } from '../../services.ts'
+import { loadWhenNeeded } from '../providers.ts'
+import { importPackage } from './packages.ts'
 import { Sessions } from './sessions.ts'
 
 export const name = 'dsh-fusion-acp-server'
@@ -41,7 +43,8 @@ function exit(): void {
   setTimeout(() => process.exit(), EXIT_GRACE_MS)
 }
 
-export function apply(ctx: Context, { resolveFrom }: ServerConfig): void {
+export function apply(ctx: Context, { resolveFrom, leftOut }: ServerConfig): void {
+  if (leftOut) loadWhenNeeded(ctx, () => importPackage(resolveFrom, leftOut))
   const sessions = onFirstUse(() => Sessions.load(ctx, resolveFrom))
   const peer = new RpcPeer(jsonLines(process.stdin), process.stdout, {
     async initialize() {

@@ -1,11 +1,10 @@
-import { createRequire } from 'node:module'
-import { pathToFileURL } from 'node:url'
 import { messageOf } from '../../../base/errors.ts'
 import type { SessionMeta } from '../../../contract/agents-acp.ts'
 import { type AgentHandle, type Context, requireMethods, service } from '../../services.ts'
-import { loadIfMissing } from '../catalog.ts'
 import { notify } from '../messages.ts'
+import { loadIfMissing } from '../providers.ts'
 import { OpenSession } from './open-session.ts'
+import { importPackage } from './packages.ts'
 import { isNotFound, Parents } from './parents.ts'
 import { Shortcuts } from './shortcuts.ts'
 
@@ -28,11 +27,10 @@ interface Exports {
 }
 
 async function importFromDsh(resolveFrom: string): Promise<Exports> {
-  const { resolve } = createRequire(resolveFrom)
-  const take = async (from: string, name: keyof Exports) => {
-    const found = (await import(pathToFileURL(resolve(`@deepseek-ai/dsh-${from}`)).href))[name]
+  const take = async <Name extends keyof Exports>(from: string, name: Name): Promise<Exports[Name]> => {
+    const found = (await importPackage(resolveFrom, from))[name]
     if (!found) throw new Error(`it lacks ${name}`)
-    return found
+    return found as Exports[Name]
   }
   return {
     installModelSelection: await take('agent', 'installModelSelection'),
