@@ -41,9 +41,20 @@ function toBrain({ memory, ...row }: BrainRow): Brain {
   return { ...row, ...readMemory(memory, () => emptyMemory(row.lastContact)) }
 }
 
-/** What changes its length most often comes last, where it moves the fewest of the journal's pages. */
+/**
+ * SQLite writes only the pages of a row that differ. The long lists have their newest item first, so spaces in front of
+ * them take up a change of length, and the rest stays on its pages. They add a quarter at most.
+ */
+function withSlack(part: object): string {
+  const json = JSON.stringify(part)
+  const step = 2 ** Math.floor(Math.log2(json.length / 4))
+  return json.padStart(Math.ceil(json.length / step) * step)
+}
+
 function toRow({ held, reading, turn, decisions, identity, ...row }: Brain): BrainRow {
-  return { ...row, memory: JSON.stringify({ identity, held, turn, decisions, reading }) }
+  // What changes its length most often comes last, where it moves nothing else.
+  const rest = JSON.stringify({ identity, decisions, reading }).slice(1)
+  return { ...row, memory: `{"held":${withSlack(held)},"turn":${withSlack(turn)},${rest}` }
 }
 
 /** The one place that loads and saves Brains, and what the user can see and do about them. */

@@ -280,8 +280,9 @@ export class Requests extends RequestQueries {
   }
 
   record(seq: number, { at, type, brain, detail }: TimelineEvent): void {
-    const sql =
-      'INSERT INTO timeline SELECT ?1, coalesce(max(n), 0) + 1, ?2, ?3, ?4, ?5 FROM timeline WHERE request = ?1'
+    // For an INSERT with a SELECT from the same table, SQLite would make a temporary table each time.
+    const sql = `INSERT INTO timeline
+      VALUES (?1, (SELECT coalesce(max(n), 0) + 1 FROM timeline WHERE request = ?1), ?2, ?3, ?4, ?5)`
     this.#journal.run(sql, seq, at, type, brain, detail)
   }
 }
