@@ -85,9 +85,9 @@ function rewrite(base: Base, old: BlockInfo[], entries: BlockInfo[]): Delta | un
 /** A history that only grew costs its new entries. One that was pruned or compacted is compared by hash. */
 export function deltaOf(snapshots: Snapshots, base: Base | null, head: string | null): Delta {
   const fromNothing = (entries: BlockInfo[]): Delta => append({ numbers: [], next: 1 }, entries)
-  if (!base) return fromNothing(snapshots.history(head).entries)
+  if (!base) return fromNothing(snapshots.wholeHistory(head))
   const newest = snapshots.history(head, countNumbers(base.numbers))
   if (newest.after === base.head) return append(base, newest.entries)
-  const { entries } = snapshots.history(head)
+  const entries = snapshots.wholeHistory(head)
   return rewrite(base, snapshots.history(base.head).entries, entries) ?? fromNothing(entries)
 }

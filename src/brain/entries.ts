@@ -77,8 +77,9 @@ export function entriesFor(
     return { history, files, wording: new Wording(history, files, prefixOf) }
   }
   const readFrom = (skip: number): History => History.read(snapshots, request.head, numbers, Math.max(0, skip))
+  const readAll = (): History => History.of(snapshots, snapshots.wholeHistory(request.head, base?.head), numbers)
   const isWholeHistory = delta.full || catchUpBytes > 0 || changes.some(({ replaces }) => replaces)
-  const first = readerOf(isWholeHistory && !delta.full ? readFrom(0) : new History(snapshots, changes))
+  const first = readerOf(isWholeHistory && !delta.full ? readAll() : new History(snapshots, changes))
 
   const decided = [...decidedAmong(changes, base)]
   const own = new Map(

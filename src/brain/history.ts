@@ -16,27 +16,34 @@ export class History {
   /** Oldest first. */
   readonly entries: Numbered[]
   readonly #byNumber: Map<number, Numbered>
+  readonly #byRole: Map<BlockInfo['label']['role'], Numbered[]>
   readonly #results: Map<number | undefined, Numbered[]>
 
   constructor(snapshots: Snapshots, entries: Numbered[]) {
     this.snapshots = snapshots
     this.entries = entries
     this.#byNumber = new Map(entries.map((entry) => [entry.number, entry]))
+    this.#byRole = Map.groupBy(entries, ({ block }) => block.label.role)
     this.#results = Map.groupBy(entries, ({ action }) => action)
   }
 
   /** The entries after the first `skip`. `numbers` are those of all entries. */
   static read(snapshots: Snapshots, head: string | null, numbers: Numbers, skip = 0): History {
+    return History.of(snapshots, snapshots.history(head, skip).entries, numbers, skip)
+  }
+
+  /** As `read`, for entries that have been read already. */
+  static of(snapshots: Snapshots, blocks: BlockInfo[], numbers: Numbers, skip = 0): History {
     const all = listNumbers(numbers)
-    const entries = snapshots.history(head, skip).entries.map((block, index): Numbered => {
+    const entries = blocks.map((block, index): Numbered => {
       const { back } = block.label
       return { number: all[skip + index] ?? 0, block, action: back === undefined ? back : all[skip + index - back] }
     })
     return new History(snapshots, entries)
   }
 
-  withRole(role: BlockInfo['label']['role']): Numbered[] {
-    return this.entries.filter(({ block }) => block.label.role === role)
+  withRole(role: BlockInfo['label']['role']): readonly Numbered[] {
+    return this.#byRole.get(role) ?? []
   }
 
   /** The action that a result answers. An action is its own. */

@@ -12,7 +12,9 @@ export function addNumbers(numbers: Numbers, added: Iterable<number>): Numbers {
 }
 
 export function listNumbers(numbers: Numbers): number[] {
-  return numbers.flatMap(([from, to]) => Array.from({ length: to - from + 1 }, (_, index) => from + index))
+  const listed: number[] = []
+  for (const [from, to] of numbers) for (let number = from; number <= to; number++) listed.push(number)
+  return listed
 }
 
 export function countNumbers(numbers: Numbers): number {

@@ -56,6 +56,14 @@ export class Snapshots {
     ttl: 120_000,
     ttlAutopurge: true,
   })
+  /** By head. The steps that follow a folded delivery each look through the whole history. */
+  readonly #histories = new LRUCache<string, BlockInfo[]>({
+    max: 8,
+    maxSize: 10_000,
+    sizeCalculation: (entries) => 1 + entries.length,
+    ttl: 120_000,
+    ttlAutopurge: true,
+  })
 
   /** For each upload under way, the blocks that it names. */
   readonly #held = new Set<ReadonlySet<string>>()
@@ -142,6 +150,17 @@ export class Snapshots {
     return { after: rows[0] ? rows[0].parent : head, entries: rows.map(toInfo) }
   }
 
+  /** All entries of an open request. If they have grown from an `earlier` head that was read so, only the new ones are read. */
+  wholeHistory(head: string | null, earlier?: string | null): BlockInfo[] {
+    const known = (earlier && this.#histories.get(earlier)) || []
+    const { after, entries } = this.history(head, known.length)
+    if (known.length > 0 && after !== earlier) return this.wholeHistory(head)
+    const whole = known.concat(entries)
+    if (earlier) this.#histories.delete(earlier)
+    if (head) this.#histories.set(head, whole)
+    return whole
+  }
+
   info(hash: string): BlockInfo {
     const row = this.#journal.get<InfoRow>('SELECT hash, tokens, bytes, label, pieces FROM blocks WHERE hash = ?', hash)
     if (!row) throw missing()
@@ -170,5 +189,6 @@ export class Snapshots {
   /** Drops the copies in memory, of which some may have been deleted from the journal. */
   forget(): void {
     this.#contents.clear()
+    this.#histories.clear()
   }
 }

@@ -54,7 +54,7 @@ const PROSE = /\.(md|mdx|mdc|markdown|txt|rst|adoc)$|^\.?\w+rules$/i
 const RULES_NAME = /^\.?(agents|claude|contributing|conventions|guidelines|\w*rules|style([-_]?guide)?)(\.|$)/i
 
 const nameOf = ({ block }: Numbered): string => block.label.name ?? ''
-const newest = <T>(items: T[], count: number): T[] => items.slice(-count).reverse()
+const newest = <T>(items: readonly T[], count: number): T[] => items.slice(-count).reverse()
 const tokensOf = (entries: Numbered[]): number => entries.reduce((sum, { block }) => sum + block.tokens, 0)
 const whole = (entries: Numbered[], worth?: Wish['worth']): Wish => ({ form: 'whole', entries, worth })
 const named = (entry: Numbered): Wish => ({ form: 'named', entries: [entry] })
@@ -83,7 +83,7 @@ function standingContext(history: History): Numbered[] {
   const later = new Set<string>()
   return history
     .withRole('context')
-    .reverse()
+    .toReversed()
     .filter((entry) => {
       const name = nameOf(entry)
       if (NOTICES.includes(name)) return entry.number > (lastDecision?.number ?? 0)
@@ -97,12 +97,12 @@ function standingContext(history: History): Numbered[] {
 /** Steps that hold the user's answers, skills and the plan. A script can call those tools too. */
 function standingSteps(history: History): Numbered[] {
   const actions = history.withRole('action')
-  const calling = (tool: string): Numbered[] =>
-    actions.filter((action) =>
-      nameOf(action) === 'run_code'
-        ? new RegExp(`\\b${tool}\\W{0,3}\\(`).test(history.text(action))
-        : nameOf(action) === tool,
-    )
+  const byName = Map.groupBy(actions, nameOf)
+  const scripts = (byName.get('run_code') ?? []).map((action) => ({ action, code: history.text(action) }))
+  const calling = (tool: string): Numbered[] => {
+    const inScripts = scripts.filter(({ code }) => new RegExp(`\\b${tool}\\W{0,3}\\(`).test(code))
+    return [...(byName.get(tool) ?? []), ...inScripts.map(({ action }) => action)].sort((a, b) => a.number - b.number)
+  }
   const resultsOf = (tool: string): Numbered[] => calling(tool).flatMap((action) => history.resultsOf(action))
   const hasWorked = (action: Numbered): boolean => !history.resultsOf(action)[0]?.block.label.failed
   const skills = new Map(resultsOf('skill').map((result) => [result.block.hash, result]))
@@ -138,7 +138,7 @@ function sinceLastWhole(file: Touch[]): Touch[] {
 }
 
 /** Tells whether any of the entries has a file's name in it. */
-function mentionedIn(history: History, entries: Numbered[]): (path: string) => boolean {
+function mentionedIn(history: History, entries: readonly Numbered[]): (path: string) => boolean {
   const said = entries.map((entry) => history.text(entry).toLowerCase()).join('\n')
   return (path) => said.includes(posix.basename(path).toLowerCase())
 }
