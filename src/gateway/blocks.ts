@@ -1,13 +1,13 @@
+import { setImmediate as letOthersIn } from 'node:timers/promises'
 import { LIMITS } from '../config/limits.ts'
 import type { Block } from '../contract/snapshot.ts'
 import type { Label, StoredBlock } from '../journal/stored-block.ts'
 import { renderShortCatalog } from './catalog.ts'
+import { type CountTokens, MOST_AHEAD } from './counts-ahead.ts'
 import { exitOf, gistOf } from './gist.ts'
-import type { MaskedBlock } from './masked-block.ts'
+import { type MaskedBlock, takeTurns } from './masked-block.ts'
 import { maskLabel } from './masks.ts'
 import { cut, sizeOf } from './pieces.ts'
-
-export type CountTokens = (texts: string[]) => Promise<number[]>
 
 /** Pieces counted at a time, so that a large snapshot takes turns with the others. */
 const BATCH = 128
@@ -29,6 +29,13 @@ function shortText({ label, attachment, body }: Draft, source: Block): string | 
   return label.role === 'action' ? gistOf(Buffer.concat(body).toString()) : undefined
 }
 
+/** The texts that will be counted for an entry or a system prompt, if it has nothing to mask. */
+export function plainTextsOf({ source }: MaskedBlock): string[] {
+  if (source.type === 'catalog') return []
+  const isShortAction = source.type === 'entry' && source.role === 'action' && source.text.length <= MOST_AHEAD
+  return [source.text, (isShortAction && gistOf(source.text)) || '']
+}
+
 /** A block whose `pieces` and `tokens` still grow, as its pieces are counted. */
 type Draft = Omit<StoredBlock, 'body' | 'bytes' | 'pieces'> & { body: Buffer[]; pieces: number[] }
 
@@ -47,7 +54,7 @@ export async function prepareBlocks(
 ): Promise<StoredBlock[] | undefined> {
   const drafts: Draft[] = []
   let batch: { draft: { pieces: number[]; tokens?: number }; piece: Buffer }[] = []
-  let total = 0
+  let [total, sinceTurn] = [0, 0]
   const measure = async (): Promise<void> => {
     const counts = await count(batch.map(({ piece }) => piece.toString()))
     for (const [position, { draft, piece }] of batch.entries()) {
@@ -67,8 +74,9 @@ export async function prepareBlocks(
     const draft: Draft = { hash: '', label, attachment, tokens, body: [], pieces: [] }
     drafts.push(draft)
     for (const stretch of block.stretches()) {
-      // Other calls get a turn between stretches, even where masking leaves too little to fill a batch.
-      if (draft.body.length > 0) await measure()
+      // Other calls get a turn between stretches, even where masking leaves little of them.
+      if (draft.body.length > 0) await letOthersIn()
+      else sinceTurn = await takeTurns(sinceTurn + stretch.length)
       for (const piece of cut(Buffer.from(stretch))) {
         draft.body.push(piece)
         if (batch.push({ draft, piece }) >= BATCH) await measure()

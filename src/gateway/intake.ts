@@ -11,7 +11,8 @@ import { checkSize, overflow, tokenLimit } from '../queue/admission.ts'
 import type { Queue } from '../queue/queue.ts'
 import type { Request } from '../queue/requests.ts'
 import { aboutOf, firstPromptOf } from './about.ts'
-import { type CountTokens, prepareBlocks } from './blocks.ts'
+import { plainTextsOf, prepareBlocks } from './blocks.ts'
+import { CountsAhead, type CountTokens } from './counts-ahead.ts'
 import type { EarlierText } from './earlier-text.ts'
 import { MaskedBlock, survey } from './masked-block.ts'
 import type { Sequences } from './sequences.ts'
@@ -58,11 +59,14 @@ export async function takeUpload(
     const masked = [...byHash]
       .filter(([hash]) => keys.awaits(hash))
       .map(([hash, block]) => new MaskedBlock(block, blockKey(hash, route), masking))
-    await survey(masked, maxTokens)
+    const counts = new CountsAhead(count)
+    await survey(masked, maxTokens, (next) =>
+      counts.foresee(next.filter(({ plainKey }) => !snapshots.hasAnyMasking(plainKey)).flatMap(plainTextsOf)),
+    )
     maskedWith ??= masking.seen.values.length
     const lacking: MaskedBlock[] = []
     for (const block of masked) if (!(await isStored(block))) lacking.push(block)
-    const blocks = await prepareBlocks(lacking, { count, maxTokens })
+    const blocks = await prepareBlocks(lacking, { count: counts.count, maxTokens })
     for (const { hash } of blocks ?? []) keys.add(hash)
     // A cancel that overtakes its upload finds no request, and a Brain would spend minutes on one that nobody awaits.
     signal?.throwIfAborted()

@@ -1,5 +1,6 @@
 import { setImmediate as letOthersIn } from 'node:timers/promises'
 import { attempt } from '../base/attempt.ts'
+import { pack } from '../base/pack.ts'
 import { LIMITS } from '../config/limits.ts'
 import type { Block, Tool } from '../contract/snapshot.ts'
 import { withVariant } from '../journal/block-keys.ts'
@@ -95,14 +96,24 @@ export async function takeTurns(length: number): Promise<number> {
   return 0
 }
 
-/** Learns the secrets of all blocks before any is masked, since an earlier one may hold bare what a later one names. */
-export async function survey(blocks: MaskedBlock[], maxTokens: number): Promise<void> {
+/**
+ * Learns the secrets of all blocks before any is masked, since an earlier one may hold bare what a later one names.
+ * `onNext` is told of the blocks a few at a time, before they are searched.
+ */
+export async function survey(
+  blocks: MaskedBlock[],
+  maxTokens: number,
+  onNext: (blocks: MaskedBlock[]) => void,
+): Promise<void> {
   let [left, sinceTurn] = [maxTokens * CHARACTERS_PER_TOKEN, 0]
-  for (const block of blocks) {
-    for (let length = block.survey(); length > 0; length = block.survey()) {
-      left -= length
-      if (left < 0) return
-      sinceTurn = await takeTurns(sinceTurn + length)
+  for (const next of pack(blocks, TURN, ({ source }) => (source.type === 'catalog' ? 0 : source.text.length))) {
+    onNext(next)
+    for (const block of next) {
+      for (let length = block.survey(); length > 0; length = block.survey()) {
+        left -= length
+        if (left < 0) return
+        sinceTurn = await takeTurns(sinceTurn + length)
+      }
     }
   }
 }

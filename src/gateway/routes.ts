@@ -11,6 +11,7 @@ import { callerLeft, readUpload } from './upload-body.ts'
 function streamEvents(gateway: Gateway, request: Request, reply: FastifyReply): void {
   const response = reply.hijack().raw
   let lastLine = ''
+  let first: NodeJS.Immediate | undefined
   const report = (isHeartbeat: boolean): void => {
     try {
       const event = gateway.eventOf(request)
@@ -29,11 +30,14 @@ function streamEvents(gateway: Gateway, request: Request, reply: FastifyReply): 
   const detach = gateway.queue.attach(request, () => report(false))
   const stop = (served: boolean): void => {
     clearInterval(heartbeat)
+    clearImmediate(first)
     detach(served)
   }
   response.on('close', () => stop(false)).writeHead(200, { 'content-type': NDJSON })
   if (response.destroyed) stop(false)
-  else report(false)
+  else if (request.endedAt !== null) report(false)
+  // A Brain that was polling has just been given the request, and its page goes out first.
+  else first = setImmediate(report, false)
 }
 
 export function addRequestRoutes(app: FastifyInstance, gateway: Gateway): void {

@@ -40,7 +40,8 @@ export const placeOf = (path: string | undefined): Place | undefined => (path ? 
 const HEADING =
   /^(?:<path>(.{1,1000})<\/path>|(?:\+\+\+ b\/|diff --git a\/\S{1,500} b\/|\*\*\* (?:Add|Update) File: )(.{1,1000})|==> (.{1,1000}) <==|Here's the content of (.{1,1000}) with line numbers.*|(?!Line \d)(.{1,500})(?=\r?\nLine \d+: ))\r?$/gm
 
-const IN_HEADINGS = ['<path>', '+++ b/', 'diff --git', ' File: ', '==> ', ' with line numbers', '\nLine ']
+/** Each starts with a rare character where it can, since a search stops at every one of those. */
+const IN_HEADINGS = ['<path>', '+++ b/', '--git a/', 'File: ', '==> ', "Here's the content of ", '\nLine ']
 
 /** The headings of a text, from its start to its end. */
 export class Headings {
