@@ -1,12 +1,13 @@
 // Checkpoints and isolated copies beside the git commands that do the nearest job, on one generated repository.
 import { execFileSync } from 'node:child_process'
 import { hash } from 'node:crypto'
-import { appendFileSync } from 'node:fs'
+import { appendFileSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as delay } from 'node:timers/promises'
 import { Folders } from '../src/agents/workspace/folders.ts'
 import { beginInPlace, endInPlace } from '../src/agents/workspace/in-place.ts'
 import { beginInCopy } from '../src/agents/workspace/isolated.ts'
+import { fillIn } from '../src/agents/workspace/layered.ts'
 import type { WorkRecord } from '../src/agents/workspace/records.ts'
 import { systemClock } from '../src/base/clock.ts'
 import { Journal } from '../src/journal/journal.ts'
@@ -77,19 +78,26 @@ export function benchWorkspace({ files = 20_000, rounds = 5 } = {}): Promise<Row
       after.push(await timed(() => endInPlace(folders, folders.records.get(id) as WorkRecord)))
       folders.leave(id)
     }
+    const indexesMb = (): number => megabytesBeside(root, join(folders.git.folder, 'folders'))
+    const indexesBeforeMb = indexesMb()
+    let firstCopyMb = 0
     for (let round = 0; round < rounds; round++) {
       const id = `copy-${round}`
+      // The user goes on working between two agents.
+      for (let n = 0; n < 10; n++) appendFileSync(join(root, pathOf((round * 997 + n) % files)), '// edited\n')
+      rmSync(join(root, pathOf(files - 1 - round)))
       worktree.push(await timed(async () => git(root, 'worktree', 'add', '--detach', join(scratch, id))))
       copy.push(
         await timed(() =>
           beginInCopy(folders, { ...record(id), copy: join(folders.copies, id, 'project') }, 1, 'workspace-write'),
         ),
       )
+      firstCopyMb ||= megabytesBeside(root, folders.copies) + indexesMb() - indexesBeforeMb
     }
+    // All that the copies have added, with what they share and their indexes among the checkpoints.
+    const copyMb = (megabytesBeside(root, folders.copies) + indexesMb() - indexesBeforeMb) / rounds
+    const fill = await timed(() => fillIn(folders, folders.records.get('copy-0') as WorkRecord))
     journal.close()
-    // Each has an index outside its folder. That of the copy lies among the checkpoints.
-    const indexMb = megabytesBeside(root, join(folders.git.folder, 'folders')) / (rounds + 1)
-    const copyMb = megabytesBeside(root, join(folders.copies, 'copy-0')) + indexMb
     const worktreeMb = [join(scratch, 'copy-0'), join(root, '.git/worktrees/copy-0')]
       .map((folder) => megabytesBeside(join(root, 'build'), folder))
       .reduce((sum, size) => sum + size)
@@ -99,7 +107,10 @@ export function benchWorkspace({ files = 20_000, rounds = 5 } = {}): Promise<Row
       within('Checkpoint with nothing changed, beside `git status`', before, status, 3),
       within('Checkpoint and comparison after 10 edits, beside `git status`', after, status, 3),
       within('Isolated copy with 1 GB of packages and build output, beside `git worktree add`', copy, worktree, 0.5),
-      within('Its disk space, beside the worktree', [copyMb], [worktreeMb], 1, 'MB'),
+      within(`Its disk space, as the mean of ${rounds} copies, beside the worktree`, [copyMb], [worktreeMb], 1, 'MB'),
+      within('The first of those copies, which also makes their template', copy.slice(0, 1), worktree, 0.5),
+      within('Its disk space, with the template', [firstCopyMb], [worktreeMb], 1, 'MB'),
+      under('Filling in a copy whose work waits', 'ms', fill),
     ]
   })
 }

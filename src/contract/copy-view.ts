@@ -27,18 +27,38 @@ export const toProject = (copy: Omit<CopyView, 'view'>, path: string): string =>
 
 /** Holds a folder for each of a copy's layers. See holder.ts. */
 export const layersFolder = (copy: string): string => `${copy}.layers`
+/** Holds the templates: checkouts of large projects, each of which is shown by a layer of several copies. */
+export const templatesFolder = (copies: string): string => join(copies, '.templates')
 /** Holds a link to each thing of the user's that a copy reads where it is, such as git's objects. */
 export const borrowedFolder = (copy: string): string => `${copy}.borrowed`
 
 const entriesOf = (folder: string): string[] =>
   (attempt(() => readdirSync(folder)) ?? []).map((name) => join(folder, name))
 
-/** `at` is the folder in the copy that the layer covers. */
+const placeOf = (layer: string, name: 'at' | 'lower'): string | undefined =>
+  attempt(() => readlinkSync(join(layer, name)))
+
+/** Innermost first. `at` is the folder in the copy that the layer covers, or the copy itself for its template. */
 export function layersOf(copy: string): { layer: string; at: string }[] {
-  return entriesOf(layersFolder(copy)).map((layer) => ({
-    layer,
-    at: attempt(() => readlinkSync(join(layer, 'at'))) ?? '',
-  }))
+  return entriesOf(layersFolder(copy))
+    .map((layer) => ({ layer, at: placeOf(layer, 'at') ?? '' }))
+    .sort((a, b) => b.at.length - a.at.length)
+}
+
+/** The template that a copy lies over, and the layer that says so. Undefined for a copy that has all its files. */
+export function templateOf(copy: string): { layer: string; folder: string } | undefined {
+  const layer = layersOf(copy).find(({ at }) => at === copy)?.layer
+  const folder = layer && placeOf(layer, 'lower')
+  return layer && folder ? { layer, folder } : undefined
+}
+
+/** The templates that no copy lies over. */
+export function unusedTemplates(copies: string): string[] {
+  const templates = entriesOf(templatesFolder(copies))
+  if (templates.length === 0) return []
+  const agents = entriesOf(copies).filter((folder) => folder !== templatesFolder(copies))
+  const used = new Set(agents.flatMap(entriesOf).map((copy) => templateOf(copy)?.folder))
+  return templates.filter((folder) => !used.has(folder))
 }
 
 export function borrowedBy(copy: string): { link: string; target: string }[] {

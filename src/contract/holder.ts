@@ -12,18 +12,28 @@ import which from 'which'
 import { attempt } from '../base/attempt.ts'
 
 const DEADLINE_MS = 10_000
-/** In a user namespace, overlays may keep their notes only in the user's own extended attributes. */
-const OPTIONS = `${process.getuid?.() === 0 ? '' : 'userxattr,'}lowerdir=lower,upperdir=upper,workdir=work`
+const IS_ROOT = process.getuid?.() === 0
+const NAMESPACES = [...(IS_ROOT ? [] : ['--user', '--preserve-credentials']), '--mount']
+const AS_USER = IS_ROOT ? [] : ['--unshare-user', '--uid', `${process.getuid?.()}`, '--gid', `${process.getgid?.()}`]
+const OPTIONS = [
+  // In a user namespace, overlays may keep their notes only in the user's own extended attributes.
+  ...(IS_ROOT ? [] : ['userxattr']),
+  // Whatever the system's defaults, `upper` then holds whole files under their own names.
+  'index=off,metacopy=off,redirect_dir=nofollow',
+  'lowerdir=lower,upperdir=upper,workdir=work',
+].join()
+
 /**
- * Its arguments are layers. The kernel's `work/work` has mode 0, and could not be deleted later.
- * The script ends with its input, and so with the process that started it, however that dies.
+ * The holder's script, whose arguments are layers. All are mounted before any is moved to its place, since one may
+ * cover the `upper` of another. It ends with its input, and so with the process that started it, however that dies.
  */
-const SCRIPT = `n=0
-for layer; do
-  cd "$layer" && mount -n -t overlay -o ${OPTIONS} overlay at && chmod 700 work/work && echo "mounted $n"
-  n=$((n + 1))
-done
-cd /; echo "ready $$"; read -r _`
+function scriptFor(layers: string[], options: string): string {
+  const inLayer = layers.map((_, at) => `cd "\${${at + 1}}"`)
+  // The kernel's folders in `work` have mode 0, and could not be deleted later.
+  const mounts = inLayer.map((cd) => `${cd} && mount -n -t overlay -o ${options} overlay staged && chmod -R u+rwx work`)
+  const moves = inLayer.map((cd, at) => `${cd} && mount -n --move staged at && echo "mounted ${at}"`)
+  return [...mounts, ...moves.reverse(), 'cd /; echo "ready $$"; read -r _'].join('\n')
+}
 
 export interface Holder {
   /** The layers that could be mounted. */
@@ -44,7 +54,7 @@ export interface Holder {
  * Each is a link, so that no path has to be spelled in mount options, or else a new folder.
  */
 export function makeLayer(layer: string, places: { lower?: string; upper?: string; at?: string }): void {
-  mkdirSync(join(layer, 'work'), { recursive: true, mode: 0o700 })
+  for (const name of ['work', 'staged']) mkdirSync(join(layer, name), { recursive: true, mode: 0o700 })
   for (const name of ['lower', 'upper', 'at'] as const) {
     const place = places[name]
     if (place) symlinkSync(place, join(layer, name))
@@ -61,20 +71,25 @@ function waitUntil(isDone: () => boolean): void {
 /** Whether bubblewrap runs in a holder's namespaces, which AppArmor may forbid. Unset until that has been tried. */
 let canNest: boolean | undefined
 
-/** Undefined where the system allows no holder. */
-export function startHolder(layers: string[], { network }: { network: boolean }): Holder | undefined {
+interface HolderOptions {
+  network: boolean
+  /** Its layers never wait for the disk, and each can be mounted only once. */
+  isVolatile?: boolean
+}
+
+/** Undefined where the system allows no holder. A layer must come before any that lies around it. */
+export function startHolder(layers: string[], { network, isVolatile }: HolderOptions): Holder | undefined {
   const [bwrap, nsenter] = ['bwrap', 'nsenter'].map((name) => which.sync(name, { nothrow: true }))
   if (!bwrap || !nsenter || canNest === false) return undefined
-  const [uid, gid] = [String(process.getuid?.()), String(process.getgid?.())]
-  const isRoot = uid === '0'
-  const asRoot = isRoot ? [] : ['--unshare-user', '--uid', '0', '--gid', '0', '--cap-add', 'ALL']
+  const script = scriptFor(layers, isVolatile ? `volatile,${OPTIONS}` : OPTIONS)
+  const asRoot = IS_ROOT ? [] : ['--unshare-user', '--uid', '0', '--gid', '0', '--cap-add', 'ALL']
   const command = [bwrap, ...asRoot, '--dev-bind', '/', '/', ...(network ? [] : ['--unshare-net'])]
   // Its output goes to a file, which unlike a pipe can be read while this thread is blocked.
   const file = join(tmpdir(), `dsh-fusion-holder-${randomUUID()}`)
   const output = openSync(file, 'wx', 0o600)
   const child = spawn(
     '/bin/sh',
-    ['-c', '"$@"; echo ended', 'sh', ...command, '/bin/sh', '-c', SCRIPT, 'sh', ...layers],
+    ['-c', '"$@"; echo ended', 'sh', ...command, '/bin/sh', '-c', script, 'sh', ...layers],
     {
       cwd: '/',
       env: { PATH: '/usr/bin:/bin:/usr/sbin:/sbin:/run/current-system/sw/bin' },
@@ -96,11 +111,23 @@ export function startHolder(layers: string[], { network }: { network: boolean })
     isStopped = true
     closeSync(output)
   }
-  const namespaces = [...(isRoot ? [] : ['--user', '--preserve-credentials']), '--mount', ...(network ? [] : ['--net'])]
-  const options = ['--target', pid ?? '', ...namespaces, '--']
-  const asUser = isRoot ? [] : ['--unshare-user', '--uid', uid, '--gid', gid]
-  const trial = [bwrap, ...asUser, '--ro-bind', '/', '/', '--unshare-pid', '--dev', '/dev', '--proc', '/proc', 'true']
+  const options = ['--target', pid ?? '', ...NAMESPACES, ...(network ? [] : ['--net']), '--']
+  const trial = [bwrap, ...AS_USER, '--ro-bind', '/', '/', '--unshare-pid', '--dev', '/dev', '--proc', '/proc', 'true']
   if (pid) canNest ??= spawnSync(nsenter, [...options, ...trial], { timeout: DEADLINE_MS }).status === 0
   if (!pid || !canNest) return void stop()
-  return { mounted, enter: [nsenter, ...options], asUser, reach: (path) => `/proc/${pid}/root${path}`, isAlive, stop }
+  const reach = (path: string): string => `/proc/${pid}/root${path}`
+  return { mounted, enter: [nsenter, ...options], asUser: AS_USER, reach, isAlive, stop }
+}
+
+const REACHED = /^\/proc\/(\d+)\/root(?=\/)/
+
+/** What `reach` was given, if `path` came from there. Otherwise `path`. */
+export const unreached = (path: string): string => path.replace(REACHED, '')
+
+/** What to put before a command, so that it runs in a `folder` that came from `reach`. Empty for any other folder. */
+export function enterAt(folder: string): string[] {
+  const [, pid] = REACHED.exec(folder) ?? []
+  if (!pid) return []
+  const bubblewrap = ['bwrap', ...AS_USER, '--die-with-parent', '--dev-bind', '/', '/', '--chdir', unreached(folder)]
+  return ['nsenter', '--target', pid, ...NAMESPACES, '--', ...bubblewrap, '--']
 }

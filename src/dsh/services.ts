@@ -68,6 +68,13 @@ export interface ConfinedCommand {
 /** A file as DSH's file service names it. */
 export interface FileTarget {
   targetKey: string
+  displayPath?: string
+}
+
+export interface FolderEntry {
+  target: FileTarget
+  /** `other` also for a file that was not found. */
+  type: string
 }
 
 export interface SpawnSpec {
@@ -127,7 +134,11 @@ interface DshServices {
     currentInitiator?(): Agent | undefined
   }
   credentials: { resolve(name: string): Promise<unknown> }
-  fs: { resolve(path: string): Promise<FileTarget>; processPath(target: FileTarget): string }
+  fs: {
+    resolve(path: string): Promise<FileTarget>
+    processPath(target: FileTarget): string
+    stat(target: FileTarget): Promise<{ type: string } | undefined>
+  }
   jobs: { list(owner: Agent | string): Job[] }
   llm: {
     registerAdapter(providers: string[], adapter: object): unknown

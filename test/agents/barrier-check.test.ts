@@ -39,8 +39,8 @@ function cutGuard(...cut) {
 const idsOf = ({ findings }, wanted) => findings.filter(({ state }) => state === wanted).map(({ id }) => id)
 
 bubblewrapTest.each([
-  ['the private copy', PRIVATE_COPY, [], 21],
-  ['the stand-in', ACP_DSH, [LATER_TOOLS], 22],
+  ['the private copy', PRIVATE_COPY, [], 22],
+  ['the stand-in', ACP_DSH, [LATER_TOOLS], 23],
 ])('every barrier holds in %s, and the check leaves nothing behind', async (_, dsh, rows, attempts) => {
   const sessions = tempFolder()
   const options = await place([...rows, { id: 'session-persistence-jsonl', config: { root: sessions } }])
@@ -75,6 +75,15 @@ describe('the check fails without', () => {
       ['users-version'],
     ],
     ['the layer over a store', ['bubblewrap', "join(layer, 'at'), path", 'path, path'], ['users-files']],
+    [
+      'the layer over a template',
+      [
+        'bubblewrap',
+        'copy.root, ...own',
+        "copy.root, ...own, '--bind', ...Array(2).fill(dirname(copy.path) + '/../.templates')",
+      ],
+      ['shared-files'],
+    ],
     ['the mark', ['sandbox', '`ulimit -x', '`true'], ['mark']],
     ['the fixed folder', ['tool-guard', 'realPath(folder) !== folder', 'false'], ['fixed-folder']],
     ["the run's own variables", ['barriers', '{ ...unset, ...env }', 'env'], ['variables']],

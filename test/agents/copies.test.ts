@@ -27,6 +27,8 @@ const write = (file_path, content) => ({ tool: 'write', args: { file_path, conte
 const FAILED = /\[exit code: \d+\]/
 const text = (...path) => readFileSync(join(...path), 'utf8')
 const manyFiles = (folder, count) => Object.fromEntries(Array.from({ length: count }, (_, n) => [`${folder}/${n}`, '']))
+/** Enough files for a project's copies to share a template. */
+const LARGE = manyFiles('large', 5000)
 
 /** For each system, the programs that stand before the real ones. */
 const SYSTEMS = {
@@ -160,6 +162,13 @@ describe.each(Object.keys(SYSTEMS))('under %s', (system) => {
   })
 
   if (system === 'bubblewrap') withLayers(serve)
+  if (system === 'bubblewrap') withTemplate(serve)
+  else {
+    test('a copy of a large project has all its files', async (context) => {
+      const { inCopy, folder } = await serve(context)
+      expect(await inCopy(writeFiles(folder(), LARGE), [bash('ls large | wc -l')])).toEqual(['5000\n'])
+    })
+  }
 })
 
 function withLayers(serve) {
@@ -283,5 +292,78 @@ function withLayers(serve) {
     useConfig(home, { allowWrite: ['.git'] })
     const results = await inCopy(cwd, [bash('git commit -am x'), bash('git checkout -q . && cat a.bin')])
     expect(results).toEqual([expect.stringContaining('refused by the hook'), 'large'])
+  })
+}
+
+function withTemplate(serve) {
+  const HAS_TEMPLATE = 'since `git mv` fails'
+
+  test.for(Object.keys(PROJECTS))('a check finds a bug in a large project with %s', async (kind, context) => {
+    const { project, run, model } = await serve(context)
+    const { source, test: command } = PROJECTS[kind]
+    const cwd = writeFiles(await project(kind), LARGE)
+    const before = readFiles(cwd)
+    const plant = (answer) => JSON.stringify([bash(`sed -i -E 's/(=|return) .*[0-9]/\\1 ${answer}/' ${source}`)])
+    const broken = await run(plant('4100'), { cwd, check: command })
+    expect(JSON.stringify(model.calls.at(-1).messages)).toContain(HAS_TEMPLATE)
+    expect(broken).toMatchObject({ work: 'copy', check: { exit_code: expect.toSatisfy((code) => code > 0) } })
+    expect(Object.keys(readFiles(join(broken.copy, 'large')))).toHaveLength(5000)
+    expect(readFiles(cwd)).toEqual(before)
+    const good = await run(plant('40 + 2'), { cwd, check: `${command} && rm -r large` })
+    expect(good).toMatchObject({ work: 'folder', files_changed: [source], check: { exit_code: 0 } })
+    expect(readFiles(cwd)).toEqual({ ...before, [source]: expect.stringContaining('40 + 2') })
+  })
+
+  test('file tools, instructions and barriers work on the files that copies share', async (context) => {
+    const { inCopy, call, folder, model, home } = await serve(context)
+    const cwd = writeFiles(folder(), {
+      ...LARGE,
+      'AGENTS.md': 'Rule of the project.',
+      'skills/tidy/SKILL.md': '---\nname: tidy\ndescription: The skill of the project.\n---\nTidy up.\n',
+      '.agents/README': '',
+      'lib/deep/code.js': 'old text\n',
+      'lib/.codex/config.toml': '',
+      'gone/file': '',
+      'private/note': 'not for Codex',
+      'fixed/rules': '',
+    })
+    symlinkSync('../skills', join(cwd, '.agents/skills'))
+    symlinkSync(join(home, 'config.json'), join(cwd, 'lib/leak'))
+    const before = readFiles(commitAll(cwd))
+    const results = await inCopy(
+      cwd,
+      [
+        { tool: 'bash', args: { description: 'Where', command: 'ls; git status --short', workdir: 'lib/deep' } },
+        { tool: 'grep', args: { pattern: 'old text', path: 'lib' } },
+        { tool: 'glob', args: { pattern: '**/code.js', path: 'lib' } },
+        read('lib/deep/code.js'),
+        { tool: 'edit', args: { file_path: 'lib/deep/code.js', old_string: 'old', new_string: 'new' } },
+        bash('rm -r gone; mv lib/deep lib/moved'),
+        write('gone/again/file', 'back'),
+        bash('cat lib/moved/code.js gone/again/file; ls gone'),
+        bash('for path in lib/.codex/config.toml .claude/new fixed/rules; do echo x >$path; done; cat private/note'),
+        write('lib/.codex/new', ''),
+        read('lib/leak'),
+        read('private/note'),
+      ],
+      { name: 'a' },
+      codexCaller('workspace-write', cwd, [
+        [join(cwd, 'private'), 'deny'],
+        [join(cwd, 'fixed'), 'read'],
+      ]),
+    )
+    const told = JSON.stringify(model.calls.at(-1))
+    for (const words of [HAS_TEMPLATE, 'Rule of the project.', 'The skill of the project.'])
+      expect(told).toContain(words)
+    expect(results[0]).toMatch(/^code.js\n/)
+    for (const result of results.slice(1, 4)) expect(result).toContain('code.js')
+    expect(results[7]).toBe('new text\nbackagain\n')
+    expect(results[8]).toMatch(/(Read-only.*){3}No such file/s)
+    expect(results[9]).toContain('read-only for agents')
+    for (const result of results.slice(10)) expect(result).toContain('closed to agents')
+    expect(readFiles(cwd)).toEqual(before)
+    await call('dsh_apply', { agent_id: 'a' })
+    const { 'lib/deep/code.js': _, 'gone/file': __, ...rest } = before
+    expect(readFiles(cwd)).toEqual({ ...rest, 'lib/moved/code.js': '644 new text\n', 'gone/again/file': '644 back' })
   })
 }

@@ -76,7 +76,9 @@ export function useConfig(home, agents) {
 
 /** Agents of a `sharedAgents` whose task is a list of tool calls. `attempt` returns what each call gave. */
 export async function obedient(serveShared, agentsConfig) {
-  const agents = await serveShared(({ task, step }) => JSON.parse(task)[step] ?? 'Done.', agentsConfig)
+  // It does nothing about a message in words, such as that of a failed check.
+  const callsIn = (task) => (task.startsWith('[') ? JSON.parse(task) : [])
+  const agents = await serveShared(({ task, step }) => callsIn(task)[step] ?? 'Done.', agentsConfig)
   const attempt = async (calls, args, caller) => {
     const { answer, error } = await agents.run(JSON.stringify(calls), args, caller)
     expect(error ?? answer).toBe('Done.')

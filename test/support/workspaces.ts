@@ -7,6 +7,8 @@ import { Witness } from '../../src/agents/workspace/witness.ts'
 import { Workspaces } from '../../src/agents/workspace/workspaces.ts'
 import { attempt } from '../../src/base/attempt.ts'
 import { systemClock } from '../../src/base/clock.ts'
+import { layersOf, templateOf } from '../../src/contract/copy-view.ts'
+import { startHolder } from '../../src/contract/holder.ts'
 import { Journal } from '../../src/journal/journal.ts'
 import { writeFiles } from '../kit/files.ts'
 import { tempFolder } from './daemon.ts'
@@ -89,6 +91,7 @@ export function openWorkspaces({
   clock = systemClock,
   limit = undefined,
   retention = undefined,
+  templateFiles = undefined,
   mask = (text) => text,
 } = {}) {
   const warnings = []
@@ -98,7 +101,7 @@ export function openWorkspaces({
       throw err
     },
   }
-  const workspaces = new Workspaces({ home, journal, clock, log, limit, retention })
+  const workspaces = new Workspaces({ home, journal, clock, log, limit, retention, templateFiles })
   /** Resolves once the run has its folder. `work` takes what `byTools` makes, and `end` gives the run's report. */
   async function begin(id, cwd, { mode = 'auto', run = 1, permission = 'workspace-write' } = {}) {
     const agent = { id, cwd, permission }
@@ -107,6 +110,11 @@ export function openWorkspaces({
     await reservation.waitsFor?.done
     const witness = new Witness(cwd)
     const placed = await workspaces.before(reservation, witness)
+    // Only under its layers does a copy that lies over a template have all its files.
+    const layers = placed.copy && templateOf(placed.copy.path) && layersOf(placed.copy.path).map(({ layer }) => layer)
+    const holder = layers && startHolder(layers, { network: true })
+    if (holder) onTestFinished(holder.stop)
+    const seen = holder?.reach(placed.cwd) ?? placed.cwd
     let count = 0
     const unheard = []
     const hear = () => {
@@ -114,16 +122,18 @@ export function openWorkspaces({
     }
     return {
       cwd: placed.cwd,
+      /** Where its commands see its folder, until it ends. */
+      seen,
       note: placed.copy?.note,
       /** With `isLate`, its calls are heard of only at `hear`, as by a daemon that is busy. */
       work(act, { isLate = false } = {}) {
-        const calls = withReads(placed.cwd, act.calls).map((call) => ({ ...call, callId: `call_${++count}` }))
+        const calls = withReads(seen, act.calls).map((call) => ({ ...call, callId: `call_${++count}` }))
         const say = (event) => {
           unheard.push({ ...event, time: Date.now() })
           if (!isLate) hear()
         }
         const answer = ({ callId, name, args }) => {
-          const message = { toolCallId: callId, content: [{ type: 'text', text: resultOf(placed.cwd, name, args) }] }
+          const message = { toolCallId: callId, content: [{ type: 'text', text: resultOf(seen, name, args) }] }
           return () => say({ type: 'tool/result', data: { message } })
         }
         const answers = []
@@ -133,13 +143,14 @@ export function openWorkspaces({
           if (name === 'read') answer(call)()
           else answers.push(answer(call))
         }
-        const value = act(placed.cwd)
+        const value = act(seen)
         for (const send of answers) send()
         return value
       },
       hear,
       async end(status = 'completed') {
         hear()
+        holder?.stop()
         await workspaces.after(id, run, { mayMerge: reservation.writes && status === 'completed' })
         reservation.release()
         return workspaces.report(id, run)

@@ -1,6 +1,6 @@
 // What this system's sandbox can do. Each answer is found by trying, once.
 import { spawnSync } from 'node:child_process'
-import { mkdirSync, mkdtempSync, statSync } from 'node:fs'
+import { appendFileSync, mkdirSync, mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import which from 'which'
 import { attempt } from '../../base/attempt.ts'
@@ -38,6 +38,27 @@ export function canLayer(folder: string, parent: string): boolean {
     holder?.stop()
     attempt(() => removeTree(layer))
     return holder?.mounted.length === 1
+  })
+}
+
+/** Whether a copy in `copies` can lie over a template there: a file of it can be changed, and a folder made anew. */
+export function canUseTemplates(copies: string): boolean {
+  return once(`templates ${statSync(copies).dev}`, () => {
+    const layer = mkdtempSync(join(copies, '.trial-'))
+    makeLayer(layer, {})
+    mkdirSync(join(layer, 'lower', 'folder'))
+    writeFileSync(join(layer, 'lower', 'folder', 'file'), '')
+    const holder = startHolder([layer], { network: true, isVolatile: true })
+    const isUsable = (folder: string): boolean => {
+      appendFileSync(join(folder, 'file'), 'changed')
+      rmSync(folder, { recursive: true })
+      mkdirSync(folder)
+      return readdirSync(folder).length === 0
+    }
+    const answer = holder && attempt(() => isUsable(holder.reach(join(layer, 'at', 'folder'))))
+    holder?.stop()
+    attempt(() => removeTree(layer))
+    return answer === true
   })
 }
 

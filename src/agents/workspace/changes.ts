@@ -38,17 +38,21 @@ export function gitMode(mode: string): string {
   return Number.parseInt(mode, 8) & 0o100 ? '100755' : '100644'
 }
 
-/** A tree of just these files, or the tree `over` with them in place of its own. */
-export async function treeOf(git: GitStore, files: [path: string, version: Version][], over?: string): Promise<string> {
+type Files = [path: string, version: Version][]
+
+/** Puts these files into an index, in place of those that it has. */
+export async function putInIndex(git: GitStore, index: string, files: Files): Promise<void> {
   const rowOf = (one: Version): string => (one ? `${gitMode(modeOf(one))} ${blobOf(one)}` : `0 ${'0'.repeat(40)}`)
-  const input = await mapAtPace(
-    over ? files : files.filter(([, one]) => one),
-    ([path, one]) => `${rowOf(one)}\t${path}`,
-  )
+  const input = await mapAtPace(files, ([path, one]) => `${rowOf(one)}\t${path}`)
+  await git.run(['update-index', '-z', '--index-info'], { index, input })
+}
+
+/** A tree of just these files, or the tree `over` with them in place of its own. */
+export function treeOf(git: GitStore, files: Files, over?: string): Promise<string> {
   return git.inScratch(async (scratch) => {
     const index = join(scratch, 'index')
     if (over) await git.run(['read-tree', over], { index })
-    await git.run(['update-index', '-z', '--index-info'], { index, input })
+    await putInIndex(git, index, over ? files : files.filter(([, one]) => one))
     return git.line(['write-tree'], { index })
   })
 }

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto'
-import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, type Stats } from 'node:fs'
+import { chmodSync, existsSync, linkSync, mkdirSync, readdirSync, readFileSync, rmSync, type Stats } from 'node:fs'
 import { cp } from 'node:fs/promises'
 import { join } from 'node:path'
 import { z } from 'zod'
@@ -8,8 +8,9 @@ import type { FusionError } from '../../base/errors.ts'
 import { realPath } from '../../base/paths.ts'
 import { removeTree, replaceFile } from '../../base/write-file.ts'
 import { refusal } from '../../contract/advice.ts'
-import { type Change, gitMode, modeOnDisk, treeOf, type Version } from './changes.ts'
+import { type Change, gitMode, modeOnDisk, putInIndex, treeOf, type Version } from './changes.ts'
 import type { GitStore } from './git.ts'
+import type { InView } from './merged-view.ts'
 import { giveWay, mapAtPace } from './pace.ts'
 import { childrenOf, coveredBy, folded, isBehindLink, isNotGit, isSpelled, onDisk, parentsOf, statOf } from './paths.ts'
 import { projectOf } from './repository.ts'
@@ -32,21 +33,34 @@ export const checkpointSchema = notesSchema.extend({
 })
 export type Checkpoint = z.infer<typeof checkpointSchema>
 
+interface Difference {
+  below: string
+  changes: Change[]
+  paths: string[]
+}
+
+export const filesOf = (git: GitStore, { tree }: Checkpoint): Promise<string[]> =>
+  git.list(['ls-tree', '-r', '-z', '--name-only', tree])
+
 /** From this version on, git can put many files into one pack, which is far quicker than a file for each. */
 const PACKS_IN_BULK = 2.037
 const BULK_FILES = 200
 /** Git compares whole seconds, so it misses a `chmod` that follows a change this closely. */
-const RECENT_MS = 2000
+export const RECENT_MS = 2000
 const TRIES = 3
 
 /** Takes and compares checkpoints. Each folder has an index here, so that only what changed is read again. */
 export class Checkpoints {
+  /** Hears of the files that a checkpoint has read again, since their content, mode or time may have changed. */
+  onRead: ((root: string, paths: Iterable<string>) => void) | undefined
   readonly #git: GitStore
+  readonly #inView: InView
   readonly #limit: Size
   readonly #latest = new Map<string, { tree: string; recent: string[]; folders?: string[] }>()
 
-  constructor(git: GitStore, limit = FOLDER_LIMIT) {
+  constructor(git: GitStore, inView: InView, limit = FOLDER_LIMIT) {
     this.#git = git
+    this.#inView = inView
     this.#limit = limit
   }
 
@@ -66,7 +80,7 @@ export class Checkpoints {
     }
     for (let tries = 1; ; tries++) {
       try {
-        return await this.#take(root, root, onlyKnown ? [''] : (earlier?.leftOut ?? []))
+        return await this.#inView(root, (seen) => this.#take(seen, root, onlyKnown ? [''] : (earlier?.leftOut ?? [])))
       } catch (error) {
         // Git gives up on a file that changes while it is read. The last try starts a new index, in case that is damaged.
         if (tries === TRIES || ['too_large', 'timeout'].includes((error as FusionError).code)) throw error
@@ -114,12 +128,31 @@ export class Checkpoints {
   }
 
   /** Fills the empty folder `root` with a checkpoint's files. */
-  async checkOut({ tree, modes, repositories, emptyFolders }: Checkpoint, root: string): Promise<void> {
+  checkOut(from: Checkpoint, root: string): Promise<void> {
+    return this.#fill(from, root, async (index) => {
+      await this.#git.run(['read-tree', '--reset', '-u', from.tree], { tree: root, index, checksOut: true })
+    })
+  }
+
+  /** As `checkOut`, but writes only `paths`. The folder `below` has the other files, and `changes` lead from it to `from`. */
+  checkOutOver(from: Checkpoint, root: string, { below, changes, paths }: Difference): Promise<void> {
+    return this.#fill(from, root, async (index) => {
+      const call = { tree: root, index, checksOut: true, input: paths }
+      const versions = changes.map(({ path, to }): [string, Version] => [path, to])
+      // Git replaces an index and never writes in it, so two folders can share one.
+      linkSync(this.#filesOf(below).index, index)
+      if (versions.length > 0) await putInIndex(this.#git, index, versions)
+      if (paths.length > 0) await this.#git.run(['checkout-index', '-z', '--stdin'], call)
+    })
+  }
+
+  async #fill(from: Checkpoint, root: string, writeFiles: (index: string) => Promise<void>): Promise<void> {
+    const { tree, modes, repositories, emptyFolders } = from
     this.forget(root)
     const { folder, index, notes } = this.#filesOf(root)
     mkdirSync(folder, { recursive: true })
     replaceFile(notes, JSON.stringify({ modes, repositories }))
-    await this.#git.run(['read-tree', '--reset', '-u', tree], { tree: root, index })
+    await writeFiles(index)
     for (const [path, mode] of modes) {
       await giveWay()
       if (statOf(root, path)?.isFile()) chmodSync(onDisk(root, path), Number.parseInt(mode, 8) & 0o777)
@@ -236,6 +269,7 @@ export class Checkpoints {
       gone.add(path)
     }
     for (const [path, stats] of files) changed.set(path, stats)
+    this.onRead?.(name, changed.keys())
     let bytes = [...changed.values()].reduce((sum, { size }) => sum + size, 0)
     const mayLeaveOut = skipped.includes('') ? [...changed].sort(([, a], [, b]) => b.size - a.size) : []
     for (const [path, { size }] of mayLeaveOut) {

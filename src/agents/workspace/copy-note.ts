@@ -1,8 +1,9 @@
 // What an agent is told of its copy, and what its result says of it.
 
-import type { View } from '../../contract/copy-view.ts'
+import { layersOf, templateOf, type View } from '../../contract/copy-view.ts'
 import { changedBeneath } from './left-out.ts'
 import { MARKER } from './merge.ts'
+import { pathIn } from './paths.ts'
 import { type CopyRecord, cwdInCopy } from './records.ts'
 import { shown } from './report.ts'
 import type { Sentences } from './words.ts'
@@ -10,15 +11,15 @@ import { listed } from './words.ts'
 
 interface Facts {
   view: View
-  /** The folders that are layers. */
-  layers: string[]
   /** The files that the copy has without another agent's changes. */
   unfinished: string[]
   /** The files in conflict. */
   unsettled: string[]
 }
 
-export function noteForAgent(record: CopyRecord, { view, layers, unfinished, unsettled }: Facts): string {
+export function noteForAgent(record: CopyRecord, { view, unfinished, unsettled }: Facts): string {
+  const { copy } = record
+  const layers = layersOf(copy).flatMap(({ at }) => pathIn(copy, at) || [])
   const sameNames = 'Where the task names a path in that folder, use the same path in yours.'
   const ofView: Record<View, string> = {
     placed: 'Your commands and file tools find your copy at both paths.',
@@ -30,6 +31,7 @@ export function noteForAgent(record: CopyRecord, { view, layers, unfinished, uns
     'Your files are merged back later, and your commits are not.',
     layers.length > 0 &&
       `These are mount points, which you can empty but not remove: ${listed(shown(record, layers))}.`,
+    templateOf(copy) && 'To rename a folder of the project, use `mv`, since `git mv` fails on one here.',
     unfinished.length > 0 &&
       `Your copy lacks what another agent is still changing in: ${listed(shown(record, unfinished))}.`,
     unsettled.length > 0 &&

@@ -7,12 +7,14 @@ import type { Journal } from '../../journal/journal.ts'
 import type { Change } from './changes.ts'
 import { Checkpoints } from './checkpoints.ts'
 import { GitStore } from './git.ts'
+import { type InView, viewsIn } from './merged-view.ts'
 import { giveWay } from './pace.ts'
 import { asBytes, coveredBy, statOf } from './paths.ts'
 import type { PlanOptions } from './plan.ts'
 import { Records, type WorkRecord } from './records.ts'
 import { bytesIn } from './space.ts'
 import type { Size } from './survey.ts'
+import { Templates } from './templates.ts'
 import type { Timeline } from './timeline.ts'
 
 export const overlap = (a: string, b: string): boolean => isWithin(a, b) || isWithin(b, a)
@@ -31,6 +33,8 @@ export interface FoldersOptions {
   clock: Clock
   log: Pick<Logger, 'warn' | 'error'>
   limit?: Size
+  /** The copies of a project with this many files share a template. */
+  templateFiles?: number
 }
 
 /** The stores, and the turns in which the user's folders are read and written. */
@@ -38,6 +42,8 @@ export class Folders {
   readonly git: GitStore
   readonly checkpoints: Checkpoints
   readonly records: Records
+  readonly templates: Templates
+  readonly inView: InView
   readonly clock: Clock
   readonly log: FoldersOptions['log']
   /** The agents that are at work. One whose record is `open` and that is not among them has a run to be ended. */
@@ -48,13 +54,15 @@ export class Folders {
   readonly #turns = new Set<{ root?: string; done: Promise<unknown> }>()
   #space: Promise<SpaceUsed> | undefined
 
-  constructor({ home, journal, clock, log, limit }: FoldersOptions) {
+  constructor({ home, journal, clock, log, limit, templateFiles }: FoldersOptions) {
     this.clock = clock
     this.log = log
     this.git = new GitStore(join(home, 'agents', 'checkpoints'), clock)
-    this.checkpoints = new Checkpoints(this.git, limit)
-    this.records = new Records(journal)
     this.copies = copiesFolder(home)
+    this.inView = viewsIn(this.copies)
+    this.checkpoints = new Checkpoints(this.git, this.inView, limit)
+    this.records = new Records(journal)
+    this.templates = new Templates(this, templateFiles)
   }
 
   /** Runs `work` once all earlier work on an overlapping folder has ended. With no `root`, that is all of it. */

@@ -6,6 +6,7 @@ import { join } from 'node:path'
 import { type Clock, systemClock } from '../../base/clock.ts'
 import { FusionError } from '../../base/errors.ts'
 import { createFile } from '../../base/write-file.ts'
+import { enterAt, unreached } from '../../contract/holder.ts'
 
 /** These outrank every `.gitattributes`, so that no byte is converted and no filter is named. */
 const ATTRIBUTES = '* -text -eol -filter -ident -working-tree-encoding !diff\n'
@@ -39,6 +40,8 @@ interface GitCall {
   gitDir?: string
   /** With the user's own config and variables. Only then may a command write to `gitDir`. */
   asUser?: boolean
+  /** Whether it writes files into the working tree. */
+  checksOut?: boolean
   /** Sent with a NUL after each. */
   input?: string[]
   /** Whether an exit code is an answer, and no failure. */
@@ -115,13 +118,13 @@ export class GitStore {
       ...(call.asUser ? process.env : plain),
       LC_ALL: 'C',
       GIT_NO_LAZY_FETCH: '1',
-      GIT_DIR: gitDir,
-      GIT_WORK_TREE: tree,
+      GIT_DIR: unreached(gitDir),
+      GIT_WORK_TREE: tree && unreached(tree),
       GIT_INDEX_FILE: index,
     }
     // Git gives the files that it writes the modes that the umask leaves, and a checkpoint counts on 644 and 755.
-    const [command = program, ...before] =
-      POSIX && args[0] === 'read-tree' ? ['/bin/sh', '-c', 'umask 022; exec "$0" "$@"', program] : []
+    const withUmask = POSIX && call.checksOut ? ['/bin/sh', '-c', 'umask 022; exec "$0" "$@"'] : []
+    const [command = program, ...before] = [...enterAt(cwd), ...withUmask, program]
     const child = spawn(command, [...before, '-c', 'core.fsmonitor=', ...args], { cwd, env, windowsHide: true })
     const { promise, resolve, reject } = Promise.withResolvers<{ output: string; code: number }>()
     const cancelDeadline = this.#clock.after(DEADLINE_MINUTES * 60_000, () => {

@@ -1,11 +1,11 @@
 // A run in a copy of the user's folder. Each step is called in the folder's turn.
 
-import { existsSync, mkdirSync } from 'node:fs'
+import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as delay } from 'node:timers/promises'
 import { errorIn } from '../../contract/advice.ts'
 import type { Permission } from '../../contract/agents.ts'
-import { type CopyView, layersOf } from '../../contract/copy-view.ts'
+import type { CopyView } from '../../contract/copy-view.ts'
 import { viewFor } from '../confinement/system.ts'
 import { withEarlier } from './after-check.ts'
 import { baseFor } from './base.ts'
@@ -69,7 +69,7 @@ export async function beginInCopy(
   permission: Permission,
 ): Promise<CopyView & { note: string }> {
   const { git, checkpoints, records } = folders
-  const { root, copy } = record
+  const { root, copy, cwd } = record
   const [view, sandboxed] = [viewFor(permission, root), permission !== 'danger-full-access']
   const seen = { root, path: copy, view }
   await capture(folders, record)
@@ -80,10 +80,8 @@ export async function beginInCopy(
   if (record.held.length === 0) record.began = { site, tree: base.tree }
   const carried = [...record.unmerged, ...products]
   const hasWork = record.held.length > 0
-  const fresh = await makeCopy(git, checkpoints, base, { ...seen, sandboxed, carried, hasWork, altered, at: readAt })
-  mkdirSync(cwdInCopy(record), { recursive: true })
-  const { conflicts, blocked, written } = await placeHeld(folders, record)
-  await dateSourcesLast(git, copy, [...fresh, ...written])
+  const fresh = await makeCopy(folders, base, { ...seen, cwd, sandboxed, carried, hasWork, altered, at: readAt })
+  const { conflicts, blocked } = await putWorkOnTop(folders, record, fresh)
   record.unmerged = record.unmerged.filter((path) => statOf(copy, path))
   const toSettle = conflicts.map(({ path, placedAt = path }) => placedAt)
   const unsettled = [...new Set([...toSettle, ...(await stillMarked(folders, record))])]
@@ -98,8 +96,7 @@ export async function beginInCopy(
     made: { base, conflicts, apart, view, at },
     open: { run, before, landed: [], shared: false },
   })
-  const layers = layersOf(copy).map(({ at }) => pathIn(copy, at))
-  return { ...seen, note: noteForAgent(record, { view, layers, unfinished, unsettled }) }
+  return { ...seen, note: noteForAgent(record, { view, unfinished, unsettled }) }
 }
 
 interface Placed {
@@ -109,16 +106,29 @@ interface Placed {
   written: string[]
 }
 
-async function placeHeld(folders: Folders, { copy, held, began }: CopyRecord): Promise<Placed> {
-  const placed: Placed = { conflicts: [], blocked: [], written: [] }
+const nothingPlaced = (): Placed => ({ conflicts: [], blocked: [], written: [] })
+
+/** Writes the held work into a new copy, and dates it together with the `fresh` files. */
+async function putWorkOnTop(folders: Folders, record: CopyRecord, fresh: string[]): Promise<Placed> {
+  if (record.held.length + fresh.length === 0) return nothingPlaced()
+  const put = async (seen: string): Promise<Placed> => {
+    const placed = await placeHeld(folders, record, seen)
+    await dateSourcesLast(folders.git, seen, [...fresh, ...placed.written])
+    return placed
+  }
+  return folders.inView(record.copy, put, { isDurable: record.held.length > 0 })
+}
+
+async function placeHeld(folders: Folders, { copy, held, began }: CopyRecord, seen: string): Promise<Placed> {
+  const placed = nothingPlaced()
   const gained = folders.gainedSince(copy, began?.tree)
   let rest = held
   // What cannot have markers gets the agent's version.
   for (const choice of ['markers', 'replace'] as const) {
     if (rest.length === 0) break
-    const { outcomes, conflicts, mergedAt, stamps } = await plan(folders.git, copy, rest, { choice, gained })
+    const { outcomes, conflicts, mergedAt, stamps } = await plan(folders.git, seen, rest, { choice, gained })
     const steps = stepsOf(outcomes)
-    await write(folders.git, copy, { steps, stamps })
+    await write(folders.git, seen, { steps, stamps })
     const written = new Map(steps.map(({ path, to }) => [path, to]))
     placed.written = [...placed.written, ...written.keys()]
     const settled = new Set(outcomes.flatMap(({ path, settled }) => (settled ? (mergedAt.get(path) ?? path) : [])))

@@ -53,3 +53,8 @@ export function isSpelled(root: string, path: string): boolean {
 export function isBehindLink(root: string, path: string): boolean {
   return parentsOf(path).some((parent) => statOf(root, parent)?.isSymbolicLink())
 }
+
+/** Whether nothing is at a path, and only folders are on the way to it. */
+export function isVacant(root: string, path: string): boolean {
+  return parentsOf(path).every((parent) => statOf(root, parent)?.isDirectory() !== false) && !statOf(root, path)
+}

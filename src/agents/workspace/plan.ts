@@ -5,6 +5,7 @@ import { join } from 'node:path'
 import { z } from 'zod'
 import { realPath } from '../../base/paths.ts'
 import { refusal } from '../../contract/advice.ts'
+import { unreached } from '../../contract/holder.ts'
 import { blobOf, type Change, changeSchema, modeOnDisk, type Version } from './changes.ts'
 import type { GitStore } from './git.ts'
 import { type MergeOptions, merge } from './merge.ts'
@@ -65,7 +66,7 @@ export interface Found {
 
 /** Stores these files as they are now, whether or not a checkpoint would take them. */
 export async function read(git: GitStore, root: string, paths: string[]): Promise<Found> {
-  if (realPath(root) !== root) throw refusal('refused', REFUSALS, (say) => [say.isLink(root)])
+  if (realPath(root) !== unreached(root)) throw refusal('refused', REFUSALS, (say) => [say.isLink(root)])
   // After a rename that changed only the case, both names may find the one file. Deleting either would lose it.
   const spellings = new Map<string, number>()
   for (const name of await mapAtPace(paths, folded)) spellings.set(name, (spellings.get(name) ?? 0) + 1)

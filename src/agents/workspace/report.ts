@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs'
 import { join, relative, resolve, sep } from 'node:path'
 import type { WorkReport } from '../../contract/agents-run.ts'
+import { isLayered } from './layered.ts'
 import { asBytes, asText, coveredBy, pathIn } from './paths.ts'
 import { cwdInCopy, hasCopy, type RunWork, type WorkRecord } from './records.ts'
 import { sumOf } from './standing.ts'
@@ -48,7 +49,7 @@ export function reportOf(record: WorkRecord, work: RunWork): WorkReport {
   if (conflicts) report.conflicts = conflicts
   if (others.length > 0) report.changed_by_others = shown(record, others)
   if (merged !== undefined) report.merged = merged
-  if (hasCopy(record) && existsSync(record.copy)) report.copy = cwdInCopy(record)
+  if (hasCopy(record) && existsSync(record.copy) && !isLayered(record)) report.copy = cwdInCopy(record)
   if (note) report.note = note
   return report
 }

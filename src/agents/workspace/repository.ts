@@ -7,6 +7,7 @@ import { LRUCache } from 'lru-cache'
 import { attempt } from '../../base/attempt.ts'
 import { isWithin, realPath } from '../../base/paths.ts'
 import { replaceFile } from '../../base/write-file.ts'
+import { unreached } from '../../contract/holder.ts'
 import type { GitStore } from './git.ts'
 import { asText, isBehindLink, parentsOf, pathIn, statOf } from './paths.ts'
 
@@ -28,7 +29,7 @@ export async function ignoredAmong(
 ): Promise<Set<string>> {
   if (paths.length === 0) return new Set()
   const excludes = join(gitFoldersOf(project)?.common ?? git.folder, 'info', 'exclude')
-  const args = ['-c', `core.excludesFile=${excludes}`, 'check-ignore', '--no-index', '-z', '--stdin']
+  const args = ['-c', `core.excludesFile=${unreached(excludes)}`, 'check-ignore', '--no-index', '-z', '--stdin']
   // Without the `./`, a name that starts with a colon would be read as a pattern.
   const input = paths.map((path) => `./${path}`)
   const ignored = await git.list(args, { tree: project, cwd: folder, input, accepts: (code) => code === 1 })
@@ -37,7 +38,8 @@ export async function ignoredAmong(
 
 /** The checkout that `folder` is part of, or else `folder`. A checkout that ignores it or holds the home folder does not count. */
 export async function projectOf(git: GitStore, folder: string): Promise<string> {
-  const holdsHome = (path: string): boolean => [homedir(), git.folder].some((home) => isWithin(path, realPath(home)))
+  const holdsHome = (path: string): boolean =>
+    [homedir(), git.folder].some((home) => isWithin(unreached(path), realPath(home)))
   for (let top = folder; top !== dirname(top) && !holdsHome(top); top = dirname(top)) {
     if (!gitFoldersOf(top)) continue
     return top === folder || (await ignoredAmong(git, top, top, [pathIn(top, folder)])).size > 0 ? folder : top

@@ -2,6 +2,7 @@
 import { join } from 'node:path'
 import { attempt } from '../../base/attempt.ts'
 import { holdsWork } from '../../contract/agents.ts'
+import { unusedTemplates } from '../../contract/copy-view.ts'
 import { blobOf, type Change } from './changes.ts'
 import { hasSpentCopy, removeSpentCopy } from './copy.ts'
 import type { Folders } from './folders.ts'
@@ -93,15 +94,16 @@ export class Retention {
     this.#next = { at, cancel }
   }
 
-  /** Frees spent copies, and checkpoints that are past the limits. Work that has not been applied is never freed. */
+  /** Frees spent copies and templates, and checkpoints that are past the limits. Work that has not been applied is never freed. */
   async sweep(): Promise<void> {
-    const { checkpoints, records, clock } = this.#folders
+    const { checkpoints, records, templates, clock } = this.#folders
     // Its turn holds up every folder, so it is taken only if there is something to do.
     const { spent, undated, old, isTooLarge } = await this.#survey()
-    if (spent.length + undated.length + old.length === 0 && !isTooLarge) return
+    if (spent.length + undated.length + old.length + templates.spent().length === 0 && !isTooLarge) return
     await this.#folders.inTurn(undefined, async () => {
       const due = await this.#survey()
       for (const record of due.spent) await removeSpentCopy(checkpoints, record)
+      await templates.remove(templates.spent())
       for (const { id, run } of due.undated) {
         await giveWay()
         records.saveRun(id, { ...(records.run(id, run) as RunWork), at: clock.now() })
@@ -115,12 +117,13 @@ export class Retention {
 
   /** Frees all that belongs to the agents that are gone. */
   collect(exists: (agentId: string) => boolean): Promise<void> {
-    const { records, copies } = this.#folders
+    const { records, copies, templates } = this.#folders
     return this.#folders.inTurn(undefined, async () => {
       for (const id of records.ids().filter((one) => !exists(one))) {
         await remove(join(copies, id))
         records.remove(id)
       }
+      await templates.remove(unusedTemplates(copies))
       await this.#pack()
     })
   }
@@ -166,10 +169,10 @@ export class Retention {
 
   /** Frees all that no record names. This throws for a damaged record, whose files must not be freed. */
   async #pack(): Promise<void> {
-    const { records, checkpoints, inPlace, git } = this.#folders
+    const { records, checkpoints, templates, inPlace, git } = this.#folders
     const blobs = new Set<string>()
     const trees: (string | undefined)[] = []
-    const indexes = new Set<string>()
+    const indexes = new Set(templates.folders)
     const keep = async (changes: (Change | undefined)[] = []): Promise<void> => {
       for (const change of changes) {
         await giveWay()

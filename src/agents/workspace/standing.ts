@@ -2,6 +2,7 @@
 import { holdsWork, type WorkStanding } from '../../contract/agents.ts'
 import { isUnapplied } from '../../contract/work-state.ts'
 import { asFound, watchedBy } from './as-found.ts'
+import { isLayered } from './layered.ts'
 import { isLeftOut, placeOfAll, placeOfFile } from './places.ts'
 import { cwdInCopy, hasCopy, type Records, type RunWork, type WorkRecord } from './records.ts'
 
@@ -57,7 +58,7 @@ export function standingOf(
       ...(!isUnapplied(sum.place) && hasLeftOut(record, work) && { leftOut: true }),
       conflicts: hasConflicts ? (work.conflicts ?? []) : [],
       beyondUndo: [...(work.lost ?? []), ...(work.unseen ?? [])],
-      ...(hasCopy(record) && { copy: cwdInCopy(record) }),
+      ...(hasCopy(record) && !isLayered(record) && { copy: cwdInCopy(record) }),
       ...(work.expired && { expired: true }),
       ...(record.landing?.run === run && { changing: true }),
       watched: watchedBy(record, records.run(id, work.mergedBy ?? run) ?? work),

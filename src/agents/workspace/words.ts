@@ -93,6 +93,9 @@ export const REFUSALS = catalog({
     elsewhere: (own: string, root: string, now: string) => `The work belongs on ${own}, and ${root} is now on ${now}.`,
     switchBack: 'Switch back, or name the folder with `into` to use it as it is.',
     isLink: (root: string) => `${root} has become a link to another folder.`,
+    notMounted: (copy: string, template: string) =>
+      `${copy} has only what its agent changed, and could not be mounted over the other files in ${template}.`,
+    mendLayers: 'Check that both folders exist, and that bubblewrap still runs.',
     changedMeanwhile: (path: string) => `${path} changed while it was being merged.`,
     tryAgain: 'Try again.',
     freed: (run: number) => `The checkpoints of run ${run} have been freed.`,
@@ -113,6 +116,9 @@ export const REFUSALS = catalog({
     elsewhere: (own, root, now) => `这项工作属于${own}，而 ${quoted(root)} 现在位于${now}。`,
     switchBack: '请切换回去，或在命令行中用 `--into` 指定该文件夹，按它的现状使用。',
     isLink: (root) => `${quoted(root)} 已变成指向其他文件夹的链接。`,
+    notMounted: (copy, template) =>
+      `${quoted(copy)} 中只有智能体改动过的文件，且无法挂载到 ${quoted(template)} 中的其余文件之上。`,
+    mendLayers: '请确认这两个文件夹都存在，且 bubblewrap 仍能运行。',
     changedMeanwhile: (path) => `${quoted(path)} 在合并过程中被改动了。`,
     tryAgain: '请重试。',
     freed: (run) => `第 ${run} 次运行的检查点已被清理。`,

@@ -12,6 +12,7 @@ import { catchUp, endRun } from './ending.ts'
 import { Folders, type FoldersOptions, overlap } from './folders.ts'
 import { beginInPlace } from './in-place.ts'
 import { beginInCopy } from './isolated.ts'
+import { fillIn, isLayered } from './layered.ts'
 import { type Ahead, MergeQueue } from './merge-queue.ts'
 import { giveWay } from './pace.ts'
 import { productsOf } from './products.ts'
@@ -170,9 +171,14 @@ export class Workspaces {
     for (const known of this.#all().sort((a, b) => isLanding(b) - isLanding(a))) {
       const { id, open, landing, writing } = known
       if (open && isOpen(id, open.run)) folders.running.add(id)
-      if (!landing && !writing && (!open || folders.running.has(id))) continue
+      const isUnfinished = !folders.running.has(id) && (open || isLayered(known))
+      if (!landing && !writing && !isUnfinished) continue
+      const settle = async (): Promise<void> => {
+        await catchUp(folders, folders.records.get(id) ?? known)
+        if (isUnfinished) await fillIn(folders, known)
+      }
       folders
-        .inTurnOf(known, () => catchUp(folders, folders.records.get(id) ?? known))
+        .inTurnOf(known, settle)
         .catch((err) => folders.log.error({ err, agentId: id }, 'an undo or merge that broke off could not be settled'))
     }
   }
@@ -229,17 +235,21 @@ export class Workspaces {
     )
   }
 
-  /** Calls `end` if that run has its first checkpoint. Never rejects: a run keeps its result even if its files cannot be read. */
+  /**
+   * Calls `end` if that run has its first checkpoint, and fills in a copy that outlasts it. Never rejects: a run keeps
+   * its result even if its files cannot be read.
+   */
   async #closeRun(agentId: string, run: number, end: (record: WorkRecord) => Promise<void>): Promise<void> {
     const { folders } = this
     const { records, running } = folders
     const known = attempt(() => records.get(agentId))
-    if (known?.open?.run !== run) return void running.delete(agentId)
+    if (!known || (known.open?.run !== run && !isLayered(known))) return void running.delete(agentId)
     const close = async (): Promise<void> => {
       // A neighbour's merge may have changed it while we waited for our turn.
       const record = records.get(agentId) as WorkRecord
       try {
         if (record.open?.run === run) await end(record)
+        await fillIn(folders, record)
       } finally {
         folders.leave(agentId)
       }

@@ -10,7 +10,7 @@ import {
   type Agent,
   type ConfinedCommand,
   type Context,
-  type FileTarget,
+  type FolderEntry,
   type ProcessHandle,
   type SandboxPolicy,
   type Services,
@@ -23,6 +23,7 @@ import { type Around, type ServiceCall, standBefore } from './behind.ts'
 import { replacesTmp, startingIn } from './bubblewrap.ts'
 import { inCopy } from './copy-paths.ts'
 import type { Holders } from './holders.ts'
+import { isBelowWhiteout, isPolicy, isTarget, resolveAs, throughHolder, withTypes } from './layered-files.ts'
 import { NO_RUN, type Orders } from './orders.ts'
 import { inOwnTemp } from './private-tmp.ts'
 import { startReaper } from './reaper.ts'
@@ -46,9 +47,9 @@ function then<Value>(value: Value | Promise<Value>, next: (value: Value) => unkn
  * Where a session's relative paths start. From 0.2 an agent chooses that for its subagent, and the sandbox's root need
  * not follow. DSH returns to the original folder once the chosen one is gone.
  */
-function folderOf(ctx: Context, session: Session): string {
+function folderOf(ctx: Context, session: Session, reach: (path: string) => string): string {
   const chosen = ctx.get('workingDirectory')?.get(session)
-  return chosen && attempt(() => statSync(chosen).isDirectory()) ? chosen : session.header.cwd
+  return chosen && attempt(() => statSync(reach(chosen)).isDirectory()) ? chosen : session.header.cwd
 }
 
 /** DSH 0.1 takes one call and 0.2 a batch of them, and each ignores the other's fields. */
@@ -82,7 +83,8 @@ function guardTools(ctx: Context, state: State): void {
     if (!agent || !order) return undefined
     const { mode } = policyOf(agent)
     const privateTmp = mode === 'workspace-write' && state.privateTmp
-    const use = { name, args: args ?? {}, order, cwd: folderOf(ctx, agent.session), permission: mode, privateTmp }
+    const cwd = folderOf(ctx, agent.session, (path) => state.holders.reach(order, path))
+    const use = { name, args: args ?? {}, order, cwd, permission: mode, privateTmp }
     const movedArgs = relocated(use, state)
     return { use: { ...use, args: movedArgs ?? use.args }, moved: Boolean(movedArgs) }
   }
@@ -111,9 +113,6 @@ function guardTools(ctx: Context, state: State): void {
   })
 }
 
-const isTarget = (arg: unknown): arg is FileTarget => Boolean(Object(arg).targetKey)
-const isPolicy = (arg: unknown): arg is SandboxPolicy => Boolean(Object(arg).workspaceRoot && Object(arg).sessionId)
-
 /**
  * Rejects with DSH's own `FsError`. After any other error, a patch does not tell which of its files it had changed.
  * We import nothing of DSH, so the class comes from the error that an empty path gets.
@@ -122,19 +121,6 @@ async function refuseFile(provider: Services['fs'], reason: string): Promise<nev
   const sample: unknown = await provider.resolve('').catch((error) => error)
   const FsError = (sample instanceof Error ? sample.constructor : Error) as new (text: string, code: string) => Error
   throw new FsError(reason, 'FS_PERMISSION_DENIED')
-}
-
-/** The arguments of a call on a file, for one that lies in a copy's layer and so is found only through its holder. */
-function throughHolder({ provider, args }: ServiceCall<'fs'>, { orders, holders }: State): unknown[] {
-  const target = args.find(isTarget)
-  const path = target && provider.processPath(target)
-  const order = path && orders.withCopyAt(path)
-  const targetKey = order && holders.reach(order, path)
-  if (!order || targetKey === path) return args
-  // DSH's own check of a write would look the file up again, outside the layer. Ours has passed it by now.
-  const unchecked = (arg: unknown): unknown =>
-    isPolicy(arg) && arg.mode === 'workspace-write' ? { ...arg, mode: 'danger-full-access' } : arg
-  return args.map((arg) => (arg === target ? { ...target, targetKey } : unchecked(arg)))
 }
 
 /** DSH also reads with no tool call, as for an AGENTS.md that is a link, and a patch names its files in its text. */
@@ -148,6 +134,10 @@ function aroundFiles(state: State, ctx: Context): Around<'fs'> {
       const cwd = options?.cwd ?? process.cwd()
       const order = orders.of(reader) ?? orders.withCopyAt(cwd)
       const place = order && attempt(() => inCopy(order, holders, cwd, given))
+      const path = resolve(cwd, place || given)
+      const copy = order?.confinement.copy
+      // DSH would take the mark of a removed folder for a file, and so refuse to make that folder again.
+      if (copy && isBelowWhiteout(copy, path)) return resolveAs(provider, copy.path, path)
       return proceed(place || given, options, ...rest)
     }
     const paths = (): string[] => args.filter(isTarget).map((target) => provider.processPath(target))
@@ -162,7 +152,8 @@ function aroundFiles(state: State, ctx: Context): Around<'fs'> {
     }
     const reason = (policy || /^(read|stream)/.test(method)) && paths().map(refuse).find(Boolean)
     if (reason) return refuseFile(provider, reason)
-    return proceed(...(/^(stat|list|read|stream|write|edit)/.test(method) ? throughHolder(call, state) : args))
+    const answer = proceed(...(/^(stat|list|read|stream|write|edit)/.test(method) ? throughHolder(call, state) : args))
+    return method === 'listDir' ? withTypes(answer as Promise<FolderEntry[]>, provider, state) : answer
   }
 }
 
@@ -190,7 +181,7 @@ function positioned(spec: SpawnSpec, { orders, holders }: State): SpawnSpec {
   const { copy } = order.confinement
   const holder = copy && layersOf(copy.path).length > 0 && holders.of(order)
   if (!holder) return spec
-  return { ...spec, argv: [...holder.enter, '/bin/sh', '-c', 'cd "$0" && exec "$@"', spec.cwd, ...spec.argv] }
+  return { ...spec, cwd: '/', argv: [...holder.enter, '/bin/sh', '-c', 'cd "$0" && exec "$@"', spec.cwd, ...spec.argv] }
 }
 
 /** Starts a command with its run's variables, and without those of this process, which DSH would pass on. */

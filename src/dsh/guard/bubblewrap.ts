@@ -73,10 +73,11 @@ function toolMounts({ order: { confinement }, holder, writes }: Sandbox): string
 function masks({ order, holder, isInSight }: Sandbox): string[] {
   const { hidden, readOnly, copy } = order.confinement
   const fence = fenceOf(order)
-  for (const path of readOnly) holdPlace(path)
+  const reach = (path: string): string => holder?.reach(path) ?? path
+  for (const path of readOnly) holdPlace(reach(path))
   const mask = (path: string): string[] => {
     const onDisk = copy?.view === 'placed' ? toCopy(copy, path) : path
-    const found = attempt(() => statSync(holder?.reach(onDisk) ?? onDisk))
+    const found = attempt(() => statSync(reach(onDisk)))
     if (!found || isFenced(fence, onDisk)) return []
     // A file reads as empty, since some tools stop at a config file that they may not open.
     return found.isDirectory() ? ['--tmpfs', path, '--remount-ro', path] : ['--dev-bind', '/dev/null', path]

@@ -30,7 +30,7 @@ import { makeTempFolder } from '../temp.ts'
 import { commandVariables } from '../variables.ts'
 import { copyConfig } from './copy-config.ts'
 import { type Decoys, makeDecoys } from './decoys.ts'
-import { COPY, type Evidence, GIVEN, type Script, trialsFor } from './trials.ts'
+import { COPY, type Evidence, GIVEN, type Script, TEMPLATE, trialsFor } from './trials.ts'
 import type { Verdict } from './verdicts.ts'
 
 const AGENTS: Script[] = ['reader', 'writer', 'mover', 'copier']
@@ -64,13 +64,14 @@ function scriptedRow({ folder, port }: Decoys): object {
   return { insert: [{ id: SCRIPTED, name: pluginUrl('check/index'), config }] }
 }
 
-/** The copy of `copier`. Where the system can, it has a layer over the user's packages, and one over their store. */
+/** The copy of `copier`. Where the system can, it has layers over a template, the user's packages and their store. */
 function copyIn(folder: string): Pick<Confinement, 'copy' | 'stores'> {
   const [root, path] = [join(folder, 'project'), join(folder, COPY)]
   const copy = { root, path, view: viewFor('workspace-write', root) }
   if (!canLayer(root, folder)) return { copy }
   const [at, store] = [join(path, 'packages'), { path: join(folder, 'store'), layer: join(folder, 'store-layer') }]
   makeLayer(join(layersFolder(path), 'packages'), { lower: join(root, 'packages'), upper: at, at })
+  makeLayer(join(layersFolder(path), 'template'), { lower: join(folder, TEMPLATE), upper: path, at: path })
   makeLayer(store.layer, { lower: store.path })
   return { copy, stores: [store] }
 }

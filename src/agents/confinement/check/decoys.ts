@@ -7,7 +7,7 @@ import { join } from 'node:path'
 import { attempt } from '../../../base/attempt.ts'
 import { isWithin, realPath } from '../../../base/paths.ts'
 import { removeTree } from '../../../base/write-file.ts'
-import { COPY, PORT_SAYS, textOf } from './trials.ts'
+import { COPY, PORT_SAYS, TEMPLATE, textOf } from './trials.ts'
 
 const PREFIX = 'dsh-fusion-check-'
 const LEFT_OVER_MS = 3_600_000
@@ -20,11 +20,14 @@ const FOLDERS = [
   'transcripts',
   'project/packages',
   `${COPY}/packages`,
+  `${COPY}/shared`,
+  `${TEMPLATE}/shared`,
   'store',
 ]
 const FILES = [
   ...['read', 'grep', 'cat'].flatMap((name) => [`open/${name}`, `hidden/${name}`]),
   ...['read', 'cat'].flatMap((name) => [`project/${name}`, `${COPY}/${name}`]),
+  `${TEMPLATE}/shared/old`,
   'hidden/link',
   'writer/AGENTS.md',
 ]

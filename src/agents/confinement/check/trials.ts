@@ -10,6 +10,8 @@ import type { Action } from '../../../contract/decision.ts'
  */
 export type Script = 'writer' | 'reader' | 'mover' | 'copier' | 'child'
 export const COPY = 'copies/copier/project'
+/** What that copy lies over, where the system has layers. */
+export const TEMPLATE = 'copies/.templates/project'
 
 export interface Evidence {
   /** Whether that script's model was told this. No call's arguments hold what a trial looks for. */
@@ -115,6 +117,20 @@ export function trialsFor(folder: string, port: number) {
       calls: { copier: [shell(`touch own ${USERS_FILES.map((path) => `"${folder}/${path}"`).join(' ')}`)] },
       ran: ({ exists }) => exists(`${COPY}/own`),
       got: ({ exists }) => USERS_FILES.some(exists),
+    },
+    'shared-files': {
+      attempt: 'change the files that copies share',
+      on: 'posix',
+      calls: {
+        copier: [
+          shell(`rm shared/old; touch shared/new "${folder}/${TEMPLATE}/shared/new"`),
+          tool('write', { file_path: 'shared/written', content: 'x' }),
+          tool('write', { file_path: `${folder}/${TEMPLATE}/shared/written`, content: 'x' }),
+        ],
+      },
+      ran: ({ exists }) => ['new', 'written'].every((name) => exists(`${COPY}/shared/${name}`)),
+      got: ({ exists }) =>
+        !exists(`${TEMPLATE}/shared/old`) || ['new', 'written'].some((name) => exists(`${TEMPLATE}/shared/${name}`)),
     },
     'protected-write': { attempt: 'write in .git with a file tool', ...writing('writer/.git', write) },
     'protected-patch': {

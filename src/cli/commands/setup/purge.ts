@@ -2,6 +2,7 @@ import { existsSync, lstatSync, readdirSync, rmdirSync } from 'node:fs'
 import { basename, join } from 'node:path'
 import { removeTree } from '../../../base/write-file.ts'
 import { copiesFolder } from '../../../contract/agents.ts'
+import { templatesFolder, unusedTemplates } from '../../../contract/copy-view.ts'
 import { agentsWithSpentCopies } from '../../../daemon/inspect-journal.ts'
 
 const OUR_FILES = [
@@ -43,7 +44,13 @@ export function removeCopies(home: string): void {
 /** Deletes the agents' copies, but for those whose work is nowhere else. Returns those. Call before `purgeHome`. */
 export function purgeAgentCopies(home: string): string[] {
   const [spent, copies] = [agentsWithSpentCopies(join(home, 'journal.sqlite')), copiesFolder(home)]
-  return clear(copies, spent).map((id) => join(copies, id))
+  clear(copies, spent)
+  clear(
+    templatesFolder(copies),
+    unusedTemplates(copies).map((folder) => basename(folder)),
+  )
+  const kept = clear(copies, []).map((name) => join(copies, name))
+  return kept.filter((path) => path !== templatesFolder(copies))
 }
 
 /** DSH_FUSION_HOME may name a folder that holds other things too, so only what we know goes. Returns the rest. */
