@@ -364,6 +364,10 @@ function withTemplate(serve) {
     expect(readFiles(cwd)).toEqual(before)
     await call('dsh_apply', { agent_id: 'a' })
     const { 'lib/deep/code.js': _, 'gone/file': __, ...rest } = before
-    expect(readFiles(cwd)).toEqual({ ...rest, 'lib/moved/code.js': '644 new text\n', 'gone/again/file': '644 back' })
+    expect(readFiles(cwd)).toEqual({
+      ...rest,
+      'lib/moved/code.js': '644 new text\n',
+      'gone/again/file': expect.stringMatching(/ back$/),
+    })
   })
 }

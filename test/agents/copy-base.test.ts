@@ -108,3 +108,14 @@ sandboxedTest("a link to the copy's own path still works after the merge", async
   await apply('a')
   expect([text(cwd, 'link'), existsSync(run.cwd)]).toEqual(['text', false])
 })
+
+sandboxedTest.for([undefined, 0])(
+  'a chmod right after a copy is made is work (templates from %s files)',
+  async (files) => {
+    const cwd = project({ opened: '', closed: '' })
+    chmodSync(join(cwd, 'opened'), 0o600)
+    const { run } = openWorkspaces({ templateFiles: files })
+    const { files_changed } = await run('a', cwd, sh('chmod 644 opened; chmod 600 closed'), { mode: 'isolated' })
+    expect(files_changed).toEqual(['closed', 'opened'])
+  },
+)

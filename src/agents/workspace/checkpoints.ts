@@ -1,5 +1,15 @@
 import { hash } from 'node:crypto'
-import { chmodSync, existsSync, linkSync, mkdirSync, readdirSync, readFileSync, rmSync, type Stats } from 'node:fs'
+import {
+  chmodSync,
+  existsSync,
+  linkSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  type Stats,
+  statSync,
+} from 'node:fs'
 import { cp } from 'node:fs/promises'
 import { join } from 'node:path'
 import { z } from 'zod'
@@ -56,7 +66,8 @@ export class Checkpoints {
   readonly #git: GitStore
   readonly #inView: InView
   readonly #limit: Size
-  readonly #latest = new Map<string, { tree: string; recent: string[]; folders?: string[] }>()
+  /** `recent` are the files whose mode the next checkpoint must look at itself. */
+  readonly #latest = new Map<string, { tree: string; recent: string[] | 'all'; folders?: string[] }>()
 
   constructor(git: GitStore, inView: InView, limit = FOLDER_LIMIT) {
     this.#git = git
@@ -129,24 +140,31 @@ export class Checkpoints {
 
   /** Fills the empty folder `root` with a checkpoint's files. */
   checkOut(from: Checkpoint, root: string): Promise<void> {
-    return this.#fill(from, root, async (index) => {
+    return this.#fill(from, root, 'all', async (index) => {
       await this.#git.run(['read-tree', '--reset', '-u', from.tree], { tree: root, index, checksOut: true })
     })
   }
 
   /** As `checkOut`, but writes only `paths`. The folder `below` has the other files, and `changes` lead from it to `from`. */
   checkOutOver(from: Checkpoint, root: string, { below, changes, paths }: Difference): Promise<void> {
-    return this.#fill(from, root, async (index) => {
+    const shared = this.#filesOf(below).index
+    const recent = statSync(shared).mtimeMs > Date.now() - RECENT_MS ? 'all' : []
+    return this.#fill(from, root, recent, async (index) => {
       const call = { tree: root, index, checksOut: true, input: paths }
       const versions = changes.map(({ path, to }): [string, Version] => [path, to])
       // Git replaces an index and never writes in it, so two folders can share one.
-      linkSync(this.#filesOf(below).index, index)
+      linkSync(shared, index)
       if (versions.length > 0) await putInIndex(this.#git, index, versions)
       if (paths.length > 0) await this.#git.run(['checkout-index', '-z', '--stdin'], call)
     })
   }
 
-  async #fill(from: Checkpoint, root: string, writeFiles: (index: string) => Promise<void>): Promise<void> {
+  async #fill(
+    from: Checkpoint,
+    root: string,
+    recent: string[] | 'all',
+    writeFiles: (index: string) => Promise<void>,
+  ): Promise<void> {
     const { tree, modes, repositories, emptyFolders } = from
     this.forget(root)
     const { folder, index, notes } = this.#filesOf(root)
@@ -158,12 +176,14 @@ export class Checkpoints {
       if (statOf(root, path)?.isFile()) chmodSync(onDisk(root, path), Number.parseInt(mode, 8) & 0o777)
     }
     for (const path of emptyFolders) mkdirSync(onDisk(root, path), { recursive: true })
-    this.#latest.set(root, { tree, recent: [] })
+    this.#latest.set(root, { tree, recent })
   }
 
   /** For a folder whose files have got new times and nothing else. Its next checkpoint would store them all again. */
   async acceptTimes(root: string): Promise<void> {
     await this.#git.run(['update-index', '-q', '--refresh'], { tree: root, index: this.#filesOf(root).index })
+    const latest = this.#latest.get(root)
+    if (latest) latest.recent = 'all'
   }
 
   async between(before: Checkpoint, after: Checkpoint): Promise<Change[]> {
@@ -289,7 +309,8 @@ export class Checkpoints {
     const modes = new Map(known.modes)
     const recent: string[] = []
     for (const path of gone) modes.delete(path)
-    for (const path of new Set([...changed.keys(), ...(latest?.recent ?? []).filter((one) => !gone.has(one))])) {
+    const doubtful = latest?.recent === 'all' ? await git.list(['ls-files', '-z'], call) : (latest?.recent ?? [])
+    for (const path of new Set([...changed.keys(), ...doubtful.filter((one) => !gone.has(one))])) {
       await giveWay()
       const stats = changed.get(path) ?? statOf(root, path)
       if (!isFileOrLink(stats)) continue
