@@ -126,6 +126,19 @@ describe.skipIf(process.platform !== 'linux')('on Linux, a copy over a template'
     expect(workspaces.report('a', 1).files_changed).toEqual(['new', 'removed'])
   })
 
+  test('keeps its files when the state folder has been moved', async () => {
+    const cwd = project({ kept: 'a' })
+    const { begin, home, journal } = withTemplates()
+    const first = await begin('a', cwd, isolated)
+    first.work(write({ new: 'work' }))
+    fs.renameSync(home, `${home}.moved`)
+    const { run, workspaces } = withTemplates({ home: `${home}.moved`, journal })
+    workspaces.recover(() => false)
+    await workspaces.settled()
+    expect(workspaces.report('a', 1).files_changed).toEqual(['new'])
+    expect((await run('a', cwd, sh('cp kept again'), { run: 2 })).files_changed).toEqual(['again'])
+  })
+
   test('does not count its files as deleted when the template has been removed', async () => {
     const cwd = project({ kept: 'a' })
     const { begin, run, workspaces } = withTemplates()

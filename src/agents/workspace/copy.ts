@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto'
 import { existsSync } from 'node:fs'
 import { mkdir, rename } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
+import { isWithin } from '../../base/paths.ts'
 import { holdsWork } from '../../contract/agents.ts'
 import { borrowedFolder, layersFolder, layersOf, templateOf, toCopy } from '../../contract/copy-view.ts'
 import { makeLayer } from '../../contract/holder.ts'
@@ -132,7 +133,9 @@ export async function makeCopy(folders: Folders, from: Checkpoint, order: Order)
   // The agent's folder is among them so that the way to it is made of folders.
   const repositories = [pathIn(root, order.cwd), ...from.repositories].map((path) => childOf(path, '.git'))
   const vacant = [...carried, ...from.leftOut, ...repositories]
-  const match = order.view === 'placed' ? await templates.match(from, { ...order, vacant }) : undefined
+  // A copy stays where it began when the state folder is moved, and its template would then seem unused.
+  const mayShare = order.view === 'placed' && isWithin(folders.copies, copy)
+  const match = mayShare ? await templates.match(from, { ...order, vacant }) : undefined
   const fresh = await writeFiles(folders, from, order, { previous, match })
   for (const path of carried) {
     if (!isVacant(copy, path) || isBehindLink(previous.folder, path) || !statOf(previous.folder, path)) continue

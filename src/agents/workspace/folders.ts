@@ -1,4 +1,4 @@
-import { join, sep } from 'node:path'
+import { basename, dirname, join, sep } from 'node:path'
 import type { Logger } from 'pino'
 import type { Clock } from '../../base/clock.ts'
 import { isWithin } from '../../base/paths.ts'
@@ -7,7 +7,7 @@ import type { Journal } from '../../journal/journal.ts'
 import type { Change } from './changes.ts'
 import { Checkpoints } from './checkpoints.ts'
 import { GitStore } from './git.ts'
-import { type InView, viewsIn } from './merged-view.ts'
+import { type InView, viewsOf } from './merged-view.ts'
 import { giveWay } from './pace.ts'
 import { asBytes, coveredBy, statOf } from './paths.ts'
 import type { PlanOptions } from './plan.ts'
@@ -59,7 +59,7 @@ export class Folders {
     this.log = log
     this.git = new GitStore(join(home, 'agents', 'checkpoints'), clock)
     this.copies = copiesFolder(home)
-    this.inView = viewsIn(this.copies)
+    this.inView = viewsOf((folder) => this.records.get(basename(dirname(folder)))?.copy === folder)
     this.checkpoints = new Checkpoints(this.git, this.inView, limit)
     this.records = new Records(journal)
     this.templates = new Templates(this, templateFiles)

@@ -2,7 +2,6 @@
 // the two for a moment in a holder of its own.
 import { execFile } from 'node:child_process'
 import { randomUUID } from 'node:crypto'
-import { dirname } from 'node:path'
 import { promisify } from 'node:util'
 import { refusal } from '../../contract/advice.ts'
 import { templateOf } from '../../contract/copy-view.ts'
@@ -20,11 +19,11 @@ export type InView = <Value>(
   options?: { isDurable?: boolean },
 ) => Promise<Value>
 
-/** Only a folder in `copies` is asked for its layers, since an agent might forge those beside any other. */
-export function viewsIn(copies: string): InView {
+/** Only a folder that `isCopy` is mounted, since an agent might forge layers beside any other. */
+export function viewsOf(isCopy: (folder: string) => boolean): InView {
   return async (folder, use, { isDurable } = {}) => {
-    const template = dirname(dirname(folder)) === copies && templateOf(folder)
-    if (!template) return use(folder)
+    const template = templateOf(folder)
+    if (!template || !isCopy(folder)) return use(folder)
     // The run's own layer may be mounted at the same time.
     const layer = `${folder}.view-${randomUUID()}`
     makeLayer(layer, { lower: template.folder, upper: folder, at: folder })

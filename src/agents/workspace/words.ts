@@ -95,7 +95,7 @@ export const REFUSALS = catalog({
     isLink: (root: string) => `${root} has become a link to another folder.`,
     notMounted: (copy: string, template: string) =>
       `${copy} has only what its agent changed, and could not be mounted over the other files in ${template}.`,
-    mendLayers: 'Check that both folders exist, and that bubblewrap still runs.',
+    mendLayers: 'Check that both folders exist, and that `bwrap` still runs.',
     changedMeanwhile: (path: string) => `${path} changed while it was being merged.`,
     tryAgain: 'Try again.',
     freed: (run: number) => `The checkpoints of run ${run} have been freed.`,
@@ -118,7 +118,7 @@ export const REFUSALS = catalog({
     isLink: (root) => `${quoted(root)} 已变成指向其他文件夹的链接。`,
     notMounted: (copy, template) =>
       `${quoted(copy)} 中只有智能体改动过的文件，且无法挂载到 ${quoted(template)} 中的其余文件之上。`,
-    mendLayers: '请确认这两个文件夹都存在，且 bubblewrap 仍能运行。',
+    mendLayers: '请确认这两个文件夹都存在，且 `bwrap` 仍能运行。',
     changedMeanwhile: (path) => `${quoted(path)} 在合并过程中被改动了。`,
     tryAgain: '请重试。',
     freed: (run) => `第 ${run} 次运行的检查点已被清理。`,
