@@ -142,13 +142,11 @@ describe.each(Object.keys(SYSTEMS))('under %s', (system) => {
 
   test("a copy that is made anew has the agent's packages, and those that the user has installed since", async (context) => {
     const { inCopy, followUp, folder } = await serve(context)
-    const cwd = writeFiles(folder(), { 'node_modules/old/version': '1\n' })
-    await inCopy(cwd, [bash('touch new; echo own >node_modules/own')], { name: 'a' })
+    const cwd = writeFiles(folder(), { 'node_modules/old/version': '1\n', 'node_modules/removed/version': '' })
+    await inCopy(cwd, [bash('touch new; echo own >node_modules/own; rm -r node_modules/removed')], { name: 'a' })
     writeFiles(cwd, { 'node_modules/old/version': '2\n', 'node_modules/added/version': '3\n' })
-    // Under Landlock each package is a link, and the agent's folder of links stays as it is.
-    const names = ['own', 'old/version', ...(isPlaced ? ['added/version'] : [])]
-    const { results } = await followUp('a', [bash(`cd node_modules; cat ${names.join(' ')}`)])
-    expect(results).toEqual([isPlaced ? 'own\n2\n3\n' : 'own\n2\n'])
+    const { results } = await followUp('a', [bash('cd node_modules; cat own old/version added/version; ls')])
+    expect(results).toEqual(['own\n2\n3\nadded\nold\nown\n'])
   })
 
   test('an agent that may write `.git` commits in a linked worktree, and in no repository that it names', async (context) => {

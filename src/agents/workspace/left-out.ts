@@ -1,7 +1,7 @@
 // How a copy gets what its checkpoint leaves out: dependencies, build output and large ignored files.
 import { execFile } from 'node:child_process'
 import { hash, randomUUID } from 'node:crypto'
-import { constants } from 'node:fs'
+import { constants, type Stats } from 'node:fs'
 import { copyFile, cp, lstat, mkdir, readdir, readlink, rm, symlink } from 'node:fs/promises'
 import { basename, dirname, isAbsolute, join } from 'node:path'
 import { promisify } from 'node:util'
@@ -31,6 +31,9 @@ const SMALL_FILE_BYTES = 1024 ** 2
 const CACHES = /^(\.cache|\.vite(st)?(-\w+)?|\.tmp|__pycache__|\.(pytest|mypy|ruff)_cache)$/
 /** Their entries are packages, or links to them. */
 const GROUPS = /^(@.+|\.bin)$/
+
+/** A package's files may keep the `mtime` that they have in its archive. */
+const installedAt = ({ mtimeMs, birthtimeMs }: Stats): number => Math.max(mtimeMs, birthtimeMs)
 
 export interface Layout extends CopyView {
   /** Without a sandbox that guards the user's files, nothing links to them. */
@@ -69,6 +72,16 @@ async function lend(copy: CopyView, source: string, target: string, opened = tru
   await Promise.all(names.map((name) => lend(copy, join(source, name), join(target, name), GROUPS.test(name))))
 }
 
+/** Lends what the user has installed since the time `made`. What the agent has added or removed stays so. */
+async function lendNew(copy: CopyView, source: string, target: string, made: number): Promise<void> {
+  for (const name of (await readdir(source)).filter((one) => !CACHES.test(one))) {
+    const [from, to] = [join(source, name), join(target, name)]
+    const [theirs, own] = await Promise.all([lstat(from), lstat(to).catch(() => undefined)])
+    if (!own && installedAt(theirs) > made) await lend(copy, from, to, GROUPS.test(name))
+    if (GROUPS.test(name) && own?.isDirectory() && theirs.isDirectory()) await lendNew(copy, from, to, made)
+  }
+}
+
 /** Takes the links that `lend` made out of `target`, and leaves what the agent put there. Returns whether it had any. */
 async function unlend(source: string, target: string, opened = true): Promise<boolean> {
   if ((await readlink(target).catch(() => '')) === source) return rm(target).then(() => true)
@@ -96,8 +109,7 @@ async function catchUp(copy: CopyView, source: string, target: string, made: num
     for (const name of await readdir(source)) await catchUp(copy, join(source, name), join(target, name), made)
     return
   }
-  // A package's files may keep the `mtime` that they have in its archive.
-  if (Math.max(theirs.mtimeMs, theirs.birthtimeMs) <= (own?.ctimeMs ?? made)) return
+  if (installedAt(theirs) <= (own?.ctimeMs ?? made)) return
   await remove(target)
   await duplicate(copy, source, target)
 }
@@ -144,21 +156,23 @@ async function provideElsewhere(copy: Layout, path: string, isPartial: boolean):
 /** Gives the copy the user's `path`. It may have come over from an earlier copy, in which it `wasLayer`. */
 export async function provide(copy: Layout, path: string, wasLayer: boolean): Promise<void> {
   const [source, target] = [join(copy.root, asText(path)), join(copy.path, asText(path))]
-  const isThere = Boolean(statOf(copy.path, path))
-  if (isThere && !wasLayer) {
-    const mayStayLent = copy.sandboxed && copy.view !== 'placed'
-    if (mayStayLent && !BUILT.test(path)) await borrow(copy.path, source)
-    if (mayStayLent) return
+  const there = statOf(copy.path, path)
+  if (there && !wasLayer) {
+    if (copy.sandboxed && copy.view !== 'placed') {
+      if (!BUILT.test(path)) await borrow(copy.path, source)
+      if (basename(source) !== 'node_modules' || !there.isDirectory()) return
+      return lendNew(copy, source, target, there.birthtimeMs).catch(unlessUnreadable)
+    }
     if (!(await unlend(source, target))) {
       // Otherwise a check would run on packages that the folder no longer has.
       if (!INSTALLED.test(path)) return
-      return catchUp(copy, source, target, (await lstat(target)).birthtimeMs).catch(unlessUnreadable)
+      return catchUp(copy, source, target, there.birthtimeMs).catch(unlessUnreadable)
     }
   }
   // A layer is mounted wherever a link leads, so it must not be put on one.
   if (statOf(copy.path, path)?.isDirectory() === false || basename(source) === '__pycache__') return
   await mkdir(dirname(target), { recursive: true })
-  await (copy.view === 'placed' ? provideInPlace : provideElsewhere)(copy, path, isThere).catch(unlessUnreadable)
+  await (copy.view === 'placed' ? provideInPlace : provideElsewhere)(copy, path, Boolean(there)).catch(unlessUnreadable)
 }
 
 /** Whether anything in a path that no checkpoint takes was written after `time`. Links are not followed. */
