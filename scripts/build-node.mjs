@@ -53,7 +53,7 @@ const builtinsWithoutImport = {
     let rewritten = code
     for (const node of this.parse(code).body.toReversed()) {
       if (node.type !== 'ImportDeclaration' || !isBuiltin(node.source.value)) continue
-      const module = `process.getBuiltinModule("${node.source.value}")`
+      const module = `globalThis.process.getBuiltinModule("${node.source.value}")`
       const bindings = node.specifiers.map((one) => {
         const member = one.type === 'ImportSpecifier' && 'name' in one.imported ? one.imported.name : 'default'
         return `const ${one.local.name} = ${member === 'default' ? module : `${module}.${member}`};`
@@ -77,6 +77,8 @@ const { output } = await build({
   cwd: ROOT,
   input: Object.fromEntries(ENTRIES.map((entry) => [entry, `src/${entry}.ts`])),
   platform: 'node',
+  // The `main` of jsonc-parser requires its other files in a way that no bundler can follow.
+  resolve: { mainFields: ['module', 'main'] },
   external: (id) => INSTALLED.some((name) => id === name || id.startsWith(`${name}/`)),
   preserveEntrySignatures: 'strict',
   treeshake: { moduleSideEffects: 'no-external' },

@@ -1,18 +1,12 @@
 import { randomUUID } from 'node:crypto'
 import { chmodSync, existsSync, linkSync, realpathSync, rmSync, statSync, writeFileSync } from 'node:fs'
-import { createRequire } from 'node:module'
 import { join } from 'node:path'
+import stubborn from 'stubborn-fs'
 import { explainDisk } from './disk-fault.ts'
 
-const require = createRequire(import.meta.url)
-
-/**
- * Retries, since Windows refuses while a virus scanner has the file open. The library is loaded on first use, to keep
- * other commands quick.
- */
+/** Retries, since Windows refuses while a virus scanner has the file open. */
 function rename(from: string, to: string): void {
-  const stubborn: typeof import('stubborn-fs') = require('stubborn-fs')
-  stubborn.default.retry.renameSync({ timeout: 1000 })(from, to)
+  stubborn.retry.renameSync({ timeout: 1000 })(from, to)
 }
 
 function publish(path: string, text: string, move: (from: string, to: string) => void): void {

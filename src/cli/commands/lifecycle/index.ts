@@ -25,8 +25,10 @@ async function start({ foreground }: { foreground?: boolean }): Promise<void> {
 }
 
 async function status({ json }: { json?: boolean }): Promise<void> {
-  const report = await (await import('../../../daemon/inspect.ts')).reportWithWork()
-  console.log(json ? JSON.stringify(report, null, 2) : (await import('./status-text.ts')).statusText(report))
+  const { reportWithWork } = await import('../../../daemon/inspect.ts')
+  // The words load while the daemon answers.
+  const [report, { statusText }] = await Promise.all([reportWithWork(), import('./status-text.ts')])
+  console.log(json ? JSON.stringify(report, null, 2) : statusText(report))
   if (!report.running) process.exitCode = EXIT_NOT_RUNNING
 }
 
