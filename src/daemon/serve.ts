@@ -4,7 +4,7 @@ import { explainDisk } from '../base/disk-fault.ts'
 import { FusionError, messageOf } from '../base/errors.ts'
 import { startDaemon } from './app.ts'
 import { appendLog, formatLogLine } from './log-file.ts'
-import { STOP_GRACE_MS, STOP_SIGNALS, tellParent } from './supervisor-link.ts'
+import { LEAN_MALLOC, STOP_GRACE_MS, STOP_SIGNALS, tellParent } from './supervisor-link.ts'
 
 function createLog(home: string): Logger {
   // A closed terminal or pipe is no reason to stop.
@@ -26,6 +26,8 @@ function createLog(home: string): Logger {
 
 /** Runs the daemon as this process, until a signal, `dsh-fusion stop` or the end of its supervisor. */
 export async function serve(home: string): Promise<never> {
+  // It has been read by now, and is not meant for DSH, agents' commands or the tunnel.
+  if (process.env.GLIBC_TUNABLES === LEAN_MALLOC) delete process.env.GLIBC_TUNABLES
   const log = createLog(home)
   process.on('uncaughtException', (err) => {
     log.fatal({ err }, 'the daemon crashed')

@@ -15,6 +15,12 @@ export const STOP_GRACE_MS = 10_000
 export const START_TIMEOUT_MS = 60_000
 export const ANSWER_TIMEOUT_MS = 5000
 
+/**
+ * The daemon's `GLIBC_TUNABLES`, unless the user has their own. Left to itself, glibc gives each thread a heap, and stops
+ * returning large blocks to the system once one has been freed. That would cost the daemon about 14 MB.
+ */
+export const LEAN_MALLOC = 'glibc.malloc.arena_max=1:glibc.malloc.mmap_threshold=131072'
+
 /** How a start ended. The daemon tells its supervisor, which tells the command that waits. */
 export interface StartResult {
   failure: FusionError | null

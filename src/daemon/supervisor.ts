@@ -6,7 +6,7 @@ import { type Installation, installationFault, THIS_INSTALLATION } from '../base
 import { addressFile, configFile, routesFile } from '../config/state-folder.ts'
 import { removeAddress } from './address-file.ts'
 import { appendLog } from './log-file.ts'
-import { readStartResult, START_TIMEOUT_MS, STOP_GRACE_MS, type StartResult } from './supervisor-link.ts'
+import { LEAN_MALLOC, readStartResult, START_TIMEOUT_MS, STOP_GRACE_MS, type StartResult } from './supervisor-link.ts'
 
 /** A daemon that has served this long starts the back-off afresh. */
 const STEADY_MS = 30_000
@@ -85,7 +85,7 @@ export class Supervisor extends EventEmitter<{ result: [StartResult]; stopped: [
     const [node, bin] = this.#installation
     const child = spawn(node, [...DAEMON_FLAGS, bin, 'serve'], {
       cwd: this.#home,
-      env: { ...process.env, DSH_FUSION_HOME: this.#home },
+      env: { GLIBC_TUNABLES: LEAN_MALLOC, ...process.env, DSH_FUSION_HOME: this.#home },
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
       windowsHide: true,
     })

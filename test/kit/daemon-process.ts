@@ -7,6 +7,7 @@ import { PACKAGE_ROOT } from '../../src/base/package-info.ts'
 import { configFile, type DaemonAddress, routesFile } from '../../src/config/state-folder.ts'
 import { callDaemon, findDaemon } from '../../src/contract/control-client.ts'
 import { DAEMON_FLAGS } from '../../src/daemon/supervisor.ts'
+import { LEAN_MALLOC } from '../../src/daemon/supervisor-link.ts'
 
 export const BIN: string = join(PACKAGE_ROOT, 'bin', 'dsh-fusion.mjs')
 
@@ -49,7 +50,7 @@ export function spawnDaemon(
   env: object = {},
 ): Pick<ServingDaemon, 'stop'> & { serving: Promise<ServingDaemon> } {
   const child = spawn(process.execPath, [...DAEMON_FLAGS, BIN, 'serve'], {
-    env: { ...process.env, DSH_FUSION_HOME: home, ...env },
+    env: { GLIBC_TUNABLES: LEAN_MALLOC, ...process.env, DSH_FUSION_HOME: home, ...env },
   })
   const exited = once(child, 'exit')
   async function stop(signal: NodeJS.Signals = 'SIGTERM'): Promise<void> {
