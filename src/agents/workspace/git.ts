@@ -116,6 +116,8 @@ export class GitStore {
     const plain = { PATH: process.env.PATH, HOME: this.folder, GIT_CONFIG_NOSYSTEM: '1', GIT_ATTR_NOSYSTEM: '1' }
     const env = {
       ...(call.asUser ? process.env : plain),
+      // Or glibc would give zlib's buffers back to the system after each file, which doubles the time to store many.
+      MALLOC_TOP_PAD_: String(4 * 1024 * 1024),
       LC_ALL: 'C',
       GIT_NO_LAZY_FETCH: '1',
       GIT_DIR: unreached(gitDir),
