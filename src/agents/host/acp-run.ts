@@ -3,7 +3,7 @@ import { type AcpNotice, type AgentState, OUR_META } from '../../contract/agents
 import { putInForce } from '../confinement/in-force.ts'
 import type { Assignment, Execution } from '../execution.ts'
 import { BackgroundWait } from './background.ts'
-import { orderFor } from './barriers.ts'
+import { prepareOrder } from './barriers.ts'
 import { type Ending, outOfSteps } from './dsh-log.ts'
 import { DEADLINE_MS, HostGone, isRefusal } from './dsh-process.ts'
 import type { LiveDsh } from './launch.ts'
@@ -105,11 +105,13 @@ export class AcpRun implements Execution {
     if (this.#stopped) return this.#stopped
     this.#dsh = dsh
     const { agent, opened, takeTask, record } = this.#assignment
-    const session = await openSession(dsh, agent)
+    const opening = openSession(dsh, agent)
+    const orderFor = prepareOrder(dsh, this.#assignment, this.#options)
+    const session = await opening
     try {
       this.#listen(dsh, session.sessionId)
       opened(session.sessionId)
-      const note = await this.#prepare(dsh, session)
+      const note = await this.#prepare(dsh, session, orderFor)
       // ACP has no system prompt, so the note goes with the task. Our own server takes it out again.
       const noteBlock = { ...text(`\n\n${aside(note)}`), _meta: { [OUR_META]: { note } } }
       if (!this.#stopped) await this.#prompt(dsh, [text(takeTask()), noteBlock])
@@ -125,7 +127,7 @@ export class AcpRun implements Execution {
   }
 
   /** Puts the session on its model and behind the barriers. Returns what the model must know of its limits. */
-  async #prepare(dsh: LiveDsh, session: OpenSession): Promise<string> {
+  async #prepare(dsh: LiveDsh, session: OpenSession, orderFor: ReturnType<typeof prepareOrder>): Promise<string> {
     const { agent, copy, check } = this.#assignment
     // Our own server was told the model with the session.
     if (dsh.kind === 'acp') {
@@ -133,7 +135,7 @@ export class AcpRun implements Execution {
       const wanted = agent.model ? agent : await dsh.extension.call('check', { ...agent, mayUseSignIn: false })
       await selectModel(dsh, session, wanted)
     }
-    const order = await orderFor(dsh, session, this.#assignment, this.#options)
+    const order = await orderFor(session)
     this.#liftConfinement = putInForce(order.confinement)
     await dsh.extension.call('begin', { ...order, maxSteps: this.#stepsLeft })
     return noteFor(order.permission, order.confinement, copy?.note, check)

@@ -1,5 +1,7 @@
+import { attempt } from '../../base/attempt.ts'
 import { exceeds, type Permission } from '../../contract/agents.ts'
 import type { GuardOrder } from '../../contract/agents-guard.ts'
+import type { Confinement } from '../../contract/agents-host.ts'
 import type { Assignment } from '../execution.ts'
 import type { LiveDsh } from './launch.ts'
 import type { HostOptions } from './options.ts'
@@ -16,15 +18,23 @@ async function permissionFor(dsh: LiveDsh, session: OpenSession, { agent, admit 
   return inDsh
 }
 
-/** What the guard is to hold an open session to, for a task and for a check alike. */
-export async function orderFor(
+/**
+ * What the guard is to hold a session to, for a task and for a check alike. Call this as DSH begins to open the session:
+ * the barriers for the agent's own permission are worked out meanwhile. The function returned takes the open session.
+ */
+export function prepareOrder(
   dsh: LiveDsh,
-  session: OpenSession,
   assignment: Assignment,
   options: HostOptions,
-): Promise<GuardOrder> {
+): (session: OpenSession) => Promise<GuardOrder> {
   const { agent } = assignment
-  const permission = await permissionFor(dsh, session, assignment)
-  const confinement = options.confinement({ ...assignment, agent: { ...agent, permission } })
-  return { sessionId: session.sessionId, cwd: agent.cwd, permission, confinement }
+  const confine = (permission: Permission): Confinement =>
+    options.confinement({ ...assignment, agent: { ...agent, permission } })
+  // A failure comes again below, where the caller has a session to close.
+  const expected = attempt(() => confine(agent.permission))
+  return async (session) => {
+    const permission = await permissionFor(dsh, session, assignment)
+    const confinement = (permission === agent.permission && expected) || confine(permission)
+    return { sessionId: session.sessionId, cwd: agent.cwd, permission, confinement }
+  }
 }

@@ -2,7 +2,7 @@
 import type { Executed } from '../../contract/agents-acp.ts'
 import { putInForce } from '../confinement/in-force.ts'
 import type { Command } from '../execution.ts'
-import { orderFor } from './barriers.ts'
+import { prepareOrder } from './barriers.ts'
 import { DEADLINE_MS } from './dsh-process.ts'
 import type { LiveDsh } from './launch.ts'
 import type { HostOptions } from './options.ts'
@@ -13,12 +13,14 @@ export async function runCommand(dsh: LiveDsh, command: Command, options: HostOp
   const { assignment, sessionCwd, line, signal } = command
   const { extension, process } = dsh
   signal.throwIfAborted()
-  const session = await openSession(dsh, { ...assignment.agent, cwd: sessionCwd })
+  const opening = openSession(dsh, { ...assignment.agent, cwd: sessionCwd })
+  const orderFor = prepareOrder(dsh, assignment, options)
+  const session = await opening
   const { sessionId } = session
   const over = new AbortController()
   let liftConfinement = (): void => {}
   try {
-    const order = await orderFor(dsh, session, assignment, options)
+    const order = await orderFor(session)
     liftConfinement = putInForce(order.confinement)
     await extension.call('begin', { ...order, maxSteps: 0 })
     signal.throwIfAborted()
