@@ -20,12 +20,13 @@ import { removeTree, replaceFile } from '../../base/write-file.ts'
 import { refusal } from '../../contract/advice.ts'
 import { type Change, gitMode, modeOnDisk, putInIndex, treeOf, type Version } from './changes.ts'
 import type { GitStore } from './git.ts'
+import { type Known, listChanges } from './listing.ts'
 import type { InView } from './merged-view.ts'
 import { giveWay, mapAtPace } from './pace.ts'
-import { childrenOf, coveredBy, folded, isBehindLink, isNotGit, isSpelled, onDisk, parentsOf, statOf } from './paths.ts'
+import { childrenOf, coveredBy, folded, isBehindLink, isSpelled, onDisk, parentsOf, statOf } from './paths.ts'
 import { projectOf } from './repository.ts'
 import { remove } from './space.ts'
-import { FOLDER_LIMIT, isFileOrLink, isReadable, requireWithin, type Size, survey } from './survey.ts'
+import { FOLDER_LIMIT, isFileOrLink, isReadable, requireWithin, type Size, type Survey, survey } from './survey.ts'
 import { REFUSALS } from './words.ts'
 
 const notesSchema = z.object({
@@ -67,7 +68,7 @@ export class Checkpoints {
   readonly #inView: InView
   readonly #limit: Size
   /** `recent` are the files whose mode the next checkpoint must look at itself. */
-  readonly #latest = new Map<string, { tree: string; recent: string[] | 'all'; folders?: string[] }>()
+  readonly #latest = new Map<string, { tree: string; recent: string[] | 'all'; taken?: Checkpoint } & Known>()
 
   constructor(git: GitStore, inView: InView, limit = FOLDER_LIMIT) {
     this.#git = git
@@ -110,6 +111,11 @@ export class Checkpoints {
       if (latest) this.#latest.set(name, latest)
     }
     return this.#take(root, name, earlier.leftOut)
+  }
+
+  /** The last checkpoint that this daemon took of `root`. */
+  lastOf(root: string): Checkpoint | undefined {
+    return this.#latest.get(root)?.taken
   }
 
   /** All the folders of a checkpoint of `root`. */
@@ -260,13 +266,14 @@ export class Checkpoints {
     const latest = this.#latest.get(name)
     const began = Date.now()
     const call = { tree: root, index }
-    const [project, others, stale] = await Promise.all([
-      projectOf(git, root),
-      // Without an index every file is new, so git need not be asked.
-      written ? git.list(['ls-files', '-z', '--others', '--directory'], call) : childrenOf(root, '').filter(isNotGit),
-      written ? git.list(['diff-files', '-z', '--name-status'], call) : [],
-    ])
-    const fresh = new Set(others.map((path) => path.replace(/\/$/, '')))
+    const listing = await listChanges(git, root, written ? index : undefined, latest)
+    const surveyWith = async (more: string[]): Promise<Survey> => {
+      const [project, others] = await Promise.all([projectOf(git, root), listing.others])
+      const place = { ...known, root, project, limit: this.#limit, skips: coveredBy(skipped) }
+      return survey(git, place, [...new Set(others.concat(more))])
+    }
+    const [surveyed, stale] = await Promise.all([surveyWith([]), listing.stale])
+    const fresh: string[] = []
     const changed = new Map<string, Stats>()
     const gone = new Set<string>()
     for (let at = 0; at < stale.length; at += 2) {
@@ -276,10 +283,9 @@ export class Checkpoints {
       if (stale[at] !== 'D' && isFileOrLink(stats) && isReadable(root, path, stats)) changed.set(path, stats)
       else gone.add(path)
       // A folder now has the file's name, or the file cannot be read. Git lists neither as new.
-      if (gone.has(path) && stats && !isBehindLink(root, path)) fresh.add(path)
+      if (gone.has(path) && stats && !isBehindLink(root, path)) fresh.push(path)
     }
-    const place = { ...known, root, project, limit: this.#limit, skips: coveredBy(skipped) }
-    const { files, repositories, leftOut, emptyFolders } = await survey(git, place, [...fresh])
+    const { files, repositories, leftOut, emptyFolders } = fresh.length > 0 ? await surveyWith(fresh) : surveyed
     // Where the disk ignores case, git still finds a renamed file by its old name, and the new one would seem added.
     const added = new Set(written ? await mapAtPace(files.keys(), folded) : [])
     for (const path of added.size > 0 ? await git.list(['ls-files', '-z'], call) : []) {
@@ -330,7 +336,9 @@ export class Checkpoints {
       await git.run(args, { ...call, input: [...changed.keys()].sort() })
     }
     const tree = latest && gone.size + changed.size === 0 ? latest.tree : await git.line(['write-tree'], call)
-    this.#latest.set(name, { tree, recent, folders: latest?.tree === tree ? latest.folders : undefined })
-    return { ...notes, tree, leftOut, emptyFolders }
+    const update = { added: files.keys(), isAnyChanged: stale.length > 0, isAnyGone: gone.size > 0 }
+    const taken = { ...notes, tree, leftOut, emptyFolders }
+    this.#latest.set(name, { tree, recent, taken, ...(await listing.knownAfter(update)) })
+    return taken
   }
 }

@@ -1,25 +1,47 @@
 // A run in the user's own folder. Both steps are called in the folder's turn.
 
+import { isDeepStrictEqual } from 'node:util'
 import type { FusionError } from '../../base/errors.ts'
 import { errorIn } from '../../contract/advice.ts'
 import { type Attribution, attribute } from './attribution.ts'
 import type { Change } from './changes.ts'
-import type { Checkpoint } from './checkpoints.ts'
+import type { Checkpoint, Checkpoints } from './checkpoints.ts'
 import { type Folders, overlap } from './folders.ts'
 import type { GitStore } from './git.ts'
 import { findMoves, takeStock } from './only-copies.ts'
 import { giveWay } from './pace.ts'
 import { childOf, coveredBy, statOf } from './paths.ts'
 import type { FileWork } from './places.ts'
+import { positionOf } from './position.ts'
 import type { OpenWork, RunWork, WorkRecord } from './records.ts'
 import { renamesAmong } from './renames.ts'
 import { shown } from './report.ts'
-import { headOf, tipsOf } from './repository.ts'
-import { isInPlace, requireFolder, siteOf } from './site.ts'
+import { folderAt, isInPlace, onBranch, requireFolder } from './site.ts'
 import { Timeline } from './timeline.ts'
 import type { Trace, Witness } from './witness.ts'
 import { listed, noted } from './words.ts'
 import { foldersAbove, modesOf } from './write.ts'
+
+type Beside = Pick<NonNullable<OpenWork['start']>, 'folders' | 'leftOut' | 'stock'>
+
+/**
+ * A run's first checkpoint, and beside it what no checkpoint holds: the folders' modes, and stock of what is left out.
+ * Those paths are seldom others than last time, so they are looked at while git looks at the files.
+ */
+async function takeFirst(checkpoints: Checkpoints, root: string): Promise<{ before: Checkpoint; beside: Beside }> {
+  const pathsOf = async (one: Checkpoint) => ({ folders: await checkpoints.foldersOf(root, one), leftOut: one.leftOut })
+  const lookAt = async (paths: Awaited<ReturnType<typeof pathsOf>>) => ({
+    paths,
+    beside: { folders: await modesOf(root, paths.folders), ...(await takeStock(root, paths.leftOut)) },
+  })
+  const last = checkpoints.lastOf(root)
+  // If it fails, the store has lost that checkpoint.
+  const guessed = last && pathsOf(last).then(lookAt, () => undefined)
+  const [before, guess] = await Promise.all([checkpoints.take(root), guessed])
+  const paths = await pathsOf(before)
+  const { beside } = guess && isDeepStrictEqual(guess.paths, paths) ? guess : await lookAt(paths)
+  return { before, beside }
+}
 
 export async function beginInPlace(
   folders: Folders,
@@ -30,21 +52,17 @@ export async function beginInPlace(
   const { git, records, inPlace, checkpoints } = folders
   const { id, root } = record
   const at = Date.now()
-  const [site, head, tips, before] = await Promise.all([
-    siteOf(git, root),
-    headOf(git, root),
-    tipsOf(git, root),
-    checkpoints.take(root),
-  ])
-  const modes = await modesOf(root, await checkpoints.foldersOf(root, before))
-  const start = { at, site, head, folders: modes, ...(await takeStock(root, before.leftOut)) }
+  const folder = folderAt(root)
+  const [position, { before, beside }] = await Promise.all([positionOf(git, root), takeFirst(checkpoints, root)])
+  const site = onBranch(folder, position)
+  const start = { at, site, head: position.head, ...beside }
   const neighbours = [...inPlace].filter(([, other]) => overlap(other.root, root))
   for (const [neighbour] of neighbours) {
     const other = records.get(neighbour)
     if (other?.open) records.save({ ...other, open: { ...other.open, shared: true } })
   }
   records.save({ ...record, open: { run, before, landed: [], shared: neighbours.length > 0, start } })
-  const timeline = new Timeline(folders, { id, root, witness }, { checkpoint: before, head, tips, at })
+  const timeline = new Timeline(folders, { id, root, witness }, { ...position, checkpoint: before, at })
   inPlace.set(id, { root, timeline })
   let isDue = false
   const look = async (): Promise<void> => {
@@ -103,12 +121,13 @@ export async function endInPlace(folders: Folders, record: WorkRecord, ending: E
   const { run, before, landed, shared, start } = open
   const root = ending.into ?? record.root
   if (!ending.into) requireFolder(start?.site ?? { root })
+  const folder = folderAt(root)
   const timeline = ending.timeline ?? unwitnessed(folders, id, root, open)
   const traces = timeline.witness?.written() ?? new Map<string, Trace>()
   const at = Date.now()
-  const [{ after, excess }, site] = await Promise.all([takeLast(folders, root, before), siteOf(git, root)])
-  const [all] = await Promise.all([checkpoints.between(before, after), timeline.reach(after, at)])
-  await timeline.conclude()
+  const { after, excess } = await takeLast(folders, root, before)
+  const { all, position } = await timeline.finish(after, at)
+  const site = onBranch(folder, position)
   const isUnseen = coveredBy(['..', ...before.leftOut, ...after.leftOut])
   const changed = new Set(all.map(({ path }) => path))
   const asBefore = [...traces.keys()].filter((path) => !changed.has(path) && !isUnseen(path))

@@ -3,7 +3,8 @@ import { z } from 'zod'
 import { refusal } from '../../contract/advice.ts'
 import type { GitStore } from './git.ts'
 import { statOf } from './paths.ts'
-import { branchOf, headOf, isAncestor } from './repository.ts'
+import { type Position, positionOf } from './position.ts'
+import { isAncestor } from './repository.ts'
 import { REFUSALS } from './words.ts'
 
 export const siteSchema = z.object({
@@ -17,15 +18,18 @@ export const siteSchema = z.object({
 })
 export type Site = z.infer<typeof siteSchema>
 
-export async function siteOf(git: GitStore, root: string): Promise<Site> {
+/** A site with no branch yet. Throws if there is no such folder. */
+export function folderAt(root: string): Site {
   requireFolder({ root })
-  const branch = await branchOf(git, root)
-  return {
-    root,
-    inode: statOf(root, '')?.ino,
-    branch,
-    ...(branch === null && { commit: (await headOf(git, root)).commit }),
-  }
+  return { root, inode: statOf(root, '')?.ino }
+}
+
+export function onBranch(folder: Site, { branch, head }: Position): Site {
+  return { ...folder, branch, ...(branch === null && { commit: head.commit }) }
+}
+
+export async function siteOf(git: GitStore, root: string): Promise<Site> {
+  return onBranch(folderAt(root), await positionOf(git, root))
 }
 
 export function isInPlace({ root, inode }: Site): boolean {

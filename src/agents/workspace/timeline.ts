@@ -6,16 +6,15 @@ import type { Checkpoint, Checkpoints } from './checkpoints.ts'
 import type { GitStore } from './git.ts'
 import { giveWay, mapAtPace } from './pace.ts'
 import { parentsOf, statOf } from './paths.ts'
-import { committedSince, type Head, headOf, movedByGit, tipsOf } from './repository.ts'
+import { type Position, positionOf } from './position.ts'
+import { committedSince, movedByGit } from './repository.ts'
 import type { Witness } from './witness.ts'
 
 /** A file's change between two looks. `command`: one of the run's was at work, and so may have made it. */
 export type Step = Change & { by: 'command' | 'git' | 'others' }
 
-interface Look {
+interface Look extends Position {
   checkpoint: Checkpoint
-  head: Head
-  tips: string[]
   /** When it began. */
   at: number
 }
@@ -38,7 +37,7 @@ interface Stores {
 
 /** The steps by which the user's folder changed during one run. Call its methods in the folder's turn. */
 export class Timeline {
-  /** This and `movedByGit` are filled by `conclude`. */
+  /** This and `movedByGit` are filled at its end. */
   readonly steps = new Map<string, Step[]>()
   /** Every file that a commit, a checkout or a stash touched, even if no look saw it change. */
   readonly movedByGit = new Set<string>()
@@ -65,7 +64,7 @@ export class Timeline {
 
   async look(): Promise<void> {
     const at = Date.now()
-    await this.reach(await this.#stores.checkpoints.takeAside(this.#root, this.#first, this.index), at)
+    await this.#reach(await this.#stores.checkpoints.takeAside(this.#root, this.#first, this.index), at)
   }
 
   /** A concluded timeline as if the run ended now, with the checkpoint of that moment. This one is left as it is. */
@@ -77,19 +76,30 @@ export class Timeline {
     )
     timeline.#spans.push(...this.#spans)
     await timeline.look().finally(() => this.#stores.checkpoints.forget(timeline.index))
-    await timeline.conclude()
+    await timeline.#conclude()
     return { timeline, now: timeline.#last.checkpoint }
   }
 
-  /** Notes the changes up to a checkpoint that was begun at `at`. */
-  async reach(checkpoint: Checkpoint, at: number): Promise<void> {
+  /** Notes the changes up to the run's last checkpoint, which was begun at `at`. Returns all since its first. */
+  async finish(checkpoint: Checkpoint, at: number): Promise<{ all: Change[]; position: Position }> {
+    const hasLooked = this.#last.checkpoint !== this.#first
+    const [sinceLook, all] = await Promise.all([
+      this.#reach(checkpoint, at),
+      hasLooked && this.#stores.checkpoints.between(this.#first, checkpoint),
+    ])
+    await this.#conclude()
+    return { all: all || sinceLook, position: this.#last }
+  }
+
+  /** Notes the changes from the last look up to a checkpoint that was begun at `at`, and returns them. */
+  async #reach(checkpoint: Checkpoint, at: number): Promise<Change[]> {
     const { git, checkpoints } = this.#stores
     const [root, last] = [this.#root, this.#last]
-    const [head, tips, found] = await Promise.all([
-      headOf(git, root),
-      tipsOf(git, root),
+    const [position, found] = await Promise.all([
+      positionOf(git, root),
       checkpoints.between(last.checkpoint, checkpoint),
     ])
+    const { head } = position
     const until = Date.now()
     const changes = await mapAtPace(found, (change) => ({ ...change, time: this.#timeOf(change) }))
     const moved = await movedByGit(git, root, last.head, head)
@@ -98,11 +108,12 @@ export class Timeline {
       moved.size > 0 && head.commit ? await committedSince(git, root, old, head.commit) : new Set<string>()
     this.#spans.push({ since: last.at, until, changes, moved, committed })
     this.trees.push(checkpoint.tree)
-    this.#last = { checkpoint, head, tips, at }
+    this.#last = { ...position, checkpoint, at }
+    return found
   }
 
   /** Says whose each step is. That waits for the run's end, since we may hear of a command after a look has seen its work. */
-  async conclude(): Promise<void> {
+  async #conclude(): Promise<void> {
     for (const span of this.#spans.splice(0)) {
       // What an agent has changed and then committed is still its work.
       const mayCommit = this.witness?.mayHaveCommitted(span.since, span.until)
