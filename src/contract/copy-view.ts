@@ -1,10 +1,10 @@
 // How an agent sees its copy of the user's folder. The daemon lays the copy out, and the guard reads that layout from
 // the disk for each command, so a copy can be made anew in the middle of a run.
 import { readdirSync, readlinkSync } from 'node:fs'
-import { join, relative } from 'node:path'
+import { isAbsolute, join, relative } from 'node:path'
 import { z } from 'zod'
 import { attempt } from '../base/attempt.ts'
-import { isWithin } from '../base/paths.ts'
+import { isWithin, realPath } from '../base/paths.ts'
 
 /**
  * - `placed`: the copy stands at the project's own path. Only bubblewrap can do that.
@@ -65,4 +65,29 @@ export function borrowedBy(copy: string): { link: string; target: string }[] {
   return entriesOf(borrowedFolder(copy))
     .flatMap(entriesOf)
     .map((link) => ({ link, target: readlinkSync(link) }))
+}
+
+/** As Linux has it. */
+const MAX_LINKS = 40
+
+/**
+ * Follows `path` a step at a time, as the kernel would in a sandbox that has the copy at the project's path. A link's
+ * target need not be on the disk, since a layer may show it. `reach` finds the links that only a layer shows.
+ */
+export function follow(copy: CopyView, path: string, reach = (onDisk: string): string => onDisk): string {
+  const steps = path.split('/')
+  let [here, links] = ['/', 0]
+  for (let step = steps.shift(); step !== undefined; step = steps.shift()) {
+    const next = toProject(copy, join(here, step))
+    const onDisk = reach(toCopy(copy, next))
+    const target = attempt(() => readlinkSync(onDisk))
+    if (target === undefined) here = next
+    else if (isWithin(borrowedFolder(copy.path), next)) return realPath(join(target, ...steps))
+    else if (++links > MAX_LINKS) throw new Error(`${path} has too many levels of links.`)
+    else {
+      steps.unshift(...target.split('/'))
+      if (isAbsolute(target)) here = '/'
+    }
+  }
+  return toCopy(copy, here)
 }

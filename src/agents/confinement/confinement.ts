@@ -7,7 +7,7 @@ import { expandPath, isWithin, realPath } from '../../base/paths.ts'
 import { type AgentsConfig, PROTECTED_FOLDERS } from '../../config/agents.ts'
 import { AGENT_MARKER, copiesFolder } from '../../contract/agents.ts'
 import type { Confinement } from '../../contract/agents-host.ts'
-import { toCopy, toProject } from '../../contract/copy-view.ts'
+import { type CopyView, follow, toCopy, toProject } from '../../contract/copy-view.ts'
 import { socketPath } from '../codex/lines.ts'
 import type { Assignment } from '../execution.ts'
 import { clientOf, sandboxOf } from './caller.ts'
@@ -47,6 +47,13 @@ export function hiddenPaths({ config, home, dshHome, codexHomes }: Surroundings)
   return [...new Set([...ours.map(realPath), ...theirs.filter((path) => !opened.includes(path))])]
 }
 
+/** Where a path leads for the agent. On the disk, a link to something in its copy's template leads nowhere. */
+function placeOf(path: string, copy: CopyView | undefined): string {
+  if (copy?.view !== 'placed') return realPath(path)
+  const place = attempt(() => follow(copy, toProject(copy, path)))
+  return place && isWithin(copy.path, place) ? place : realPath(path)
+}
+
 export function confinementOf({ agent, caller, copy }: Assignment, around: Surroundings): Confinement {
   const { config, home } = around
   const { id, cwd, permission } = agent
@@ -77,7 +84,7 @@ export function confinementOf({ agent, caller, copy }: Assignment, around: Surro
   const lfs = sandboxed && temp && !mayCommit ? lfsVariables(project, temp) : {}
   return {
     hidden,
-    readOnly: [...new Set(readOnly.map(realPath))],
+    readOnly: [...new Set(readOnly.map((path) => placeOf(path, copy)))],
     network,
     temp,
     variables: { ...variables, ...tools?.variables, ...lfs, ...config.env, [AGENT_MARKER]: home },
