@@ -27,12 +27,22 @@ const OPTIONS = [
  * The holder's script, whose arguments are layers. All are mounted before any is moved to its place, since one may
  * cover the `upper` of another. It ends with its input, and so with the process that started it, however that dies.
  */
-function scriptFor(layers: string[], options: string): string {
-  const inLayer = layers.map((_, at) => `cd "\${${at + 1}}"`)
+function scriptFor(layers: string[], options: string, earlier: Earlier | undefined): string {
+  const each = (step: (layer: string, at: number) => string | false | undefined): string[] =>
+    layers.flatMap((layer, at) => {
+      const command = step(layer, at)
+      return command ? `cd "\${${at + 1}}" && ${command}` : []
+    })
+  const isInherited = (layer: string): boolean => Boolean(earlier?.holder.mounted.includes(layer))
+  const isKept = (layer: string): boolean => isInherited(layer) && !earlier?.stale.includes(layer)
   // The kernel's folders in `work` have mode 0, and could not be deleted later.
-  const mounts = inLayer.map((cd) => `${cd} && mount -n -t overlay -o ${options} overlay staged && chmod -R u+rwx work`)
-  const moves = inLayer.map((cd, at) => `${cd} && mount -n --move staged at && echo "mounted ${at}"`)
-  return [...mounts, ...moves.reverse(), 'cd /; echo "ready $$"; read -r _'].join('\n')
+  const mount = `mount -n -t overlay -o ${options} overlay staged && chmod -R u+rwx work`
+  return [
+    ...each((layer) => isInherited(layer) && (isKept(layer) ? 'mount -n --move at staged' : 'umount -n -l at')),
+    ...each((layer) => !isKept(layer) && mount),
+    ...each((_, at) => `mount -n --move staged at && echo "mounted ${at}"`).reverse(),
+    'cd /; echo "ready $$"; read -r _',
+  ].join('\n')
 }
 
 export interface Holder {
@@ -71,19 +81,30 @@ function waitUntil(isDone: () => boolean): void {
 /** Whether bubblewrap runs in a holder's namespaces, which AppArmor may forbid. Unset until that has been tried. */
 let canNest: boolean | undefined
 
+/**
+ * A holder of the same layers, whose network and mounts a new one shares. Only the `stale` layers are mounted anew. A
+ * second mount of a layer breaks the first, in which a command may still be running.
+ */
+interface Earlier {
+  holder: Holder
+  stale: string[]
+}
+
 interface HolderOptions {
   network: boolean
+  earlier?: Earlier
   /** Its layers never wait for the disk, and each can be mounted only once. */
   isVolatile?: boolean
 }
 
 /** Undefined where the system allows no holder. A layer must come before any that lies around it. */
-export function startHolder(layers: string[], { network, isVolatile }: HolderOptions): Holder | undefined {
+export function startHolder(layers: string[], { network, earlier, isVolatile }: HolderOptions): Holder | undefined {
   const [bwrap, nsenter] = ['bwrap', 'nsenter'].map((name) => which.sync(name, { nothrow: true }))
   if (!bwrap || !nsenter || canNest === false) return undefined
-  const script = scriptFor(layers, isVolatile ? `volatile,${OPTIONS}` : OPTIONS)
+  const script = scriptFor(layers, isVolatile ? `volatile,${OPTIONS}` : OPTIONS, earlier)
   const asRoot = IS_ROOT ? [] : ['--unshare-user', '--uid', '0', '--gid', '0', '--cap-add', 'ALL']
-  const command = [bwrap, ...asRoot, '--dev-bind', '/', '/', ...(network ? [] : ['--unshare-net'])]
+  const start = earlier ? [...earlier.holder.enter, bwrap] : [bwrap, ...asRoot, ...(network ? [] : ['--unshare-net'])]
+  const command = [...start, '--dev-bind', '/', '/']
   // Its output goes to a file, which unlike a pipe can be read while this thread is blocked.
   const file = join(tmpdir(), `dsh-fusion-holder-${randomUUID()}`)
   const output = openSync(file, 'wx', 0o600)

@@ -368,4 +368,36 @@ function withTemplate(serve) {
       'gone/again/file': expect.stringMatching(/ back$/),
     })
   })
+
+  test('a protected folder that is a link to shared files is read-only by either name', async (context) => {
+    const { inCopy, folder } = await serve(context)
+    const cwd = writeFiles(folder(), { ...LARGE, 'config/claude/settings.json': '{}', 'config/codex/rules': '' })
+    symlinkSync('config/claude', join(cwd, '.claude'))
+    symlinkSync(join(cwd, 'config/codex'), join(cwd, '.codex'))
+    const paths = ['.claude/new', 'config/claude/new', '.codex/new', 'config/codex/new']
+    const results = await inCopy(cwd, [
+      bash(`cat .claude/settings.json; touch ${paths.join(' ')}`),
+      ...paths.map((path) => write(path, '')),
+    ])
+    expect(results[0]).toMatch(/^\{\}(.*Read-only){4}/s)
+    for (const result of results.slice(1)) expect(result).toContain('read-only for agents')
+  })
+
+  test("a background job shares the files and the network of later commands, after the user's install", async (context) => {
+    const { inCopy, call, folder, home } = await serve(context)
+    const cwd = writeFiles(folder(), { ...LARGE, ...manyFiles('node_modules/many', 600), a: 'old\n', b: 'old\n' })
+    const until = (name) => `until [ -e /tmp/${name} ]; do sleep 0.02; done`
+    const job = `cat a; readlink /proc/self/ns/net >/tmp/net; ${until('edited')}; cat a >>b; rm large/1; touch /tmp/done`
+    const results = inCopy(cwd, [
+      bash(job, { run_in_background: true }),
+      bash(`cat b; ls node_modules/new; ${until('net')}; touch /tmp/waiting; ${until('installed')}`),
+      bash(`echo new >a; touch /tmp/edited; ${until('done')}; cat b node_modules/new; ls large | wc -l`),
+      bash('readlink /proc/self/ns/net | cmp - /tmp/net && echo same'),
+    ])
+    const tempOf = async () => join(agentsTempFolder(home), (await call('dsh_list')).agents[0]?.agent_id ?? '')
+    await expect.poll(async () => existsSync(join(await tempOf(), 'waiting'))).toBe(true)
+    writeFiles(cwd, { 'node_modules/new': 'installed\n', 'node_modules/.package-lock.json': '{}' })
+    writeFiles(await tempOf(), { installed: '' })
+    expect((await results).slice(2)).toEqual(['old\nnew\ninstalled\n4999\n', 'same\n'])
+  })
 }

@@ -2,9 +2,9 @@
 import { statSync } from 'node:fs'
 import { join } from 'node:path'
 import { attempt } from '../../base/attempt.ts'
-import { isWithin } from '../../base/paths.ts'
+import { isWithin, realPath } from '../../base/paths.ts'
 import type { GuardOrder } from '../../contract/agents-guard.ts'
-import { layersOf, toProject } from '../../contract/copy-view.ts'
+import { type CopyView, layersOf, toProject } from '../../contract/copy-view.ts'
 import { type Holder, startHolder } from '../../contract/holder.ts'
 
 /** npm, pnpm and Yarn each write one of these at the end of an install. */
@@ -15,6 +15,15 @@ function installOf(layer: string): string | undefined {
   const statOf = (name: string) => attempt(() => statSync(join(layer, 'lower', name), { throwIfNoEntry: false }))
   const folder = statOf('.')
   return folder && [folder.ino, folder.birthtimeMs, ...INSTALL_RECORDS.map((name) => statOf(name)?.mtimeMs)].join()
+}
+
+/** The layers that show a folder of the user's as it is now. A template and frozen build output never change. */
+function liveLayers(copy: CopyView): string[] {
+  const isLive = ({ layer, at }: { layer: string; at: string }): boolean =>
+    realPath(join(layer, 'lower')) === toProject(copy, at)
+  return layersOf(copy.path)
+    .filter(isLive)
+    .map(({ layer }) => layer)
 }
 
 export class Holders {
@@ -30,10 +39,13 @@ export class Holders {
     const found = own.map(({ layer }) => installOf(layer))
     const installs = found.join()
     const isStale = known?.installs !== installs && found.every(Boolean)
-    if (known?.madeFor === madeFor && !isStale && known.holder?.isAlive() !== false) return known.holder
-    this.stop(sessionId)
+    const isCurrent = known?.madeFor === madeFor && known.holder?.isAlive() !== false
+    if (isCurrent && !isStale) return known.holder
+    const earlier = isCurrent && copy && known.holder ? { holder: known.holder, stale: liveLayers(copy) } : undefined
+    if (!earlier) this.stop(sessionId)
     const layers = [...own, ...stores].map(({ layer }) => layer)
-    const holder = network && layers.length === 0 ? undefined : startHolder(layers, { network })
+    const holder = network && layers.length === 0 ? undefined : startHolder(layers, { network, earlier })
+    this.stop(sessionId)
     const missing = own.find(({ layer }) => !holder?.mounted.includes(layer))
     if (copy && missing) {
       holder?.stop()
