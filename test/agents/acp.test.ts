@@ -16,6 +16,7 @@ import { YamlFile } from '../../src/config/yaml-file.ts'
 import { ACP_BIN, ACP_VERSION } from '../kit/acp/install.ts'
 import { CODEX_BIN, codexConfig, codexEnv } from '../kit/codex/launch.ts'
 import { mockResponses } from '../kit/codex/responses.ts'
+import { writeFiles } from '../kit/files.ts'
 import { codexCaller, guardedFolder, serveAgents, sharedAgents, takeAsChecked } from '../support/agents.ts'
 import { bash, mockDeepSeek, never } from '../support/deepseek.ts'
 import { dshEnv } from '../support/dsh.ts'
@@ -252,11 +253,12 @@ test('a run waits for a subagent that was started at once, and has its work', as
   expect(model.calls.map(({ task }) => task)).toContain('Agent root sent a message: child')
 })
 
+function patch(...lines) {
+  const input = ['*** Begin Patch', ...lines, '*** End Patch'].join('\n')
+  return { tool: 'apply_patch', args: { input } }
+}
+
 test('the files of a patch are recorded, also those before an operation that the guard refuses', async () => {
-  const patch = (...lines) => {
-    const input = ['*** Begin Patch', ...lines, '*** End Patch'].join('\n')
-    return { tool: 'apply_patch', args: { input } }
-  }
   const steps = [
     patch('*** Add File: a', '+a', '*** Add File: b', '+b'),
     patch('*** Update File: a', '*** Move to: c', '+a', '*** Delete File: b'),
@@ -270,6 +272,22 @@ test('the files of a patch are recorded, also those before an operation that the
   const { events } = await call('dsh_events', { agent_id })
   expect(events.filter(({ kind }) => kind === 'file').map(({ text }) => text)).toEqual(['a', 'b', 'a', 'c', 'b', 'd'])
   expect(readdirSync(cwd).sort()).toEqual(['c', 'd'])
+})
+
+test('a patch updates, moves and deletes the files of a large project in its copy', async () => {
+  const steps = [
+    patch('*** Update File: a', '+new', '*** Update File: b', '+new'),
+    patch('*** Delete File: b', '*** Update File: c', '*** Move to: lib/moved', '+new'),
+    bash('cat a lib/*; ls'),
+    'Done.',
+  ]
+  const { run, folder, model } = await serveShared(({ step }) => steps[step])
+  const large = Object.fromEntries(Array.from({ length: 5000 }, (_, n) => [`large/${n}`, '']))
+  const cwd = writeFiles(folder(), { ...large, a: 'old\n', b: 'old\n', c: 'old\n', 'lib/kept': 'old\n' })
+  const { files_changed } = await run('Go', { cwd, workspace: 'isolated' })
+  const succeeded = expect.stringMatching(/^Success/)
+  expect(model.calls.at(-1).results).toEqual([succeeded, succeeded, 'new\nold\nnew\na\nlarge\nlib\n'])
+  expect(files_changed).toEqual(['a', 'b', 'c', 'lib/moved'])
 })
 
 test('a crash of DSH, whose commands have no pid for us, leaves none of them running', async () => {

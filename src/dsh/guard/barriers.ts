@@ -152,7 +152,8 @@ function aroundFiles(state: State, ctx: Context): Around<'fs'> {
     }
     const reason = (policy || /^(read|stream)/.test(method)) && paths().map(refuse).find(Boolean)
     if (reason) return refuseFile(provider, reason)
-    const answer = proceed(...(/^(stat|list|read|stream|write|edit)/.test(method) ? throughHolder(call, state) : args))
+    const usesDisk = policy || /^(stat|list|read|stream|write|edit)/.test(method)
+    const answer = proceed(...(usesDisk ? throughHolder(call, state) : args))
     return method === 'listDir' ? withTypes(answer as Promise<FolderEntry[]>, provider, state) : answer
   }
 }

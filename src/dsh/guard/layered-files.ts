@@ -27,15 +27,14 @@ function reached(provider: Services['fs'], target: FileTarget, { orders, holders
   return targetKey === path ? undefined : { ...target, targetKey }
 }
 
-/** The arguments of a call on a file, for one that lies in a copy's layer and so is found only through its holder. */
+/** The arguments of a call on files, for those that lie in a copy's layer and so are found only through its holder. */
 export function throughHolder({ provider, args }: ServiceCall<'fs'>, runs: Runs): unknown[] {
-  const target = args.find(isTarget)
-  const inLayer = target && reached(provider, target, runs)
-  if (!inLayer) return args
+  const inLayer = args.map((arg) => isTarget(arg) && reached(provider, arg, runs))
+  if (!inLayer.some(Boolean)) return args
   // DSH's own check of a write would look the file up again, outside the layer. Ours has passed it by now.
   const unchecked = (arg: unknown): unknown =>
     isPolicy(arg) && arg.mode === 'workspace-write' ? { ...arg, mode: 'danger-full-access' } : arg
-  return args.map((arg) => (arg === target ? inLayer : unchecked(arg)))
+  return args.map((arg, at) => inLayer[at] || unchecked(arg))
 }
 
 /** Completes the listing of a folder, for which DSH has looked up each entry outside the layer. */

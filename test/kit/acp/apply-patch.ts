@@ -23,18 +23,38 @@ function parse(patch: string): Operation[] {
     })
 }
 
+/** The methods that 0.2's file service has for a patch. The last two arguments of each are a signal and a policy. */
+export function addPatchMethods(provider: Untyped): void {
+  const requireFile = async (target: Untyped): Promise<void> => {
+    if (!(await provider.stat(target))) throw new FsError(`"${target.displayPath}": not found`, 'FS_NOT_FOUND')
+  }
+  Object.assign(Object.getPrototypeOf(provider), {
+    async patchText(target: Untyped, text: string, _expected: unknown, ...rest: unknown[]) {
+      await requireFile(target)
+      await provider.writeText(target, text, undefined, ...rest)
+    },
+    async deleteFile(target: Untyped, _expected: unknown, ...rest: unknown[]) {
+      // DSH 0.1 cannot delete, so a write asks whether the file may be changed.
+      await provider.patchText(target, '', undefined, ...rest)
+      rmSync(provider.processPath(target))
+    },
+    async moveFile(source: Untyped, destination: Untyped, text: string, ...rest: unknown[]) {
+      await requireFile(source)
+      await provider.writeText(destination, text, undefined, ...rest)
+      await provider.deleteFile(source, undefined, ...rest)
+    },
+  })
+}
+
 async function perform(ctx: Untyped, { kind, path, movedTo, text }: Operation, { agent, signal }: Untyped) {
   const { session } = agent
   const fs = ctx.get('fs')
-  const write = async (file: string): Promise<string> => {
-    const target = await fs.resolve(file, { cwd: session.header.cwd })
-    await fs.writeText(target, text, undefined, signal, ctx.get('sandboxPolicy').resolve({ session }))
-    return fs.processPath(target)
-  }
-  if (movedTo) await write(movedTo)
-  // DSH 0.1 cannot delete, so a write asks whether the file may be changed.
-  const written = await write(path)
-  if (movedTo || kind === 'Delete') rmSync(written)
+  const resolve = (file: string): Untyped => fs.resolve(file, { cwd: session.header.cwd })
+  const [target, rest] = [await resolve(path), [signal, ctx.get('sandboxPolicy').resolve({ session })]]
+  if (movedTo) await fs.moveFile(target, await resolve(movedTo), text, ...rest)
+  else if (kind === 'Delete') await fs.deleteFile(target, undefined, ...rest)
+  else if (kind === 'Update') await fs.patchText(target, text, undefined, ...rest)
+  else await fs.writeText(target, text, undefined, ...rest)
 }
 
 const letterOf = ({ kind }: Operation): string => (kind === 'Update' ? 'M' : kind.charAt(0))

@@ -1,9 +1,9 @@
 // A plugin that makes DSH 0.1 behave as 0.2 does, in the ways that have cost us a fault or could.
 import { ownProvider } from '../../../src/contract/agents-guard.ts'
-import { patchTool } from './apply-patch.ts'
+import { addPatchMethods, patchTool } from './apply-patch.ts'
 import { importDsh, type Untyped, wrap } from './inside.ts'
 
-export const inject: string[] = ['credentials', 'llm', 'subprocess', 'tools']
+export const inject: string[] = ['credentials', 'fs', 'llm', 'subprocess', 'tools']
 
 const [{ Session }, { createUserMessage }] = await Promise.all(['session', 'llm'].map(importDsh))
 
@@ -64,6 +64,7 @@ export function apply(ctx: Untyped): void {
   changeCatalog(ctx)
   changeProcesses(ctx)
   changeSubagents(ctx)
+  addPatchMethods(ctx.get(ownProvider('fs'))?.provider ?? ctx.fs)
   ctx.tools.register(patchTool(ctx))
   // The tool calls that `run_code` makes are logged under other names.
   wrap(Object.create(Session.prototype), 'append', (append, type, ...rest) =>
