@@ -5,7 +5,7 @@
 // The holder mounts it with `mount`, since most systems' bubblewrap has no `--overlay`.
 import { spawn, spawnSync } from 'node:child_process'
 import { randomUUID } from 'node:crypto'
-import { closeSync, mkdirSync, openSync, readFileSync, rmSync, symlinkSync } from 'node:fs'
+import { closeSync, existsSync, mkdirSync, openSync, readFileSync, rmSync, symlinkSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import which from 'which'
@@ -124,11 +124,14 @@ export function startHolder(layers: string[], { network, earlier, isVolatile }: 
   const [, pid] = /^ready (\d+)/m.exec(said()) ?? []
   const mounted = layers.filter((_, at) => said().includes(`mounted ${at}\n`))
   let isStopped = false
-  const isAlive = (): boolean => !isStopped && !said().includes('ended\n')
+  const reach = (path: string): string => `/proc/${pid}/root${path}`
+  const hasEnded = (): boolean => said().includes('ended\n')
+  // A signal to the whole process group also ends the shell that would have said so.
+  const isAlive = (): boolean => !isStopped && !hasEnded() && existsSync(reach('/'))
   const stop = (): void => {
     if (isStopped) return
     child.stdin?.destroy()
-    if (pid && isAlive() && attempt(() => process.kill(Number(pid), 'SIGKILL'))) waitUntil(() => !isAlive())
+    if (pid && isAlive() && attempt(() => process.kill(Number(pid), 'SIGKILL'))) waitUntil(hasEnded)
     isStopped = true
     closeSync(output)
   }
@@ -136,7 +139,6 @@ export function startHolder(layers: string[], { network, earlier, isVolatile }: 
   const trial = [bwrap, ...AS_USER, '--ro-bind', '/', '/', '--unshare-pid', '--dev', '/dev', '--proc', '/proc', 'true']
   if (pid) canNest ??= spawnSync(nsenter, [...options, ...trial], { timeout: DEADLINE_MS }).status === 0
   if (!pid || !canNest) return void stop()
-  const reach = (path: string): string => `/proc/${pid}/root${path}`
   return { mounted, enter: [nsenter, ...options], asUser: AS_USER, reach, isAlive, stop }
 }
 

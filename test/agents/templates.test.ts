@@ -152,6 +152,37 @@ describe.skipIf(process.platform !== 'linux')('on Linux, a copy over a template'
     expect(await run('next', cwd, sh('cp kept again'))).toMatchObject({ merged: true, files_changed: ['again'] })
   })
 
+  test.for(['rm lib/kept', 'echo more >>lib/kept', 'touch lib/new'])(
+    'gets a new template after `%s` in the old one',
+    async (damage) => {
+      const cwd = project({ 'lib/kept': 'a', 'AGENTS.md': '' })
+      const { begin } = withTemplates()
+      const first = await begin('first', cwd, isolated)
+      const template = templateOf(first.cwd).folder
+      await first.end()
+      expect(templateOf((await begin('before', cwd, isolated)).cwd).folder).toBe(template)
+      sh(damage)(template)
+      const run = await begin('second', cwd, isolated)
+      expect(templateOf(run.cwd).folder).not.toBe(template)
+      expect(readFiles(run.seen)).toEqual(readFiles(cwd))
+      expect((await run.end()).files_changed).toEqual([])
+    },
+  )
+
+  test('is not read through a mount whose holder has been ended', async () => {
+    const { begin, workspaces } = withTemplates()
+    const run = await begin('a', project({ kept: 'a' }), isolated)
+    const parentOf = (pid) => /^PPid:\s+(\d+)/m.exec(text(`/proc/${pid}/status`))[1]
+    // As a signal to the daemon's whole process group does.
+    const endHolder = async (seen) => {
+      const pids = [seen.split('/')[2]]
+      while (Number(parentOf(pids[0])) !== process.pid) pids.unshift(parentOf(pids[0]))
+      for (const pid of pids) process.kill(Number(pid), 'SIGKILL')
+      await expect.poll(() => fs.existsSync(seen)).toBe(false)
+    }
+    await expect(workspaces.folders.inView(run.cwd, endHolder)).rejects.toThrow('was lost')
+  })
+
   test('does not get back a removed folder when a placeholder for it goes', async () => {
     const cwd = project({ 'docs/old': 'a', other: 'a' })
     const { begin } = withTemplates()

@@ -192,6 +192,12 @@ export class Checkpoints {
     if (latest) latest.recent = 'all'
   }
 
+  /** What has been changed, removed or added in a folder since its index was written. */
+  touchedIn(root: string): Promise<string[]> {
+    const args = ['ls-files', '-z', '--modified', '--others', '--directory']
+    return this.#git.list(args, { tree: root, index: this.#filesOf(root).index })
+  }
+
   async between(before: Checkpoint, after: Checkpoint): Promise<Change[]> {
     const [was, is] = [new Map(before.modes), new Map(after.modes)]
     const version = (path: string, modes: Map<string, string>, mode = '', blob = ''): Version =>

@@ -94,9 +94,11 @@ export class Templates {
   /** For a copy of `from`. Undefined if that is to have all its files. Call it in the folder's turn. */
   async match(from: Checkpoint, need: Need): Promise<Match | undefined> {
     const known = this.#current.get(need.root)
-    const isIntact = known && existsSync(known.folder) && this.#stores.checkpoints.knows(known.folder)
-    const reused = isIntact ? await this.#compare(known, from, need) : undefined
-    if (reused) return reused
+    const exists = known && existsSync(known.folder) && this.#stores.checkpoints.knows(known.folder)
+    const [reused, isIntact] = exists
+      ? await Promise.all([this.#compare(known, from, need), this.#isIntact(known)])
+      : []
+    if (reused && isIntact) return reused
     this.#current.delete(need.root)
     const made = await this.#make(from, need)
     if (!made) return undefined
@@ -118,6 +120,12 @@ export class Templates {
       this.#stores.checkpoints.forget(folder)
       await remove(folder)
     }
+  }
+
+  /** A clean-up of the home folder may have reached it. What that did would count as the work of each later agent. */
+  async #isIntact({ folder, unshared }: Template): Promise<boolean> {
+    const lacking = new Set(unshared)
+    return (await this.#stores.checkpoints.touchedIn(folder)).every((path) => lacking.has(path))
   }
 
   /** Undefined for a small project, and where the system has no layers. */
