@@ -15,7 +15,7 @@ import { Tabs } from './tabs.ts'
 import { isOpen, type Wake, type WakeLog } from './wake-log.ts'
 
 /** A burst of changes costs one look in this time. */
-const BETWEEN_LOOKS_MS = 150
+const BETWEEN_LOOKS_MS = 50
 const RECHECK_MS = 1000
 /** With nothing waiting, only an hourly limit can run out. */
 const QUIET_RECHECK_MS = 60_000
