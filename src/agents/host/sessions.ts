@@ -68,7 +68,7 @@ export async function openSession(dsh: LiveDsh, agent: Assignment['agent']): Pro
   try {
     if (sessionId) return await resumeSession(dsh, { sessionId, cwd, _meta })
   } catch (error) {
-    // DSH 0.1 saves a session only with its first task, which a run that was cut short may never have sent.
+    // A run that was cut short may have ended before DSH 0.1 had saved its session.
     const mayBeUnsaved = dsh.kind === 'plugin' && agent.savedRun === 0
     if (!(mayBeUnsaved && isRefusal(error) && error.code === 'not_found')) throw error
   }

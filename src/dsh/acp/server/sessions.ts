@@ -80,6 +80,11 @@ export class Sessions {
       label: name,
     })
     this.#add(handle, agent)
+    // A session's first save syncs four folders, and its first model request waits for that. So it begins while the
+    // daemon still hands over the barriers and the task. Should it fail, the save before that request tries again.
+    service(this.#ctx, 'sessions')
+      .flush(handle.agent.session)
+      .catch(() => {})
   }
 
   async resume(sessionId: string, agent: SessionMeta): Promise<void> {
