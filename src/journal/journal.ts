@@ -6,6 +6,8 @@ import { MIGRATIONS } from './migrations.ts'
 import { refuseIfCut } from './truncation.ts'
 
 const IN_MEMORY = ':memory:'
+/** SQLite's own length of the log, at which a commit copies it into the file. */
+const LOG_PAGES = 1000
 
 function open(path: string): DatabaseSync {
   try {
@@ -32,6 +34,8 @@ export class Journal {
   #committed: (() => void)[] | undefined
   /** Which file was opened, and how long it was when last seen. */
   readonly #file: { ino: bigint; size: bigint } | undefined
+  /** How many commits are putting off the next checkpoint. */
+  #putOff = 0
   #isCut = false
   #damage: JournalDamaged | undefined
 
@@ -124,6 +128,23 @@ export class Journal {
     } finally {
       set(before)
     }
+  }
+
+  /**
+   * For a commit of megabytes. SQLite would go on to copy its log into the file, which takes about as long again. Here
+   * that waits for `pause`, in which other calls are served.
+   */
+  async withLaterCheckpoint(commit: () => void, pause: () => Promise<void>): Promise<void> {
+    this.#putOff++
+    this.exec('PRAGMA wal_autocheckpoint = 0')
+    try {
+      commit()
+      await pause()
+    } finally {
+      if (--this.#putOff === 0 && this.#db.isOpen) this.exec(`PRAGMA wal_autocheckpoint = ${LOG_PAGES}`)
+    }
+    // The commit stands whether or not this works, and the next one tries again.
+    if (!this.damage) attempt(() => this.exec('PRAGMA wal_checkpoint'))
   }
 
   /** All or nothing. `work` is synchronous. A call inside another joins it. */

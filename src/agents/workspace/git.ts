@@ -1,12 +1,12 @@
 import { spawn } from 'node:child_process'
 import { randomUUID } from 'node:crypto'
 import { existsSync, mkdirSync } from 'node:fs'
-import { rm } from 'node:fs/promises'
 import { join } from 'node:path'
 import { type Clock, systemClock } from '../../base/clock.ts'
 import { FusionError } from '../../base/errors.ts'
 import { createFile } from '../../base/write-file.ts'
 import { enterAt, unreached } from '../../contract/holder.ts'
+import { remove } from './space.ts'
 
 /** These outrank every `.gitattributes`, so that no byte is converted and no filter is named. */
 const ATTRIBUTES = '* -text -eol -filter -ident -working-tree-encoding !diff\n'
@@ -108,7 +108,7 @@ export class GitStore {
     await this.open()
     const folder = join(this.folder, 'scratch', randomUUID())
     mkdirSync(folder, { recursive: true })
-    return work(folder).finally(() => rm(folder, { recursive: true, force: true }))
+    return work(folder).finally(() => remove(folder))
   }
 
   #spawn(program: string, args: string[], call: GitCall): Promise<{ output: string; code: number }> {

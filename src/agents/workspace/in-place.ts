@@ -200,7 +200,6 @@ export async function endInPlace(folders: Folders, record: WorkRecord, ending: E
     at: clock.now(),
   }
   if (root !== record.root) record.hasMoved = true
-  await folders.records.prepare(work)
-  folders.records.save({ ...record, open: undefined }, work)
+  await folders.records.saveAtPace({ ...record, open: undefined }, work)
   record.open = undefined
 }

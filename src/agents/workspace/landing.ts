@@ -2,7 +2,7 @@
 import { type Change, reversed } from './changes.ts'
 import { removeSpentCopy } from './copy.ts'
 import type { Folders } from './folders.ts'
-import { giveWay, mapAtPace } from './pace.ts'
+import { mapAtPace } from './pace.ts'
 import { afterLanding } from './places.ts'
 import { type Found, fileAt, type Outcome, type Plan, read, stepsOf } from './plan.ts'
 import type { Landing, RunWork, WorkRecord } from './records.ts'
@@ -24,8 +24,7 @@ export async function land(folders: Folders, record: WorkRecord, order: Order, p
   const landing: Landing = { run: work.run, kind, site, outcomes, kept, found, at: Date.now() }
   if (root !== record.root) record.hasMoved = true
   records.saveRun(record.id, work)
-  await giveWay()
-  records.save({ ...record, landing })
+  await records.saveAtPace({ ...record, landing })
   record.landing = landing
   try {
     await write(git, root, { steps, stamps, folders: kept })
@@ -80,10 +79,8 @@ async function commit(folders: Folders, record: WorkRecord, landing: Landing, ou
   const files = await afterLanding(git, work.files, kind === 'undo' ? 'undo' : 'apply', outcomes)
   const modes = { undo, apply: kind === 'undo' ? [...new Map([...found, ...apply])] : apply }
   work = { ...work, files, site, folders: modes, at: clock.now() }
-  await records.prepare(work)
-  records.save({ ...record, ...changes }, work)
+  await records.saveAtPace({ ...record, ...changes }, work)
   Object.assign(record, changes)
-  await giveWay()
   folders.tellNeighbours(site.root, stepsOf(outcomes))
   // If the copy cannot be removed, the merge still counts, and a later sweep tries again.
   if (kind === 'merge') await removeSpentCopy(folders.checkpoints, record).catch(() => {})

@@ -9,6 +9,8 @@ let gaveWayAt = 0
 /** Await it in each round of a long loop. It costs next to nothing until the loop has had its slice of time. */
 export async function giveWay(): Promise<void> {
   if (performance.now() - gaveWayAt < SLICE_MS) return
+  // Work that an event began gets the first of these back before the loop has looked for other events.
+  await nextTurnOfLoop()
   await nextTurnOfLoop()
   gaveWayAt = performance.now()
 }

@@ -196,13 +196,15 @@ function unpackedWork({ files, ...work }: z.infer<typeof storedWork>): z.infer<t
   }
 }
 
+/** A commit that writes and frees this much fills the journal's log. */
+const LARGE_BYTES = 1024 * 1024
+
 export class Records {
   /** Hears of each agent whose records have changed. */
   onChange: ((id: string) => void) | undefined
   readonly #journal: Journal
   /** The run that was read or saved last, which nobody may change. One of many files is slow to read and to write. */
   #latest: { id: string; work: RunWork } | undefined
-  readonly #prepared = new WeakMap<RunWork, string>()
 
   constructor(journal: Journal) {
     this.#journal = journal
@@ -244,30 +246,42 @@ export class Records {
     return undefined
   }
 
-  /** Does a part of the next save of `work` beforehand, so that one of many files holds the thread in two short steps. */
-  async prepare(work: RunWork): Promise<void> {
+  /** Saves both in one commit. */
+  save(record: WorkRecord, work?: RunWork): void {
+    this.#save(record.id, recordAsJson(record), work)
+  }
+
+  /** As `save`, in several short steps, for rows that may name very many files. Call it in the folder's turn. */
+  async saveAtPace(record: WorkRecord, work?: RunWork): Promise<void> {
     await giveWay()
-    this.#prepared.set(work, workAsJson(work))
+    const workJson = work && workAsJson(work)
+    await giveWay()
+    const json = recordAsJson(record)
+    await giveWay()
+    const commit = (): void => this.#save(record.id, json, work, workJson)
+    const replaced = this.#journal.value<number>(
+      'SELECT octet_length(record) FROM agent_work WHERE agent_id = ?',
+      record.id,
+    )
+    if (json.length + (workJson?.length ?? 0) + (replaced ?? 0) < LARGE_BYTES) return commit()
+    await this.#journal.withLaterCheckpoint(commit, giveWay)
     await giveWay()
   }
 
-  /** Saves both in one commit. */
-  save(record: WorkRecord, work?: RunWork): void {
+  #save(id: string, json: string, work?: RunWork, workJson?: string): void {
     this.#journal.transaction(() => {
-      const upsert = 'INSERT INTO agent_work VALUES (?1, ?2) ON CONFLICT DO UPDATE SET record = ?2'
-      this.#journal.run(upsert, record.id, recordAsJson(record))
-      if (work) this.saveRun(record.id, work)
+      this.#journal.run('INSERT INTO agent_work VALUES (?1, ?2) ON CONFLICT DO UPDATE SET record = ?2', id, json)
+      if (work) this.saveRun(id, work, workJson)
     })
-    this.onChange?.(record.id)
+    this.onChange?.(id)
   }
 
   /** A merge takes in the work of the earlier runs that waited with it. */
-  saveRun(id: string, runWork: RunWork): void {
+  saveRun(id: string, runWork: RunWork, asJson?: string): void {
     if (runWork === this.#latest?.work) return
     const journal = this.#journal
     const { run, mergedBy = null } = runWork
-    const json = this.#prepared.get(runWork) ?? workAsJson(runWork)
-    this.#prepared.delete(runWork)
+    const json = asJson ?? workAsJson(runWork)
     journal.transaction(() => {
       journal.run('REPLACE INTO run_work VALUES (?, ?, ?, ?)', id, run, mergedBy, json)
       const sql = 'UPDATE run_work SET merged_by = ?2 WHERE agent_id = ?1 AND run < ?2 AND merged_by IS NULL'
