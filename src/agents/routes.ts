@@ -50,8 +50,8 @@ export function addAgentRoutes(app: FastifyInstance, agents: Agents, { token, lo
     addRoute(app, `POST /v1/agents/${tool.name.replace('dsh_', '')}` as ToolRoute, handler, { bodyLimit: BODY_BYTES })
   }
   addRoute(app, 'POST /v1/agents/result', ({ input: { agent_id, run } }) => {
-    const view = agents.view(agent_id)
-    const result = agents.result(view.id, run ?? view.run, true)
+    const view = agents.reader.view(agent_id)
+    const result = agents.reader.result(view.id, run ?? view.run, true)
     if (result) {
       agents.seen(view.id, result.run)
       return result
@@ -61,7 +61,7 @@ export function addAgentRoutes(app: FastifyInstance, agents: Agents, { token, lo
   })
   addRoute(app, 'POST /v1/agents/check', () => agents.probe())
   addRoute(app, 'POST /v1/agents/gc', async ({ input }) => {
-    const unapplied = agents.unapplied()
+    const unapplied = agents.reader.unapplied()
     const removed = await agents.collect(input.days, input.force)
     const givenUp = unapplied.filter(({ agentId }) => !agents.store.has(agentId))
     const kept = unapplied.filter(({ agentId, isClosed }) => isClosed && agents.store.has(agentId))
@@ -69,7 +69,7 @@ export function addAgentRoutes(app: FastifyInstance, agents: Agents, { token, lo
   })
   addRoute(app, 'GET /v1/agents/work', async () => {
     const space = await Promise.race([agents.spaceUsed(), sleep(MEASURE_MS, null, { ref: false })])
-    return { unapplied: agents.unapplied(), space }
+    return { unapplied: agents.reader.unapplied(), space }
   })
 }
 

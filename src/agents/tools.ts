@@ -76,7 +76,7 @@ function workTools(agents: Agents): AgentTool[] {
           ),
       }),
       shownInput: (input, host) => (host === 'acp' ? input.omit({ preset: true }) : input),
-      handle: async (order, { caller }) => detailed(await agents.start(order, caller)),
+      handle: async (order, { caller }) => detailed(await agents.tasks.start(order, caller)),
     }),
     defineTool({
       name: 'dsh_wait',
@@ -128,7 +128,7 @@ function workTools(agents: Agents): AgentTool[] {
           .describe('Its permission from now on. Default: the one that it has.'),
         check: check.optional().describe('Its check from now on, or "" for none. Default: the one that it has.'),
       }),
-      handle: async ({ agent_id, ...order }, { caller }) => brief(await agents.followUp(agent_id, order, caller)),
+      handle: async ({ agent_id, ...order }, { caller }) => brief(await agents.tasks.followUp(agent_id, order, caller)),
     }),
     defineTool({
       name: 'dsh_send',
@@ -142,7 +142,7 @@ function workTools(agents: Agents): AgentTool[] {
           .default('queue')
           .describe('`queue` runs after its current work. `steer` joins that work at the next step.'),
       }),
-      handle: async (args, { caller }) => brief(await agents.send(args.agent_id, args.task, args.mode, caller)),
+      handle: async (args, { caller }) => brief(await agents.tasks.send(args.agent_id, args.task, args.mode, caller)),
     }),
     defineTool({
       name: 'dsh_attach',
@@ -170,8 +170,8 @@ function lookingTools(agents: Agents): AgentTool[] {
       readOnly: true,
       input: z.strictObject({ agent_id }),
       async handle({ agent_id }, call) {
-        const view = agents.view(agent_id)
-        const latest = agents.result(view.id, view.run)
+        const view = agents.reader.view(agent_id)
+        const latest = agents.reader.result(view.id, view.run)
         const result = latest && (await take(agents, latest, call))
         const closed = view.status === 'closed' && !latest && { next: CLOSED }
         return { ...detailed(view), ...result, name: view.name, status: view.status, ...closed }
@@ -193,7 +193,7 @@ function lookingTools(agents: Agents): AgentTool[] {
       }),
       handle({ status, cwd, name, limit, offset }) {
         const filter = { status, name, under: cwd && join(realPath(resolve(cwd)), sep) }
-        const rows = agents.list(filter, limit, offset).map((view) => ({ ...brief(view), cwd: view.cwd }))
+        const rows = agents.reader.list(filter, limit, offset).map((view) => ({ ...brief(view), cwd: view.cwd }))
         const page = fitting(rows, REPLY_BYTES - 200)
         const [matching, total] = [agents.store.count(filter), agents.store.count()]
         return {
@@ -215,8 +215,8 @@ function lookingTools(agents: Agents): AgentTool[] {
         limit: z.int().min(1).max(200).default(50).describe('The most to return.'),
       }),
       handle({ agent_id, cursor, limit }) {
-        const { id, status } = agents.view(agent_id)
-        const found = agents.events(id, cursor, limit + 1)
+        const { id, status } = agents.reader.view(agent_id)
+        const found = agents.reader.events(id, cursor, limit + 1)
         const rows = found.map(({ id: _, at, ...event }) => ({
           at: new Date(at).toISOString(),
           ...event,
@@ -265,7 +265,7 @@ function upkeepTools(agents: Agents): AgentTool[] {
       handle: (which) =>
         forEachAgent(agents, which, async (id) => {
           const view = await agents.close(id)
-          const unapplied = agents.unappliedOf(view)
+          const unapplied = agents.reader.unappliedOf(view)
           return { ...brief(view), ...(unapplied && { next: unappliedAdvice(unapplied, view.run) }) }
         }),
     }),

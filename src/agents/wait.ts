@@ -38,7 +38,7 @@ export async function take(agents: Agents, result: RunResult, call: ToolCall): P
 }
 
 async function takeWithPatches(agents: Agents, results: RunResult[], room: number, call: ToolCall): Promise<object[]> {
-  const full = await agents.withPatches(results, room)
+  const full = await agents.reader.withPatches(results, room)
   return Promise.all(full.map((result) => take(agents, result, call)))
 }
 
@@ -47,7 +47,7 @@ export function takeOwed(agents: Agents, call: ToolCall): Promise<object> | unde
   const owed = agents.extensions.map((one) => one.owed?.(call.caller)).find(Boolean)
   if (!owed) return undefined
   const { runs, next = 'No result waits for you. To wait for an agent, give its `agent_id`.' } = owed
-  const ready = runs.slice(0, MOST_AWAITED).flatMap(({ agentId, run }) => agents.result(agentId, run) ?? [])
+  const ready = runs.slice(0, MOST_AWAITED).flatMap(({ agentId, run }) => agents.reader.result(agentId, run) ?? [])
   const none = ready.length === 0 && { next }
   // The courier adds a note to the reply about the results that do not fit.
   const room = REPLY_BYTES - 200
@@ -55,14 +55,14 @@ export function takeOwed(agents: Agents, call: ToolCall): Promise<object> | unde
 }
 
 function withTask(agents: Agents, id: string, run = 1): AgentView {
-  const view = agents.view(id)
+  const view = agents.reader.view(id)
   if (view.run >= run) return view
   throw new FusionError('not_found', `Agent ${view.id} has had ${view.run} tasks.`, 'Give it one with dsh_send.')
 }
 
 /** One line of progress for these agents. One that is stuck without a chat comes first, since the user must act on that. */
 function newsOf(agents: Agents, ids: string[]): string {
-  const working = [...new Set(ids)].filter((id) => agents.runs.of(id).length > 0).map((id) => agents.view(id))
+  const working = [...new Set(ids)].filter((id) => agents.runs.of(id).length > 0).map((id) => agents.reader.view(id))
   const view = working.find(({ waitsFor }) => waitsFor && waitsFor.reason !== 'busy') ?? working[0]
   return view?.activity ?? view?.status ?? 'finished'
 }
@@ -74,10 +74,10 @@ function follow(
   seconds: number,
   call: ToolCall,
   others: string[] = [],
-): ReturnType<Agents['wait']> {
+): ReturnType<Agents['reader']['wait']> {
   const report = (): void => call.progress(() => newsOf(agents, [id, ...others]))
-  if (!agents.result(id, run)) report()
-  return agents.wait(id, run, seconds * 1000, call.signal, report)
+  if (!agents.reader.result(id, run)) report()
+  return agents.reader.wait(id, run, seconds * 1000, call.signal, report)
 }
 
 export async function waitForOne(
@@ -88,7 +88,7 @@ export async function waitForOne(
   const view = withTask(agents, agent_id, run)
   const result = await follow(agents, { id: view.id, run: run ?? view.run }, seconds, call)
   if (result) return (await takeWithPatches(agents, [result], REPLY_BYTES - 200, call))[0] as object
-  return { ...brief(agents.view(view.id)), next: 'It has not finished, and goes on. Call dsh_wait again.' }
+  return { ...brief(agents.reader.view(view.id)), next: 'It has not finished, and goes on. Call dsh_wait again.' }
 }
 
 export async function waitForSeveral(
@@ -110,7 +110,7 @@ export async function waitForSeveral(
   const wholeRoom = REPLY_BYTES - jsonBytes(ids) - 200
   let room = wholeRoom
   for (const { id, run } of views) {
-    const result = agents.result(id, run)
+    const result = agents.reader.result(id, run)
     if (!result) pending.push(id)
     else if (taken.length > 0 && jsonBytes(result) > room) unread.push(id)
     else {

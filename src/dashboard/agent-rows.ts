@@ -19,13 +19,13 @@ export function agentRow(agents: Agents, agent: AgentView): AgentRow {
 /** The first `count` agents, and beyond those all that are at work, so that none works unseen. */
 export function agentList(agents: Agents, count: number): AgentList {
   const atWork = agents.store.count({ status: 'active' })
-  const rows = agents.list({}, Math.max(count, atWork)).map((agent) => agentRow(agents, agent))
+  const rows = agents.reader.list({}, Math.max(count, atWork)).map((agent) => agentRow(agents, agent))
   return { rows, total: agents.store.count(), atWork }
 }
 
 /** A run's result, with what we ourselves say in it in the page's language. */
 export function resultIn(agents: Agents, id: string, run: number, language: Language): RunResult | null {
-  const result = agents.result(id, run)
+  const result = agents.reader.result(id, run)
   if (!result || language === 'en') return result ?? null
   const { error, note, check } = result
   const translated = (what: 'error' | 'check'): string | undefined => agents.history.translated(id, run, what, language)
@@ -39,7 +39,7 @@ export function resultIn(agents: Agents, id: string, run: number, language: Lang
 
 export function runRecord(agents: Agents, id: string, run: number): RunRecord {
   const steps = agents.history.steps(id, run, MAX_STEPS + 1)
-  const { answer, commands = [] } = agents.result(id, run, true) ?? {}
+  const { answer, commands = [] } = agents.reader.result(id, run, true) ?? {}
   const tasks = agents.history.tasks(id, run)
   return { tasks, steps: steps.slice(-MAX_STEPS), hasEarlierSteps: steps.length > MAX_STEPS, answer, commands }
 }

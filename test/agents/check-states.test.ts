@@ -14,7 +14,7 @@ async function open(config = {}) {
   onTestFinished(() => world.stop())
   const cwd = commitAll(project({ a: 'first\n', '.gitignore': '*.swp\n' }))
   const start = async (order = {}) => {
-    const { id } = await world.agents.start({ task: 'Go', cwd, check: 'test', ...order }, CALLER)
+    const { id } = await world.agents.tasks.start({ task: 'Go', cwd, check: 'test', ...order }, CALLER)
     await world.settle()
     return id
   }
@@ -38,14 +38,18 @@ async function open(config = {}) {
     return id
   }
   const copyOf = (id) => world.host.checkOf(id).command.assignment.agent.cwd
-  const resultOf = (id, run = 1) => world.agents.result(id, run)
+  const resultOf = (id, run = 1) => world.agents.reader.result(id, run)
   return { world, cwd, start, work, exit, checking, copyOf, resultOf, hasLanded: () => existsSync(join(cwd, 'b')) }
 }
 
 test('an edit of the folder during a check is checked too, unless git ignores the file', async () => {
   const { world, cwd, checking, exit, copyOf, resultOf, hasLanded } = await open()
   const id = await checking()
-  expect(world.agents.view(id)).toMatchObject({ status: 'running', check: 'checking', activity: 'Checking: test' })
+  expect(world.agents.reader.view(id)).toMatchObject({
+    status: 'running',
+    check: 'checking',
+    activity: 'Checking: test',
+  })
   await expect(world.agents.review.apply(id, undefined, 'stop', () => {})).rejects.toThrow(/busy/)
   writeFiles(cwd, { a: 'edited\n' })
   await exit(id, 0)
@@ -79,7 +83,7 @@ test('a check waits for an agent in the folder itself, and runs again after an u
   const { world, start, work, checking, exit, copyOf, resultOf } = await open()
   const [inPlace, inCopy] = [await start({ check: undefined }), await start({ check: undefined })]
   const id = await checking()
-  expect(world.agents.view(id).activity).toBe(`Waiting for agent ${inPlace} to finish in this folder.`)
+  expect(world.agents.reader.view(id).activity).toBe(`Waiting for agent ${inPlace} to finish in this folder.`)
   await work(inPlace, { c: '' })
   await work(inCopy, { d: '' })
   expect(readdirSync(copyOf(id))).not.toContain('d')
@@ -162,7 +166,7 @@ test('what the agent has installed or built is there for the check, and what the
 test('a steer ends the check, and the work goes back to the agent with it', async () => {
   const { world, checking, work, exit, resultOf, hasLanded } = await open()
   const id = await checking()
-  expect(await world.agents.send(id, 'Add c too.', 'steer', CALLER)).toMatchObject({ run: 1 })
+  expect(await world.agents.tasks.send(id, 'Add c too.', 'steer', CALLER)).toMatchObject({ run: 1 })
   await world.settle()
   expect([hasLanded(), await work(id, { c: '' })]).toEqual([false, 'Add c too.'])
   await exit(id, 0)
@@ -173,7 +177,7 @@ test('a steer ends the check, and the work goes back to the agent with it', asyn
 test('a stop ends a check and a wait in the queue, even if the host is deaf, and lands nothing', async () => {
   const { world, checking, resultOf, hasLanded } = await open()
   const [first, second, third] = [await checking(), await checking(), await checking()]
-  expect(world.agents.view(second).activity).toBe(`Waiting for agent ${first} in the merge queue.`)
+  expect(world.agents.reader.view(second).activity).toBe(`Waiting for agent ${first} in the merge queue.`)
   await world.agents.interrupt(second)
   await world.settle()
   expect(world.host.checks.size).toBe(1)
@@ -212,7 +216,7 @@ test.each(['its work', 'the folder alone'])(
       expect(readdirSync(copyOf(id))).not.toContain('b')
     }
     world.host.checkOf(id).isDeaf = true
-    await world.agents.send(id, 'Add c too.', 'steer', CALLER)
+    await world.agents.tasks.send(id, 'Add c too.', 'steer', CALLER)
     world.kill()
     await world.restart()
 
@@ -232,13 +236,13 @@ test('a check is refused where it could not hold the work back', async () => {
   await expect(start({ check: 'TOKEN=[dsh-fusion secret abcd1234] test' })).rejects.toThrow(/stands for a secret/)
   const inPlace = await start({ check: undefined })
   await work(inPlace)
-  const followUp = world.agents.followUp(inPlace, { task: 'More', check: 'test' }, CALLER)
+  const followUp = world.agents.tasks.followUp(inPlace, { task: 'More', check: 'test' }, CALLER)
   await expect(followUp).rejects.toThrow(/works in your folder itself/)
-  expect(world.agents.view(inPlace).run).toBe(1)
+  expect(world.agents.reader.view(inPlace).run).toBe(1)
 
   // No copy can be made, and the agent must not work in the folder instead.
   writeFileSync(copiesFolder(world.home), '')
   const id = await start()
-  expect(world.agents.result(id, 1)).toMatchObject({ status: 'error', check: { verdict: 'not_run' } })
+  expect(world.agents.reader.result(id, 1)).toMatchObject({ status: 'error', check: { verdict: 'not_run' } })
   expect([world.read.length, hasLanded(), text(cwd, 'a')]).toEqual([1, false, 'first\n'])
 })

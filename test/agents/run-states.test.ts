@@ -14,8 +14,8 @@ async function openWorld(config = {}) {
   const settled = (value) => world.settle().then(() => value)
   return Object.assign(world, {
     cwd,
-    begin: async (task, order = {}) => settled((await world.agents.start({ task, cwd, ...order }, CALLER)).id),
-    send: async (id, text, mode) => settled(await world.agents.send(id, text, mode, CALLER)),
+    begin: async (task, order = {}) => settled((await world.agents.tasks.start({ task, cwd, ...order }, CALLER)).id),
+    send: async (id, text, mode) => settled(await world.agents.tasks.send(id, text, mode, CALLER)),
     stateOf: (id) => world.agents.runs.of(id)[0]?.state,
     /** Has the host take the agent's task, if it has not yet, and answer. */
     async complete(id, answer = 'Done.') {
@@ -40,14 +40,14 @@ test.for(['killed', 'stopped'])(
     const writer = await world.begin('Write.')
     world.host.of(writer).begin()
     await world.send(waiter, 'Second.', 'queue')
-    expect(world.agents.view(waiter).activity).toContain(`Waiting for agent ${writer}`)
+    expect(world.agents.reader.view(waiter).activity).toContain(`Waiting for agent ${writer}`)
     expect(await world.send(waiter, 'Keep the tests.', 'steer')).toMatchObject({ run: 2 })
     expect(world.stateOf(waiter)).toBe('waiting')
 
     await world.end(how)
     await world.complete(waiter)
     expect(world.read.at(-1)).toBe('Second.\n\nKeep the tests.')
-    expect(world.agents.result(writer, 1)).toMatchObject({ status: 'interrupted', crashed: true })
+    expect(world.agents.reader.result(writer, 1)).toMatchObject({ status: 'interrupted', crashed: true })
   },
 )
 
@@ -62,7 +62,7 @@ test.for(['killed', 'stopped'])(
     await world.end(how)
     await world.complete(id)
     expect(world.read).toEqual(['Task.\n\nSteer.'])
-    expect(world.agents.result(id, 1)).toMatchObject({ status: 'completed', files_changed: [] })
+    expect(world.agents.reader.result(id, 1)).toMatchObject({ status: 'completed', files_changed: [] })
   },
 )
 
@@ -74,7 +74,10 @@ test('after a kill, a steer that the agent had not read is its next run, and one
   world.host.of(id).step()
   await world.send(id, 'Unread.', 'steer')
   await world.end('killed')
-  expect(world.agents.result(id, 1)).toMatchObject({ crashed: true, error: expect.stringContaining('is now run 2') })
+  expect(world.agents.reader.result(id, 1)).toMatchObject({
+    crashed: true,
+    error: expect.stringContaining('is now run 2'),
+  })
   await world.complete(id)
   expect(world.read).toEqual(['Task.', 'Read.', 'Unread.'])
 })
@@ -88,7 +91,7 @@ test('a task that a kill kept from its agent goes back to the caller, whole and 
   world.killIn = 'hosted'
   world.host.of(id).begin()
   await world.restart()
-  const result = world.agents.result(id, 1)
+  const result = world.agents.reader.result(id, 1)
   expect([world.read, world.host.live.size]).toEqual([[], 0])
   expect(result).toMatchObject({ crashed: true, unseen: expect.stringMatching(/^Use KEY=.*\[…].*Steer\.$/s) })
   expect(JSON.stringify(result).length).toBeLessThan(8000)
@@ -105,8 +108,8 @@ test('a steer does not run without the task that a crash kept from its agent', a
   await world.send(id, 'Steer.', 'steer')
   run.crash()
   await world.settle()
-  expect(world.agents.view(id).run).toBe(1)
-  expect(world.agents.result(id, 1)).toMatchObject({ crashed: true, unseen: 'Task.\n\nSteer.' })
+  expect(world.agents.reader.view(id).run).toBe(1)
+  expect(world.agents.reader.result(id, 1)).toMatchObject({ crashed: true, unseen: 'Task.\n\nSteer.' })
 })
 
 test('a run that only answers waits for the disk when it is queued, sent and ended, and at no other time', async () => {
@@ -135,7 +138,11 @@ test('a kill after the answer keeps the answer, and leaves the work in its copy'
   world.killIn = 'landing'
   await world.complete(id, 'The answer.')
   await world.restart()
-  expect(world.agents.result(id, 1)).toMatchObject({ answer: 'The answer.', files_changed: ['made'], merged: false })
+  expect(world.agents.reader.result(id, 1)).toMatchObject({
+    answer: 'The answer.',
+    files_changed: ['made'],
+    merged: false,
+  })
   await world.agents.review.apply(id, undefined, 'stop', () => {})
   expect(readdirSync(world.cwd)).toEqual(['made'])
 })
@@ -154,18 +161,18 @@ test.for(['boots', 'works'])(
     const interrupted = world.agents.interrupt(stopped)
     await world.pass(15)
     expect(await interrupted).toMatchObject({ status: 'interrupted' })
-    expect(world.agents.result(stopped, 1).error).toContain('DSH did not stop the run in 15 s')
+    expect(world.agents.reader.result(stopped, 1).error).toContain('DSH did not stop the run in 15 s')
     expect(world.stateOf(queued)).toBe('preparing')
 
     await world.pass(59)
-    expect(world.agents.result(timed, 1)).toBeUndefined()
+    expect(world.agents.reader.result(timed, 1)).toBeUndefined()
     await world.pass(1)
-    expect(world.agents.result(timed, 1)).toMatchObject({ status: 'limit_reached' })
+    expect(world.agents.reader.result(timed, 1)).toMatchObject({ status: 'limit_reached' })
     expect(hung.map((run) => run.wasAbandoned)).toEqual([true, true])
     // A host that wakes up late gets no task, and changes no result.
     for (const run of hung) expect(() => run.assignment.takeTask()).toThrow('stopped')
     hung[0].assignment.record([{ kind: 'message', text: 'Late.' }])
-    expect(world.agents.events(timed, 0, 10).at(-1).kind).toBe('end')
+    expect(world.agents.reader.events(timed, 0, 10).at(-1).kind).toBe('end')
   },
 )
 
@@ -185,8 +192,8 @@ test('a stop outlasts a kill, so the run does not begin again', async () => {
   world.host.of(id).isDeaf = true
   world.agents.runs.stop(id, 'interrupt')
   await world.end('killed')
-  expect(world.agents.result(id, 1)).toMatchObject({ status: 'interrupted' })
-  expect([world.agents.result(id, 1).crashed, world.host.live.size]).toEqual([undefined, 0])
+  expect(world.agents.reader.result(id, 1)).toMatchObject({ status: 'interrupted' })
+  expect([world.agents.reader.result(id, 1).crashed, world.host.live.size]).toEqual([undefined, 0])
 })
 
 test('a journal that fails for a while loses neither the result nor the checkpoint', async () => {
@@ -203,7 +210,7 @@ test('a journal that fails for a while loses neither the result nor the checkpoi
   expect(world.stateOf(id)).toBe('hosted')
   full.mockRestore()
   await world.pass(3)
-  expect(world.agents.result(id, 1)).toMatchObject({ answer: 'Done.', files_changed: ['made'] })
+  expect(world.agents.reader.result(id, 1)).toMatchObject({ answer: 'Done.', files_changed: ['made'] })
 })
 
 test('a queued task is whole for its agent and unreadable in the journal, and fails aloud once its key is lost', async () => {
@@ -217,5 +224,8 @@ test('a queued task is whole for its agent and unreadable in the journal, and fa
 
   rmSync(join(world.home, 'agents', 'task-key'))
   await world.end('stopped')
-  expect(world.agents.result(lost, 1)).toMatchObject({ status: 'error', next: expect.stringContaining('whole task') })
+  expect(world.agents.reader.result(lost, 1)).toMatchObject({
+    status: 'error',
+    next: expect.stringContaining('whole task'),
+  })
 })

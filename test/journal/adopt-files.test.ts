@@ -22,7 +22,7 @@ test('files that a crash left after their move are not read again', async () => 
   for (const name of moved) cpSync(join(folder, name), join(backup, name), { recursive: true })
   await world.start()
   await world.agents.review.undo(ids.fixer, {}, 'stop', () => {})
-  await world.agents.send(ids.indexer, 'Sort it.', 'steer', { meta: {} })
+  await world.agents.tasks.send(ids.indexer, 'Sort it.', 'steer', { meta: {} })
   await world.stop()
 
   cpSync(backup, folder, { recursive: true })
@@ -44,7 +44,10 @@ test('a damaged record and a lost task are reported, their copy is kept, and the
   await expect(agents.review.summary(ids.drafter, {})).rejects.toThrow(/agent_work.record is damaged/)
   await expect(agents.collect(100_000)).rejects.toThrow(/is damaged/)
   expect(readdirSync(copy)).toContain('notes.md')
-  expect(agents.result(ids.indexer, 2)).toMatchObject({ status: 'error', next: expect.stringContaining('whole task') })
-  expect(agents.view(ids.indexer).status).toBe('error')
+  expect(agents.reader.result(ids.indexer, 2)).toMatchObject({
+    status: 'error',
+    next: expect.stringContaining('whole task'),
+  })
+  expect(agents.reader.view(ids.indexer).status).toBe('error')
   expect((await agents.review.summary(ids.fixer, {})).files).toHaveLength(2)
 })

@@ -34,7 +34,7 @@ export async function wireAgents(daemon: Daemon, gateway: Gateway): Promise<{ ag
   const startOwn = async (codexHome: string): Promise<AppServer> =>
     AppServer.open(ownLine(requireCodex(home).command, codexHome), true)
   const onHeldChange = (agentId: string): void => void agents.runs.emit('change', agentId)
-  const completions = createCompletions({ journal, clock, log, agents, connect, startOwn, onHeldChange })
+  const completions = createCompletions({ journal, clock, log, agents: agents.reader, connect, startOwn, onHeldChange })
   agents.extensions.push(completions)
   daemon.onListening.push(completions.resume)
   daemon.onClose.push(completions.close)

@@ -57,7 +57,7 @@ class Schedule {
         workspace: dice.weighted({ auto: 4, isolated: 1 }),
       }
       const check = this.#hasChecks && !order.permission && dice.chance(0.7) ? 'test' : undefined
-      const { id, run } = await this.world.agents.start({ ...order, check }, CALLER)
+      const { id, run } = await this.world.agents.tasks.start({ ...order, check }, CALLER)
       if (check) this.#checked.add(id)
       this.#agents.push(id)
       this.#sent.push({ text, agentId: id, run, isWithdrawn: false })
@@ -121,12 +121,12 @@ class Schedule {
   #check(): void {
     const { agents, read } = this.world
     const resultOf = (agentId: string, run: number): RunResult => {
-      const result = agents.result(agentId, run)
+      const result = agents.reader.result(agentId, run)
       assert(result, `Run ${run} of ${agentId} has no result.`)
       return result
     }
     for (const id of this.#agents) {
-      const { run: last, status } = agents.view(id)
+      const { run: last, status } = agents.reader.view(id)
       for (let run = 1; run <= last; run++) assert.notEqual(resultOf(id, run).status, 'error', resultOf(id, run).error)
       assert([resultOf(id, last).status, 'closed'].includes(status), `${id} is ${status}.`)
     }
@@ -137,7 +137,7 @@ class Schedule {
       const result = resultOf(agentId, run)
       if (answer) assert.equal(result.answer, answer)
       if (!file) continue
-      const { cwd } = agents.view(agentId)
+      const { cwd } = agents.reader.view(agentId)
       const isUnchecked = this.#checked.has(agentId) && !this.#passed.has(file)
       assert(!isUnchecked || !existsSync(join(cwd, file)), `${file} landed unchecked.`)
       assert(!existsSync(join(cwd, 'report')) && !result.files_changed.includes('report'), "A check's file is work.")
@@ -152,7 +152,7 @@ class Schedule {
 
   /** A text may go unread only for one of three causes, and then its result must hand it back. */
   #checkUnread({ text, agentId, run }: Sent): void {
-    const { status, error = '', next, unseen = '', check } = this.world.agents.result(agentId, run) as RunResult
+    const { status, error = '', next, unseen = '', check } = this.world.agents.reader.result(agentId, run) as RunResult
     // A commit cannot also send the task, so a kill can fall between the two.
     const wasInFlight = [...this.#hosted].some(
       ({ assignment, task = '' }) => assignment.run === run && task.split('\n\n').includes(text),
@@ -209,7 +209,7 @@ class Schedule {
   }
 
   #pickAgent(): string | undefined {
-    const open = this.#agents.filter((id) => this.world.agents.view(id).status !== 'closed')
+    const open = this.#agents.filter((id) => this.world.agents.reader.view(id).status !== 'closed')
     return open.length > 0 ? this.#dice.pick(open) : undefined
   }
 
@@ -218,7 +218,7 @@ class Schedule {
     const [agentId, text] = [this.#pickAgent(), this.#newText()]
     if (!agentId) return
     void this.#unlessKilled(async () => {
-      const { run } = await this.world.agents.send(agentId, text, mode, CALLER).catch((error) => {
+      const { run } = await this.world.agents.tasks.send(agentId, text, mode, CALLER).catch((error) => {
         return error.code === 'timeout' ? { run: 0 } : Promise.reject(error)
       })
       if (run > 0) this.#sent.push({ text, agentId, run, isWithdrawn: false })
