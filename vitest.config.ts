@@ -6,12 +6,16 @@ import { BaseSequencer, type TestSpecification } from 'vitest/node'
 // Tests stay on loopback and bring their own certificates. Every Node that they start would parse this file first.
 delete process.env.NODE_EXTRA_CA_CERTS
 
-/** This file spends minutes waiting for Codex's own timers. Started late, it would keep the run going with idle cores. */
-const MOSTLY_WAITING = /\/codex\/app\.test\.ts$/
+/** These files spend minutes waiting for Codex's or the browser's own timers, and need little of a core meanwhile. */
+const MOSTLY_WAITING = /\/(codex\/app|autowake\/(card|slow-page|unattended|wake))\.test\.ts$/
+/** On a fresh clone Vitest takes a short file for a quick one. These are not. */
+const SHORT_BUT_SLOW = /(simulation|-property|\/later-dsh|\/run-faults|\/images|-guide)\.test\.ts$/
 
-class WaitingFirst extends BaseSequencer {
+/** A slow file that started late would keep the run going with idle cores. */
+class SlowFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
-    const rank = ({ moduleId }: TestSpecification): number => (MOSTLY_WAITING.test(moduleId) ? 0 : 1)
+    const rank = ({ moduleId }: TestSpecification): number =>
+      MOSTLY_WAITING.test(moduleId) ? 0 : SHORT_BUT_SLOW.test(moduleId) ? 1 : 2
     return (await super.sort(files)).toSorted((a, b) => rank(a) - rank(b))
   }
 }
@@ -22,8 +26,8 @@ export const base = defineConfig({
     include: ['test/**/*.test.ts'],
     exclude: ['**/node_modules/**'],
     // Much of a test is spent waiting for another process, a timer or the disk.
-    maxWorkers: Math.min(2 * availableParallelism(), 8),
-    sequence: { sequencer: WaitingFirst },
+    maxWorkers: Math.min(3 * availableParallelism(), 8),
+    sequence: { sequencer: SlowFirst },
     // A worker keeps its modules for the next file, so a test must undo what it does to globals.
     isolate: false,
     // Node runs the TypeScript itself. Vite's transform would cost time to make, and slow every call between modules.
