@@ -1,6 +1,6 @@
 // The page's one stream from the daemon, and what follows from it: whether the page is live, and what time it is.
 import { type ComponentChildren, createContext, type JSX } from 'preact'
-import { useContext, useEffect, useState } from 'preact/hooks'
+import { useContext, useEffect, useLayoutEffect, useState } from 'preact/hooks'
 import { BEAT_MS, silenceAfter } from '../../contract/beats.ts'
 import type { DashboardState, ViewQuery } from '../../contract/dashboard.ts'
 import { token } from './api.ts'
@@ -34,7 +34,8 @@ export interface Stream {
 export function useStream(input: ViewQuery): Stream {
   const [stream, setStream] = useState<Stream>({ link: token() ? 'connecting' : 'refused', heardAt: Date.now() })
   const isVisible = useIsVisible()
-  useEffect(() => {
+  // A layout effect, since another would hold the call back until the next frame has been drawn.
+  useLayoutEffect(() => {
     if (!isVisible || !token()) return
     const stop = new AbortController()
     const lose = (): void => setStream((last) => (last.link === 'refused' ? last : { ...last, link: 'lost' }))

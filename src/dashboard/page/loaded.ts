@@ -1,5 +1,5 @@
 // What the page fetches and does beside its stream. An error here lasts only as long as its cause.
-import { useEffect, useRef, useState } from 'preact/hooks'
+import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks'
 import { FusionError, messageOf } from '../../base/errors.ts'
 import type { JsonRoute, ReplyOf, Sent } from '../../contract/control-routes.ts'
 import { token } from './api.ts'
@@ -42,14 +42,15 @@ export function useGet<R extends GetRoute>(
   const [line, isLive] = [useLastLine(), useIsLive()]
   const asked = useRef<Ask | undefined>(undefined)
 
-  useEffect(
+  // Layout effects, since others would hold the call back until the next frame has been drawn.
+  useLayoutEffect(
     () => () => {
       asked.current?.stop.abort()
       asked.current = undefined
     },
     [subject, isLive],
   )
-  useEffect(() => {
+  useLayoutEffect(() => {
     const last = asked.current
     // One call at a time. If each new call cancelled the last, none might ever finish on a busy daemon.
     if (!isLive || last?.isOpen) return
