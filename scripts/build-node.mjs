@@ -26,6 +26,13 @@ const ENTRIES = [
   'daemon/app',
 ]
 
+/** Small files that nearly every command loads. Each group is one chunk, with what its files import. */
+const GROUPS = [
+  { name: 'basics', test: /src.(base.(disk-fault|installation|on-first-use)|config.daemon-version)\.ts$/ },
+  { name: 'control-client', test: /src.contract.control-client\.ts$/ },
+  { name: 'status', test: /src.contract.status\.ts$/ },
+]
+
 /** @type {(folder: string) => { name: string, version: string, license: string, dependencies: object }} */
 const manifestIn = (folder) => JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'))
 
@@ -84,7 +91,13 @@ const { output } = await build({
   treeshake: { moduleSideEffects: 'no-external' },
   plugins: [builtinsWithoutImport],
   // Names are kept, so that a stack trace can be read. Comments are not, since Node holds all source in memory.
-  output: { dir: 'dist', chunkFileNames, minifyInternalExports: false, comments: false },
+  output: {
+    dir: 'dist',
+    chunkFileNames,
+    minifyInternalExports: false,
+    comments: false,
+    codeSplitting: { groups: GROUPS },
+  },
 })
 
 const written = new Set(output.map(({ fileName }) => `dist/${fileName}`))

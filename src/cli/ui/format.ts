@@ -16,6 +16,12 @@ export function compact(amount: number): string {
   return `${Math.round((10 * amount) / size) / 10}${unit}`
 }
 
+/** Such as `2026-01-31 09:05:00`, in this machine's time zone. Not by `Intl`, for the same reason. */
+export function localTime(at: number): string {
+  const shifted = new Date(at - new Date(at).getTimezoneOffset() * 60_000)
+  return shifted.toISOString().slice(0, 19).replace('T', ' ')
+}
+
 export function span(ms: number): string {
   const seconds = Math.max(0, Math.round(ms / 1000))
   if (seconds < 120) return `${seconds} s`

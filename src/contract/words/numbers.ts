@@ -1,6 +1,6 @@
-/** Both languages group digits alike. */
+/** Both languages group digits alike. `Intl` writes the same, but loading its data would add a tenth to a command's time. */
 export function whole(value: number): string {
-  return value.toLocaleString('en')
+  return String(Number(value.toFixed(3))).replace(/\d+/, (digits) => digits.replace(/\B(?=(\d{3})+$)/g, ','))
 }
 
 /** A count with its English noun. Chinese nouns have one form. */

@@ -4,10 +4,10 @@ import { configFile, stateFolder } from '../../../config/state-folder.ts'
 import type { GrantView } from '../../../contract/access.ts'
 import { callDaemon } from '../../../contract/control-client.ts'
 import { printable } from '../../../daemon/log-file.ts'
-import { table } from '../../ui/format.ts'
+import { localTime, table } from '../../ui/format.ts'
 
 function time(at: number | null): string {
-  return at === null ? 'never' : new Date(at).toLocaleString('sv').slice(0, -3)
+  return at === null ? 'never' : localTime(at).slice(0, -3)
 }
 
 function grantsTable(grants: GrantView[]): string {

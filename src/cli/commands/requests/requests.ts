@@ -2,7 +2,7 @@ import { FusionError } from '../../../base/errors.ts'
 import { callDaemon } from '../../../contract/control-client.ts'
 import type { RequestView, SnapshotView } from '../../../contract/overview.ts'
 import { printable } from '../../../daemon/log-file.ts'
-import { count } from '../../ui/format.ts'
+import { count, localTime } from '../../ui/format.ts'
 
 function idOf(id: string): string {
   if (!id.trim()) throw new FusionError('bad_request', 'The id is empty.', 'Give one from `dsh-fusion requests list`.')
@@ -19,7 +19,7 @@ const beside = (label: string, detail: string): string => (detail === label ? ''
 function summary({ id, route, state, createdAt, endedAt, kind, failure, waiting, tokens }: RequestView): string {
   const took = `${(((endedAt ?? Date.now()) - createdAt) / 1000).toFixed(1)} s`
   const how = beside(state, kind ?? failure?.code ?? waiting?.reason ?? '')
-  const at = new Date(createdAt).toLocaleString('sv')
+  const at = localTime(createdAt)
   return [id.slice(0, 8), at, route, state.padEnd(9), how.padEnd(16), took.padStart(8), `${tokens} tokens`].join('  ')
 }
 
