@@ -60,8 +60,8 @@ export function apply(ctx: Context, { resolveFrom, leftOut }: ServerConfig): voi
       return { sessionId }
     },
     async 'session/resume'(params) {
-      const { sessionId, _meta } = resuming.parse(params)
-      await (await sessions()).resume(sessionId, _meta[OUR_META])
+      const { sessionId, cwd, _meta } = resuming.parse(params)
+      await (await sessions()).resume(sessionId, cwd, _meta[OUR_META])
       return {}
     },
     async 'session/prompt'(params) {

@@ -87,11 +87,13 @@ export class Sessions {
       .catch(() => {})
   }
 
-  async resume(sessionId: string, agent: SessionMeta): Promise<void> {
+  async resume(sessionId: string, cwd: string, agent: SessionMeta): Promise<void> {
+    this.#shortcuts.suggest(sessionId, cwd)
     const options = { resumeSessionId: sessionId, ...(await this.#optionsFor(agent)) }
     const handle = await service(this.#ctx, 'agents')
       .resume(options)
       .catch((error) => {
+        this.#shortcuts.forget(sessionId)
         // These are the words of DSH 0.2's server.
         throw isNotFound(error, sessionId) ? new Error(`session is not resumable: ${sessionId}`) : error
       })
