@@ -2,8 +2,9 @@
 import fs from 'node:fs'
 import { dirname, join } from 'node:path'
 import * as fc from 'fast-check'
-import { describe, expect, test } from 'vitest'
+import { describe, expect, onTestFinished, test } from 'vitest'
 import { putInForce } from '../../src/agents/confinement/in-force.ts'
+import { Staging } from '../../src/agents/workspace/staging.ts'
 import { attempt } from '../../src/base/attempt.ts'
 import { purgeAgentCopies } from '../../src/cli/commands/setup/purge.ts'
 import { templateOf, templatesFolder } from '../../src/contract/copy-view.ts'
@@ -115,15 +116,46 @@ describe.skipIf(process.platform !== 'linux')('on Linux, a copy over a template'
 
   test('keeps its work at a crash, and is then filled in', async () => {
     const cwd = project({ kept: 'a', removed: 'a' })
-    const { begin, home, journal } = withTemplates()
+    const { begin, home, journal, workspaces: crashed } = withTemplates()
     const run = await begin('a', cwd, isolated)
     run.work(sh('rm removed; echo new >new'))
+    // The crash comes while the daemon has the copy mounted.
+    const reading = Promise.withResolvers()
+    const view = crashed.folders.inView(run.cwd, () => reading.promise)
+    onTestFinished(() => view)
+    onTestFinished(reading.resolve)
     const { workspaces, review } = withTemplates({ home, journal })
     workspaces.recover(() => false)
     await workspaces.settled()
     expect(review.standing('a', 1)).toMatchObject({ place: 'copy', copy: run.cwd })
     expect(readFiles(run.cwd)).toEqual({ kept: '644 a', new: '644 new\n' })
     expect(workspaces.report('a', 1).files_changed).toEqual(['new', 'removed'])
+    const entries = fs.readdirSync(dirname(run.cwd), { recursive: true })
+    expect(entries.filter((path) => path.includes('view-'))).toEqual([])
+  })
+
+  test('is filled in with folders that its agent has closed', async () => {
+    const cwd = project({ 'closed/inner/kept': 'a', 'fixed/kept': 'a', 'fixed/removed': 'a' })
+    const { run } = withTemplates()
+    const { copy } = await run('a', cwd, sh('rm fixed/removed; chmod 0 closed/inner closed; chmod 555 fixed'), isolated)
+    const reopen = (path) => {
+      const { mode } = fs.statSync(join(copy, path))
+      fs.chmodSync(join(copy, path), 0o755)
+      return mode & 0o777
+    }
+    expect(['closed', 'closed/inner', 'fixed'].map(reopen)).toEqual([0, 0, 0o555])
+    expect([text(copy, 'closed/inner/kept'), fs.readdirSync(join(copy, 'fixed'))]).toEqual(['a', ['kept']])
+  })
+
+  test('is made anew for its check, though its agent has closed a folder', async () => {
+    const cwd = project({ 'closed/kept': 'a' })
+    const { workspaces } = withTemplates()
+    const reservation = workspaces.reserve({ id: 'a', cwd, permission: 'workspace-write' }, 1, { needsCopy: true })
+    const { cwd: copy } = await workspaces.before(reservation)
+    const { inView } = workspaces.folders
+    await inView(copy, async (seen) => sh('echo new >new; chmod 0 closed')(seen))
+    await new Staging(workspaces, reservation).stage()
+    expect(await inView(copy, async (seen) => readFiles(seen))).toEqual({ 'closed/kept': '644 a', new: '644 new\n' })
   })
 
   test('keeps its files when the state folder has been moved', async () => {

@@ -1,6 +1,6 @@
 // A copy that lies over a template: how it is put there, and how it becomes a whole folder when it outlasts its run.
 import { randomUUID } from 'node:crypto'
-import { type Dirent, existsSync, readdirSync, unlinkSync } from 'node:fs'
+import { chmodSync, type Dirent, existsSync, lstatSync, readdirSync, unlinkSync } from 'node:fs'
 import { lchown, rm } from 'node:fs/promises'
 import { join } from 'node:path'
 import { layersFolder, templateOf } from '../../contract/copy-view.ts'
@@ -11,6 +11,7 @@ import { childOf, isVacant, onDisk, parentsOf, statOf } from './paths.ts'
 import type { WorkRecord } from './records.ts'
 import { remove } from './space.ts'
 import type { Match } from './templates.ts'
+import type { FolderModes } from './write.ts'
 
 /** How many files are copied at once. */
 const BATCH = 64
@@ -28,14 +29,22 @@ export async function layOver({ inView }: Folders, copy: string, { template, gon
   })
 }
 
-/** What `folder` has at the paths that `template` has too. Each folder comes before its entries. */
-async function entriesInBoth(folder: string, template: string): Promise<Map<string, Dirent>> {
+/**
+ * What `folder` has at the paths that `template` has too. Each folder comes before its entries. A test may leave a
+ * folder that only root could read or empty. This opens it, and adds the mode that it had to `closed`.
+ */
+async function entriesInBoth(folder: string, template: string, closed: FolderModes = []): Promise<Map<string, Dirent>> {
   const list = (root: string, path: string): Dirent[] =>
     readdirSync(onDisk(root, path), { encoding: 'latin1', withFileTypes: true })
   const found = new Map<string, Dirent>()
   const waiting = existsSync(folder) ? [''] : []
   for (const parent of waiting) {
     await giveWay()
+    const { mode } = lstatSync(onDisk(folder, parent))
+    if ((mode & 0o700) !== 0o700) {
+      chmodSync(onDisk(folder, parent), mode | 0o700)
+      closed.push([parent, mode])
+    }
     const below = new Map(list(template, parent).map((entry) => [entry.name, entry]))
     for (const entry of list(folder, parent).filter(({ name }) => below.has(name))) {
       const path = childOf(parent, entry.name)
@@ -58,8 +67,9 @@ export async function filesInBoth(folder: string, template: string): Promise<str
 export async function fillIn({ checkpoints, records, inView }: Folders, { id, copy }: WorkRecord): Promise<void> {
   const template = copy && existsSync(copy) && templateOf(copy)
   if (!template) return
+  const closed: FolderModes = []
   const copyUp = async (seen: string): Promise<void> => {
-    const paths = [...(await entriesInBoth(seen, template.folder)).keys()]
+    const paths = [...(await entriesInBoth(seen, template.folder, closed)).keys()]
     for (let at = 0; at < paths.length; at += BATCH) {
       const lacking = paths.slice(at, at + BATCH).filter((path) => !statOf(copy, path))
       // This changes no owner. But the overlay copies a file, with its times, before any change to it.
@@ -74,6 +84,7 @@ export async function fillIn({ checkpoints, records, inView }: Folders, { id, co
   for (const [path, entry] of await entriesInBoth(copy, template.folder)) {
     if (entry.isCharacterDevice()) unlinkSync(onDisk(copy, path))
   }
+  for (const [path, mode] of closed.reverse()) chmodSync(onDisk(copy, path), mode)
   records.onChange?.(id)
   if (checkpoints.knows(copy)) await checkpoints.acceptTimes(copy)
 }

@@ -2,6 +2,7 @@
 // the two for a moment in a holder of its own.
 import { execFile } from 'node:child_process'
 import { randomUUID } from 'node:crypto'
+import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { refusal } from '../../contract/advice.ts'
 import { templateOf } from '../../contract/copy-view.ts'
@@ -24,8 +25,8 @@ export function viewsOf(isCopy: (folder: string) => boolean): InView {
   return async (folder, use, { isDurable } = {}) => {
     const template = templateOf(folder)
     if (!template || !isCopy(folder)) return use(folder)
-    // The run's own layer may be mounted at the same time.
-    const layer = `${folder}.view-${randomUUID()}`
+    // The run's own layer may be mounted at the same time. What a crash leaves of this one goes with that.
+    const layer = join(template.layer, `view-${randomUUID()}`)
     makeLayer(layer, { lower: template.folder, upper: folder, at: folder })
     const holder = startHolder([layer], { network: true, isVolatile: true })
     try {
