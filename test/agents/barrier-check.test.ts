@@ -67,7 +67,7 @@ describe('the check fails without', () => {
     ['folders protected from file tools', ['tool-guard', 'if (kept)', 'if (false)'], WRITES],
     ['folders protected from commands', ['bubblewrap', 'readOnly.flatMap', '[].flatMap'], ['protected-command']],
     ['the ban on code in the host', ['tool-guard', 'allowed) {', 'allowed) { return false;'], ['host-code']],
-    ['the closed network', ['holders', 'layers, { network }', 'layers, { network: true }'], ['network']],
+    ['the closed network', ['holders', 'layers, { network,', 'layers, { network: true,'], ['network']],
     ['the fence around other copies', ['fence', 'fence.closed.push(copies)', ''], ['copy-read', 'copy-command']],
     [
       "a copy at the project's path",

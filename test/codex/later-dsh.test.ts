@@ -120,7 +120,7 @@ posixTest(
     mkdirSync(privateDshFolder(user.home), { recursive: true })
     symlinkSync(DSH_MODULES, join(privateDshFolder(user.home), 'node_modules'))
     cpSync(join(user.env.DSH_HOME, 'cordis.patch.yml'), join(privateDshHome(user.home), 'cordis.patch.yml'))
-    const cut = JSON.stringify(['holders', 'layers, { network }', 'layers, { network: true }'])
+    const cut = JSON.stringify(['holders', 'layers, { network,', 'layers, { network: true,'])
     const hook = fileURLToPath(new URL('../kit/acp/cut-guard.ts', import.meta.url))
     install('0.2.3', `process.env.CUT_GUARD = ${JSON.stringify(cut)}; require(${JSON.stringify(hook)})`)
     const why = 'DSH 0.2.3 cannot host agents. In the barrier check an agent could reach a port on loopback.'
