@@ -1,7 +1,7 @@
 import * as fc from 'fast-check'
 import { expect, test, vi } from 'vitest'
-import { compact, localTime } from '../../src/cli/ui/format.ts'
-import { whole } from '../../src/contract/words/numbers.ts'
+import { localTime } from '../../src/cli/ui/format.ts'
+import { compact, whole } from '../../src/contract/words/numbers.ts'
 
 test('a count is shortened as Intl would', async () => {
   const { format } = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 })

@@ -2,21 +2,7 @@ export function count(amount: number, noun: string, nouns = `${noun}s`): string 
   return `${amount} ${amount === 1 ? noun : nouns}`
 }
 
-/** Each unit begins where the one below it would round up to 1000. */
-const UNITS = [
-  { from: 999_950e6, size: 1e12, unit: 'T' },
-  { from: 999_950e3, size: 1e9, unit: 'B' },
-  { from: 999_950, size: 1e6, unit: 'M' },
-  { from: 1000, size: 1e3, unit: 'K' },
-]
-
-/** Such as 950, 12.3K or 4M. `Intl` writes the same, but loading its data would add a tenth to a command's time. */
-export function compact(amount: number): string {
-  const { size, unit } = UNITS.find(({ from }) => amount >= from) ?? { size: 1, unit: '' }
-  return `${Math.round((10 * amount) / size) / 10}${unit}`
-}
-
-/** Such as `2026-01-31 09:05:00`, in this machine's time zone. Not by `Intl`, for the same reason. */
+/** Such as `2026-01-31 09:05:00`, in this machine's time zone. `Intl` would add a tenth to a command's time. */
 export function localTime(at: number): string {
   const shifted = new Date(at - new Date(at).getTimezoneOffset() * 60_000)
   return shifted.toISOString().slice(0, 19).replace('T', ' ')

@@ -1,4 +1,6 @@
-/** Both languages group digits alike. `Intl` writes the same, but loading its data would add a tenth to a command's time. */
+// `Intl` writes these numbers the same way, but loading its data would add a tenth to a command's time.
+
+/** Both languages group digits alike. */
 export function whole(value: number): string {
   return String(Number(value.toFixed(3))).replace(/\d+/, (digits) => digits.replace(/\B(?=(\d{3})+$)/g, ','))
 }
@@ -6,6 +8,20 @@ export function whole(value: number): string {
 /** A count with its English noun. Chinese nouns have one form. */
 export function plural(count: number, one: string, other = `${one}s`): string {
   return `${whole(count)} ${count === 1 ? one : other}`
+}
+
+/** Each unit begins where the one below it would round up to 1000. */
+const UNITS = [
+  { from: 999_950e6, size: 1e12, unit: 'T' },
+  { from: 999_950e3, size: 1e9, unit: 'B' },
+  { from: 999_950, size: 1e6, unit: 'M' },
+  { from: 1000, size: 1e3, unit: 'K' },
+]
+
+/** Such as 950, 12.3K or 4M. Chinese too counts tokens in K and M, as model makers do, and not in 万. */
+export function compact(amount: number): string {
+  const { size, unit } = UNITS.find(({ from }) => amount >= from) ?? { size: 1, unit: '' }
+  return `${Math.round((10 * amount) / size) / 10}${unit}`
 }
 
 const BYTE_UNITS = ['B', 'KB', 'MB', 'GB']

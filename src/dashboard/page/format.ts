@@ -2,16 +2,9 @@ import { TAGS } from '../../contract/words/language.ts'
 import { UNITS } from '../words/units.ts'
 import { language } from './language.ts'
 
-export { bytes, whole } from '../../contract/words/numbers.ts'
+export { bytes, compact, whole } from '../../contract/words/numbers.ts'
 
 const units = UNITS[language]
-
-// Chinese too counts tokens in K and M, as model makers do, and not in 万.
-const compactFormat = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 })
-
-export function compact(value: number): string {
-  return compactFormat.format(value)
-}
 
 export function duration(ms: number): string {
   if (ms < 1000) return units.milliseconds(Math.max(0, Math.round(ms)))

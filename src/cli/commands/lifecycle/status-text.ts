@@ -3,10 +3,10 @@ import { heldAdvice } from '../../../contract/held-text.ts'
 import type { BrainView, RouteView, Totals } from '../../../contract/overview.ts'
 import type { Status, StatusReport } from '../../../contract/status.ts'
 import { diagnosisText } from '../../../contract/words/health.ts'
-import { bytes } from '../../../contract/words/numbers.ts'
+import { bytes, compact } from '../../../contract/words/numbers.ts'
 import { WORK } from '../../../contract/words/work.ts'
 import { printable } from '../../../daemon/log-file.ts'
-import { compact, count, span } from '../../ui/format.ts'
+import { count, span } from '../../ui/format.ts'
 
 const MAX_ROWS = 10
 
