@@ -67,6 +67,9 @@ describe.skipIf(process.platform !== 'linux')('on Linux, a copy over a template'
       const runs = { x: 0, y: 0, z: 0 }
       for (const { user, agent, id } of rounds) {
         for (const one of user) perform(cwd, one)
+        // A file of the very millisecond in which a copy begins keeps the present time, and the two begin apart.
+        const editedAt = Date.now()
+        await expect.poll(() => Date.now(), { interval: 1 }).toBeGreaterThan(editedAt)
         const run = ++runs[id]
         const [layered, whole] = await Promise.all(daemons.map(({ begin }) => begin(id, cwd, { ...isolated, run })))
         const template = templateOf(layered.cwd)?.folder

@@ -193,9 +193,10 @@ export class Checkpoints {
   }
 
   /** What has been changed, removed or added in a folder since its index was written. */
-  touchedIn(root: string): Promise<string[]> {
-    const args = ['ls-files', '-z', '--modified', '--others', '--directory']
-    return this.#git.list(args, { tree: root, index: this.#filesOf(root).index })
+  async touchedIn(root: string): Promise<string[]> {
+    const listing = await listChanges(this.#git, root, this.#filesOf(root).index)
+    const [others, stale] = await Promise.all([listing.others, listing.stale])
+    return [...others, ...stale.filter((_, at) => at % 2 === 1)]
   }
 
   async between(before: Checkpoint, after: Checkpoint): Promise<Change[]> {
