@@ -1,15 +1,5 @@
 import { hash } from 'node:crypto'
-import {
-  chmodSync,
-  existsSync,
-  linkSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  rmSync,
-  type Stats,
-  statSync,
-} from 'node:fs'
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, type Stats } from 'node:fs'
 import { cp } from 'node:fs/promises'
 import { join } from 'node:path'
 import { z } from 'zod'
@@ -18,12 +8,12 @@ import type { FusionError } from '../../base/errors.ts'
 import { realPath } from '../../base/paths.ts'
 import { removeTree, replaceFile } from '../../base/write-file.ts'
 import { refusal } from '../../contract/advice.ts'
-import { type Change, gitMode, modeOnDisk, putInIndex, treeOf, type Version } from './changes.ts'
+import { type Change, gitMode, modeOnDisk, treeOf, type Version } from './changes.ts'
 import type { GitStore } from './git.ts'
 import { type Known, listChanges } from './listing.ts'
 import type { InView } from './merged-view.ts'
 import { giveWay, mapAtPace } from './pace.ts'
-import { childrenOf, coveredBy, folded, isBehindLink, isSpelled, onDisk, parentsOf, statOf } from './paths.ts'
+import { childrenOf, coveredBy, folded, isBehindLink, isSpelled, parentsOf, statOf } from './paths.ts'
 import { projectOf } from './repository.ts'
 import { remove } from './space.ts'
 import { FOLDER_LIMIT, isFileOrLink, isReadable, requireWithin, type Size, type Survey, survey } from './survey.ts'
@@ -43,15 +33,6 @@ export const checkpointSchema = notesSchema.extend({
   emptyFolders: z.array(z.string()),
 })
 export type Checkpoint = z.infer<typeof checkpointSchema>
-
-interface Difference {
-  below: string
-  changes: Change[]
-  paths: string[]
-}
-
-export const filesOf = (git: GitStore, { tree }: Checkpoint): Promise<string[]> =>
-  git.list(['ls-tree', '-r', '-z', '--name-only', tree])
 
 /** From this version on, git can put many files into one pack, which is far quicker than a file for each. */
 const PACKS_IN_BULK = 2.037
@@ -76,8 +57,12 @@ export class Checkpoints {
     this.#limit = limit
   }
 
+  indexOf(root: string): string {
+    return this.#filesOf(root).index
+  }
+
   knows(root: string): boolean {
-    return existsSync(this.#filesOf(root).index)
+    return existsSync(this.indexOf(root))
   }
 
   /**
@@ -144,59 +129,20 @@ export class Checkpoints {
     return (await this.unchanged(checkpoint, paths)).flatMap(({ path, from }) => (from ? path : []))
   }
 
-  /** Fills the empty folder `root` with a checkpoint's files. */
-  checkOut(from: Checkpoint, root: string): Promise<void> {
-    return this.#fill(from, root, 'all', async (index) => {
-      await this.#git.run(['read-tree', '--reset', '-u', from.tree], { tree: root, index, checksOut: true })
-    })
-  }
-
-  /** As `checkOut`, but writes only `paths`. The folder `below` has the other files, and `changes` lead from it to `from`. */
-  checkOutOver(from: Checkpoint, root: string, { below, changes, paths }: Difference): Promise<void> {
-    const shared = this.#filesOf(below).index
-    const recent = statSync(shared).mtimeMs > Date.now() - RECENT_MS ? 'all' : []
-    return this.#fill(from, root, recent, async (index) => {
-      const call = { tree: root, index, checksOut: true, input: paths }
-      const versions = changes.map(({ path, to }): [string, Version] => [path, to])
-      // Git replaces an index and never writes in it, so two folders can share one.
-      linkSync(shared, index)
-      if (versions.length > 0) await putInIndex(this.#git, index, versions)
-      if (paths.length > 0) await this.#git.run(['checkout-index', '-z', '--stdin'], call)
-    })
-  }
-
-  async #fill(
-    from: Checkpoint,
-    root: string,
-    recent: string[] | 'all',
-    writeFiles: (index: string) => Promise<void>,
-  ): Promise<void> {
-    const { tree, modes, repositories, emptyFolders } = from
+  /** For a folder into which a checkpoint is about to be checked out. Returns where its index is to go. */
+  beginAt(root: string, { tree, modes, repositories }: Checkpoint): string {
     this.forget(root)
     const { folder, index, notes } = this.#filesOf(root)
     mkdirSync(folder, { recursive: true })
     replaceFile(notes, JSON.stringify({ modes, repositories }))
-    await writeFiles(index)
-    for (const [path, mode] of modes) {
-      await giveWay()
-      if (statOf(root, path)?.isFile()) chmodSync(onDisk(root, path), Number.parseInt(mode, 8) & 0o777)
-    }
-    for (const path of emptyFolders) mkdirSync(onDisk(root, path), { recursive: true })
-    this.#latest.set(root, { tree, recent })
+    this.#latest.set(root, { tree, recent: [] })
+    return index
   }
 
-  /** For a folder whose files have got new times and nothing else. Its next checkpoint would store them all again. */
-  async acceptTimes(root: string): Promise<void> {
-    await this.#git.run(['update-index', '-q', '--refresh'], { tree: root, index: this.#filesOf(root).index })
+  /** Has the next checkpoint look at the mode of every file, since all have just been written. */
+  doubtModes(root: string): void {
     const latest = this.#latest.get(root)
     if (latest) latest.recent = 'all'
-  }
-
-  /** What has been changed, removed or added in a folder since its index was written. */
-  async touchedIn(root: string): Promise<string[]> {
-    const listing = await listChanges(this.#git, root, this.#filesOf(root).index)
-    const [others, stale] = await Promise.all([listing.others, listing.stale])
-    return [...others, ...stale.filter((_, at) => at % 2 === 1)]
   }
 
   async between(before: Checkpoint, after: Checkpoint): Promise<Change[]> {

@@ -7,7 +7,8 @@ import { isWithin } from '../../base/paths.ts'
 import { holdsWork } from '../../contract/agents.ts'
 import { borrowedFolder, layersFolder, layersOf, templateOf, toCopy } from '../../contract/copy-view.ts'
 import { makeLayer } from '../../contract/holder.ts'
-import { type Checkpoint, type Checkpoints, filesOf } from './checkpoints.ts'
+import { acceptTimes, checkOut, checkOutOver, filesOf } from './checkout.ts'
+import type { Checkpoint, Checkpoints } from './checkpoints.ts'
 import type { Folders } from './folders.ts'
 import type { GitStore } from './git.ts'
 import { filesInBoth, layOver } from './layered.ts'
@@ -69,7 +70,7 @@ function datingAfter({ folder, template }: Previous, users: Dating): Dating {
 
 /** Writes the checkpoint's files, or only those that its template has otherwise. Returns those with the present time. */
 async function writeFiles(
-  { git, checkpoints }: Folders,
+  folders: Folders,
   from: Checkpoint,
   order: Order,
   { previous, match }: { previous: Previous; match: Match | undefined },
@@ -78,22 +79,22 @@ async function writeFiles(
   const hasEarlierOutput = hasWork || carried.length > 0
   const dating = hasEarlierOutput ? datingAfter(previous, asUserHas(order)) : asUserHas(order)
   if (!match) {
-    await checkpoints.checkOut(from, copy)
-    const fresh = await date(copy, await filesOf(git, from), dating)
-    await checkpoints.acceptTimes(copy)
+    await checkOut(folders, from, copy)
+    const fresh = await date(copy, await filesOf(folders.git, from), dating)
+    await acceptTimes(folders, copy)
     return fresh
   }
   const { template, changes, own, gone } = match
   if (hasEarlierOutput) {
     // Over the same template, only a file that the earlier copy had of its own can have had another time.
     const isSame = previous.template === template.folder
-    const doubtful = isSame ? await filesInBoth(previous.folder, template.folder) : await filesOf(git, from)
+    const doubtful = isSame ? await filesInBoth(previous.folder, template.folder) : await filesOf(folders.git, from)
     for (const path of doubtful) {
       await giveWay()
       if (!gone.has(path) && !dating(path)) own.add(path)
     }
   }
-  await checkpoints.checkOutOver(from, copy, { below: template.folder, changes, paths: [...own] })
+  await checkOutOver(folders, from, copy, { below: template.folder, changes, paths: [...own] })
   return date(copy, [...own], dating)
 }
 

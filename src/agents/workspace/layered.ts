@@ -5,6 +5,7 @@ import { lchown, rm } from 'node:fs/promises'
 import { join } from 'node:path'
 import { layersFolder, templateOf } from '../../contract/copy-view.ts'
 import { makeLayer } from '../../contract/holder.ts'
+import { acceptTimes } from './checkout.ts'
 import type { Folders } from './folders.ts'
 import { giveWay } from './pace.ts'
 import { childOf, isVacant, onDisk, parentsOf, statOf } from './paths.ts'
@@ -64,7 +65,8 @@ export async function filesInBoth(folder: string, template: string): Promise<str
  * Gives a copy all its files, if it lies over a template, since a caller may read it or work in it. It shows the same
  * files after each step, so a crash loses nothing. Call it in the folder's turn, while no run has the copy.
  */
-export async function fillIn({ checkpoints, records, inView }: Folders, { id, copy }: WorkRecord): Promise<void> {
+export async function fillIn(folders: Folders, { id, copy }: WorkRecord): Promise<void> {
+  const { checkpoints, records, inView } = folders
   const template = copy && existsSync(copy) && templateOf(copy)
   if (!template) return
   const closed: FolderModes = []
@@ -86,5 +88,5 @@ export async function fillIn({ checkpoints, records, inView }: Folders, { id, co
   }
   for (const [path, mode] of closed.reverse()) chmodSync(onDisk(copy, path), mode)
   records.onChange?.(id)
-  if (checkpoints.knows(copy)) await checkpoints.acceptTimes(copy)
+  if (checkpoints.knows(copy)) await acceptTimes(folders, copy)
 }

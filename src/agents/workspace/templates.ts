@@ -9,8 +9,8 @@ import { PROTECTED_FOLDERS } from '../../config/agents.ts'
 import { templatesFolder, unusedTemplates } from '../../contract/copy-view.ts'
 import { canUseTemplates } from '../confinement/system.ts'
 import type { Change } from './changes.ts'
-import { type Checkpoint, type Checkpoints, RECENT_MS } from './checkpoints.ts'
-import type { GitStore } from './git.ts'
+import { acceptTimes, checkOut, type Stores, touchedIn } from './checkout.ts'
+import { type Checkpoint, RECENT_MS } from './checkpoints.ts'
 import { giveWay, mapAtPace } from './pace.ts'
 import { isVacant, onDisk, statOf } from './paths.ts'
 import { remove } from './space.ts'
@@ -61,15 +61,13 @@ interface Need {
   vacant: string[]
 }
 
-interface Stores {
-  git: GitStore
-  checkpoints: Checkpoints
+interface Surroundings extends Stores {
   clock: Clock
   copies: string
 }
 
 export class Templates {
-  readonly #stores: Stores
+  readonly #stores: Surroundings
   readonly #leastFiles: number
   /**
    * By project. A template is not synced to the disk, so after a restart none is given to a new copy: the power may
@@ -77,7 +75,7 @@ export class Templates {
    */
   readonly #current = new Map<string, Template>()
 
-  constructor(stores: Stores, leastFiles = LEAST_FILES) {
+  constructor(stores: Surroundings, leastFiles = LEAST_FILES) {
     this.#stores = stores
     this.#leastFiles = leastFiles
     stores.checkpoints.onRead = (root, paths) => {
@@ -125,19 +123,19 @@ export class Templates {
   /** A clean-up of the home folder may have reached it. What that did would count as the work of each later agent. */
   async #isIntact({ folder, unshared }: Template): Promise<boolean> {
     const lacking = new Set(unshared)
-    return (await this.#stores.checkpoints.touchedIn(folder)).every((path) => lacking.has(path))
+    return (await touchedIn(this.#stores, folder)).every((path) => lacking.has(path))
   }
 
   /** Undefined for a small project, and where the system has no layers. */
   async #make(from: Checkpoint, need: Need): Promise<Template | undefined> {
-    const { git, checkpoints, clock, copies } = this.#stores
+    const { git, clock, copies } = this.#stores
     const rows = await git.list(['ls-tree', '-r', '-z', from.tree])
     if (rows.length < this.#leastFiles || !canUseTemplates(copies)) return undefined
     const folder = join(templatesFolder(copies), randomUUID())
     // What it leaves out would hide differences, and an empty folder is no file that a difference could name.
     const checkpoint = { ...from, leftOut: [], emptyFolders: [] }
     await mkdir(folder, { recursive: true, mode: 0o700 })
-    await checkpoints.checkOut(checkpoint, folder)
+    await checkOut(this.#stores, checkpoint, folder)
     const [shared, unshared]: [string[], string[]] = [[], []]
     for (const row of rows) {
       await giveWay()
@@ -155,7 +153,7 @@ export class Templates {
       if (!stats || stats.ctimeMs > need.at - RECENT_MS) doubtful.add(path)
       return stats
     })
-    await checkpoints.acceptTimes(folder)
+    await acceptTimes(this.#stores, folder)
     return { ...checkpoint, folder, files: rows.length, unshared, doubtful, usedAt: clock.now() }
   }
 
