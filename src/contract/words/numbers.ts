@@ -2,7 +2,8 @@
 
 /** Both languages group digits alike. */
 export function whole(value: number): string {
-  return String(Number(value.toFixed(3))).replace(/\d+/, (digits) => digits.replace(/\B(?=(\d{3})+$)/g, ','))
+  const rounded = Number.isInteger(value) ? value : Math.round(value * 1000) / 1000
+  return String(rounded).replace(/\d+/, (digits) => digits.replace(/\B(?=(\d{3})+$)/g, ','))
 }
 
 /** A count with its English noun. Chinese nouns have one form. */
