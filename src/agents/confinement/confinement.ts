@@ -3,7 +3,7 @@ import { mkdirSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { basename, join } from 'node:path'
 import { attempt } from '../../base/attempt.ts'
-import { expandPath, isWithin, realPath } from '../../base/paths.ts'
+import { expandPath, isWithin, realPath, realPaths } from '../../base/paths.ts'
 import { type AgentsConfig, PROTECTED_FOLDERS } from '../../config/agents.ts'
 import { AGENT_MARKER, copiesFolder } from '../../contract/agents.ts'
 import type { Confinement } from '../../contract/agents-host.ts'
@@ -43,8 +43,8 @@ export function hiddenPaths({ config, home, dshHome, codexHomes }: Surroundings)
     ...(process.getuid ? [`/tmp/codex-daemon-${process.getuid()}`] : []),
   ]
   const opened = config.allowRead.map((path) => realPath(expandPath(path)))
-  const theirs = credentialsAndSockets().map(realPath)
-  return [...new Set([...ours.map(realPath), ...theirs.filter((path) => !opened.includes(path))])]
+  const theirs = realPaths(credentialsAndSockets())
+  return [...new Set([...realPaths(ours), ...theirs.filter((path) => !opened.includes(path))])]
 }
 
 /** Where a path leads for the agent. On the disk, a link to something in its copy's template leads nowhere. */

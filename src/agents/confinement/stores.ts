@@ -61,9 +61,10 @@ export function storesFor({
   const stores: NonNullable<Confinement['stores']> = []
   /** Returns whether the agent can write it. */
   const lend = (place: string): boolean => {
+    if (!layers || !existsSync(place)) return false
     const path = realPath(place)
     const isApart = !apart.some((other) => isWithin(other, path) || isWithin(path, other))
-    if (!layers || !isApart || !existsSync(path) || !canLayer(path, dirname(layers))) return false
+    if (!isApart || !canLayer(path, dirname(layers))) return false
     const layer = join(layers, hash('sha256', path).slice(0, 16))
     if (!existsSync(join(layer, 'lower'))) makeLayer(layer, { lower: path })
     stores.push({ path, layer })
