@@ -86,7 +86,10 @@ export function benchWorkspace({ files = 20_000, rounds = 5 } = {}): Promise<Row
       // The user goes on working between two agents.
       for (let n = 0; n < 10; n++) appendFileSync(join(root, pathOf((round * 997 + n) % files)), '// edited\n')
       rmSync(join(root, pathOf(files - 1 - round)))
+      // Or each would wait for the disk to take the other's files.
+      execFileSync('sync')
       worktree.push(await timed(async () => git(root, 'worktree', 'add', '--detach', join(scratch, id))))
+      execFileSync('sync')
       copy.push(
         await timed(() =>
           beginInCopy(folders, { ...record(id), copy: join(folders.copies, id, 'project') }, 1, 'workspace-write'),
