@@ -76,7 +76,11 @@ export async function beginInCopy(
   const products = productsOf(record)
   records.save(Object.assign(record, { made: undefined, lent: sandboxed }))
   const readAt = Date.now()
-  const [{ base, unfinished, altered }, site] = await Promise.all([baseFor(folders, seen), siteOf(git, root)])
+  const [{ base, unfinished, altered }, site] = await Promise.all([
+    baseFor(folders, seen),
+    siteOf(git, root),
+    folders.templates.inspect(root),
+  ])
   if (record.held.length === 0) record.began = { site, tree: base.tree }
   const carried = [...record.unmerged, ...products]
   const hasWork = record.held.length > 0

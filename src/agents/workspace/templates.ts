@@ -89,14 +89,25 @@ export class Templates {
     return [...this.#current.values()].map(({ folder }) => folder)
   }
 
-  /** For a copy of `from`. Undefined if that is to have all its files. Call it in the folder's turn. */
+  /**
+   * Gives up the project's template if something has changed it, as a clean-up of the home folder may. That change would
+   * count as the work of each later agent.
+   */
+  async inspect(root: string): Promise<void> {
+    const template = this.#current.get(root)
+    if (!template) return
+    const { folder } = template
+    const lacking = new Set(template.unshared)
+    const exists = existsSync(folder) && this.#stores.checkpoints.knows(folder)
+    const touched = exists ? await touchedIn(this.#stores, folder).catch(() => undefined) : undefined
+    if (!touched?.every((path) => lacking.has(path))) this.#current.delete(root)
+  }
+
+  /** For a copy of `from`. Undefined if that is to have all its files. Call it after `inspect`, in the folder's turn. */
   async match(from: Checkpoint, need: Need): Promise<Match | undefined> {
     const known = this.#current.get(need.root)
-    const exists = known && existsSync(known.folder) && this.#stores.checkpoints.knows(known.folder)
-    const [reused, isIntact] = exists
-      ? await Promise.all([this.#compare(known, from, need), this.#isIntact(known)])
-      : []
-    if (reused && isIntact) return reused
+    const reused = known && (await this.#compare(known, from, need))
+    if (reused) return reused
     this.#current.delete(need.root)
     const made = await this.#make(from, need)
     if (!made) return undefined
@@ -118,12 +129,6 @@ export class Templates {
       this.#stores.checkpoints.forget(folder)
       await remove(folder)
     }
-  }
-
-  /** A clean-up of the home folder may have reached it. What that did would count as the work of each later agent. */
-  async #isIntact({ folder, unshared }: Template): Promise<boolean> {
-    const lacking = new Set(unshared)
-    return (await touchedIn(this.#stores, folder)).every((path) => lacking.has(path))
   }
 
   /** Undefined for a small project, and where the system has no layers. */
