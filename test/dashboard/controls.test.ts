@@ -104,3 +104,33 @@ test('Back closes the top dialog, and a dialog that is closed leaves no step for
   await page.goBack()
   expect(page.url()).toBe('about:blank')
 })
+
+test.for([
+  ['Escape', (page) => page.keyboard.press('Escape')],
+  ['Close', (page) => drawer(page).getByRole('button', { name: 'Close' }).click()],
+  ['Back', (page) => page.evaluate('history.back()')],
+])('a drawer that is opened the moment that %s closed the last one stays open', async ([, close]) => {
+  const [daemon, page] = [await serveHere(), await newPage()]
+  await openDashboard(page, daemon)
+  await sessionOn(daemon).ask().queued
+  const link = card(page, 'Now').locator('.link')
+  await link.click()
+  await drawer(page).waitFor()
+  const reopening = await link.evaluateHandle((element) => {
+    const closed = new Promise((resolve) => {
+      const observer = new MutationObserver(() => document.querySelector('dialog[open]') || resolve())
+      observer.observe(document.body, { subtree: true, childList: true, attributes: true })
+    })
+    const frame = () => new Promise(requestAnimationFrame)
+    const reopen = async () => {
+      await closed
+      element.click()
+      await frame()
+      await frame()
+    }
+    return { done: reopen() }
+  })
+  await close(page)
+  await reopening.evaluate(({ done }) => done)
+  expect(await page.locator('dialog[open]').count()).toBe(1)
+})

@@ -111,16 +111,21 @@ interface ModalProps extends Parent {
   onClose(): void
 }
 
-/** A native dialog, which traps the focus, closes on Escape or Back, and gives the focus back. */
+/**
+ * A native dialog, which traps the focus, closes on Escape or Back, and gives the focus back. It is open exactly while it
+ * is rendered. The browser's `close` event is not used: it comes up to a frame late, when another dialog may be open.
+ */
 export function Modal({ title, kind, onClose, children }: ModalProps): JSX.Element {
   const dialog = useRef<HTMLDialogElement>(null)
   const id = useId()
+  const latestOnClose = useRef(onClose)
+  latestOnClose.current = onClose
   useLayoutEffect(() => {
     const element = dialog.current
     const goBack = wayBackTo(document.activeElement)
     element?.setAttribute('closedby', 'any')
     element?.showModal()
-    const forget = closeOnBack(() => element?.close())
+    const forget = closeOnBack(() => latestOnClose.current())
     return () => {
       forget()
       element?.close()
@@ -129,7 +134,7 @@ export function Modal({ title, kind, onClose, children }: ModalProps): JSX.Eleme
   }, [])
   const isLive = useIsLive()
   return (
-    <dialog ref={dialog} class={kind} aria-labelledby={id} onClose={onClose}>
+    <dialog ref={dialog} class={kind} aria-labelledby={id} onCancel={onClose}>
       <header>
         <h2 id={id}>{title}</h2>
         <button type="button" class="quiet" onClick={onClose}>
