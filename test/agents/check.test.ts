@@ -174,6 +174,20 @@ describe('on real DSH', () => {
     ])
   })
 
+  test('work that passed can be applied after an edit of its copy, a commit of it and a gc', async () => {
+    const { run, call, folder, home } = await serve(script)
+    const cwd = commitAll(writeFiles(folder(), { a: '' }))
+    execSync('git config user.name Test && git config user.email test@example.com', { cwd })
+    const { agent_id, copy } = await run('$ touch new', { cwd, workspace: 'isolated', check: 'true' })
+    writeFiles(copy, { edited: '' })
+    await call('dsh_apply', { agent_id, branch: 'review' })
+    await cli(home, ['agents', 'gc'])
+    expect(await call('dsh_apply', { agent_id })).toMatchObject({
+      files_changed: ['edited', 'new'],
+      next: 'Its check passed before these changed, so run it on the folder: edited.',
+    })
+  })
+
   test('work that keeps failing waits, and every surface says so, also after it is applied by hand', async () => {
     const { run, call, folder, home, model } = await serve(script)
     const cwd = writeFiles(folder(), { a: 'ok\n' })

@@ -183,7 +183,7 @@ export class Retention {
       const { root, copy, held, writing, landing, open, made, began } = records.get(id) as WorkRecord
       const planned = stepsOf(landing?.outcomes ?? [])
       for (const changes of [held, writing, planned, open?.landed, made?.conflicts, made?.apart]) await keep(changes)
-      trees.push(open?.before.tree, made?.base.tree, began?.tree)
+      trees.push(open?.before.tree, made?.base.tree, made?.passed?.tree, began?.tree)
       if (open || made) indexes.add(root)
       if (copy && made) indexes.add(copy)
       for (const run of records.runNumbers(id)) {
