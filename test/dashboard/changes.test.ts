@@ -91,6 +91,12 @@ test("an agent's diff is shown as text, and is undone, applied again and settled
   await drawer(page).getByRole('button', { name: 'Undo' }).click()
   await call('dsh_undo', { agent_id, all: true, on_conflict: 'replace' })
   await question(page).getByText('There is nothing left to confirm.').waitFor()
+
+  // What was said of the page's own merge is not said of a later one.
+  writeFileSync(cart, 'one\nmine again\nthree\n')
+  await call('dsh_apply', { agent_id, on_conflict: 'markers' })
+  await stands('Merged with markers')
+  expect(await drawer(page).getByText('Check what was in conflict').count()).toBe(0)
   expect(errors).toEqual([])
 })
 

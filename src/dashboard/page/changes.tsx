@@ -38,6 +38,8 @@ interface Done {
   settled: string[]
   /** What the page had heard of the work by then. */
   heard: WorkStanding
+  /** The page has since heard that the work is where the order put it. */
+  hasArrived?: boolean
 }
 
 /** Says what the user would not expect of an order that was carried out. */
@@ -74,6 +76,10 @@ export function Changes({ agent, work }: { agent: AgentView; work: WorkStanding 
   const heard = useRef(work)
   heard.current = work
   if (clash && (isAtWork(agent) || clash.place !== place)) setClash(undefined)
+  // The outcome is no longer true once the work has moved again, as by the command line.
+  const isThere = (done?.landed.place ?? place) === place
+  if (done && isThere && !done.hasArrived) setDone({ ...done, hasArrived: true })
+  if (done?.hasArrived && !isThere) setDone(undefined)
 
   const send = (order: Order, choice?: Choice): Promise<Landed> =>
     api('POST /dashboard/api/agents/:id/land', { id, input: { run, ...order, choice } })
@@ -136,8 +142,7 @@ export function Changes({ agent, work }: { agent: AgentView; work: WorkStanding 
           </div>
         </div>
       )}
-      {/* The outcome is no longer true once the work has moved again, as by the command line. */}
-      {done && (done.landed.place ?? place) === place && <Outcome {...done} />}
+      {done && isThere && <Outcome {...done} />}
       {work.expired ? (
         <Note text={words.expired} />
       ) : (
