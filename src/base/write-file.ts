@@ -1,7 +1,18 @@
 import { randomUUID } from 'node:crypto'
-import { chmodSync, existsSync, linkSync, realpathSync, rmSync, statSync, writeFileSync } from 'node:fs'
-import { join } from 'node:path'
+import {
+  chmodSync,
+  existsSync,
+  linkSync,
+  lstatSync,
+  readdirSync,
+  realpathSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs'
+import { join, sep } from 'node:path'
 import stubborn from 'stubborn-fs'
+import { attempt } from './attempt.ts'
 import { explainDisk } from './disk-fault.ts'
 
 /** Retries, since Windows refuses while a virus scanner has the file open. */
@@ -34,8 +45,31 @@ export function rewriteFile(path: string, text: string): void {
   chmodSync(target, mode)
 }
 
+/**
+ * Lets the owner empty every folder below this one, and yields at each entry. Go and Bazel leave folders without write
+ * permission, which only root can empty as they are. Files keep their modes, since some are hard links to the user's.
+ */
+export function* unlocking(folder: string): Generator<void> {
+  // As bytes, since a name need not be valid text.
+  const waiting = [Buffer.from(folder)]
+  while (waiting.length > 0) {
+    yield
+    const path = waiting.pop() as Buffer
+    if (!attempt(() => lstatSync(path).isDirectory())) continue
+    attempt(() => chmodSync(path, 0o700))
+    const names = attempt(() => readdirSync(path, 'buffer')) ?? []
+    for (const name of names) waiting.push(Buffer.concat([path, Buffer.from(sep), name]))
+  }
+}
+
 export function removeTree(path: string): void {
-  rmSync(path, { recursive: true, force: true, maxRetries: 5 })
+  const removal = (): void => rmSync(path, { recursive: true, force: true, maxRetries: 5 })
+  try {
+    removal()
+  } catch {
+    Array.from(unlocking(path))
+    removal()
+  }
 }
 
 /** Throws a `DiskFault` unless a small file can be written in `folder`. It leaves none behind. */

@@ -87,11 +87,14 @@ sandboxedTest('a result says when packages that the copy shows were changed bene
   expect(note.includes('may have read either state: node_modules.')).toBe(!isOwn)
 })
 
-sandboxedTest('a copy with read-only folders can be removed, by a user who is not root too', () => {
+sandboxedTest.for([
+  ['the daemon', 'agents/workspace/space.ts', 'remove'],
+  ['`uninstall`', 'base/write-file.ts', 'removeTree'],
+])('%s can remove a copy with read-only folders, for a user who is not root too', ([, file, name]) => {
   const copy = project({ 'build/module/a': '', 'build/closed/b': '' })
   for (const [path, mode] of Object.entries({ module: 0o555, closed: 0 })) chmodSync(join(copy, 'build', path), mode)
-  const space = new URL('../../src/agents/workspace/space.ts', import.meta.url)
-  const removal = [process.execPath, '-e', `import('${space}').then(({ remove }) => remove(process.argv[1]))`, copy]
+  const source = new URL(`../../src/${file}`, import.meta.url)
+  const removal = [process.execPath, '-e', `import('${source}').then(({ ${name} }) => ${name}(process.argv[1]))`, copy]
   // Without this capability, root is held to a folder's mode as others are.
   const asUser = process.getuid() === 0 ? ['setpriv', '--bounding-set', '-dac_override'] : []
   const [program, ...args] = [...asUser, ...removal]

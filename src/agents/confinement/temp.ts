@@ -1,5 +1,4 @@
 // Each agent's own temp folder, which lasts from its first run until it is closed.
-import { spawnSync } from 'node:child_process'
 import { lstatSync, mkdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { attempt } from '../../base/attempt.ts'
@@ -23,9 +22,7 @@ export function makeTempFolder(home: string, agentId = ''): string | null {
 
 /** Also removes what the agent has added to package managers' stores. */
 export function removeTempFolder(home: string, agentId: string): void {
-  // Go leaves folders without write permission, which must get it before they can be emptied.
   for (const folder of [join(agentsTempFolder(home), agentId), storesFolder(home, agentId)]) {
-    const isRemoved = (): boolean => attempt(() => removeTree(folder) ?? true) ?? false
-    if (!isRemoved() && spawnSync('chmod', ['-R', 'u+rwX', folder]).status === 0) isRemoved()
+    attempt(() => removeTree(folder))
   }
 }

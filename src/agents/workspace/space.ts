@@ -1,6 +1,7 @@
-import { chmodSync, lstatSync, readdirSync, rmdirSync } from 'node:fs'
+import { lstatSync, readdirSync, rmdirSync } from 'node:fs'
 import { rm, unlink } from 'node:fs/promises'
 import { attempt } from '../../base/attempt.ts'
+import { unlocking } from '../../base/write-file.ts'
 import { giveWay } from './pace.ts'
 import { childOf, childrenOf, onDisk, statOf } from './paths.ts'
 
@@ -19,17 +20,6 @@ export async function bytesIn(folder: string): Promise<number> {
     else for (const child of attempt(() => childrenOf(folder, path)) ?? []) waiting.push(child)
   }
   return bytes
-}
-
-/** Lets the owner empty every folder below this one. Files keep their modes, since some are hard links to the user's. */
-async function unlock(folder: string): Promise<void> {
-  const waiting = ['']
-  for (let path = waiting.pop(); path !== undefined; path = waiting.pop()) {
-    await giveWay()
-    if (!statOf(folder, path)?.isDirectory()) continue
-    attempt(() => chmodSync(onDisk(folder, path), 0o700))
-    for (const child of attempt(() => childrenOf(folder, path)) ?? []) waiting.push(child)
-  }
 }
 
 /**
@@ -60,9 +50,8 @@ export async function remove(path: string): Promise<void> {
   await emptyAtPace(path)
   const removal = (): Promise<void> => rm(path, { recursive: true, force: true, maxRetries: 5 })
   await removal().catch(async (error) => {
-    // Go and Bazel leave folders without write permission, which only root can empty as they are.
     if (error.code !== 'EACCES') throw error
-    await unlock(path)
+    for (const _ of unlocking(path)) await giveWay()
     await removal()
   })
 }
