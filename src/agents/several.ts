@@ -32,7 +32,7 @@ export async function forEachAgent(
   const room = REPLY_BYTES - 300
   if (agent_id && !agent_ids) return act(agent_id, room)
   if (!agent_ids) throw new FusionError('bad_request', 'Give `agent_id` or `agent_ids`.')
-  const ids = new Set([agent_id ?? [], agent_ids].flat().map((id) => agents.reader.view(id).id))
+  const ids = new Set([agent_id ?? [], agent_ids].flat().map((id) => agents.store.find(id).id))
   const results: object[] = []
   for (const id of ids) {
     const bytes = Math.floor(room / ids.size)

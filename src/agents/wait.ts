@@ -76,7 +76,7 @@ function follow(
   others: string[] = [],
 ): ReturnType<Agents['reader']['wait']> {
   const report = (): void => call.progress(() => newsOf(agents, [id, ...others]))
-  if (!agents.reader.result(id, run)) report()
+  if (agents.runs.of(id).some((open) => open.run === run)) report()
   return agents.reader.wait(id, run, seconds * 1000, call.signal, report)
 }
 

@@ -43,17 +43,15 @@ export function addAgentViews(add: ReturnType<typeof routeAdder>, agents: Agents
     const work = (result && review.standing(agent.id, run)) ?? null
     return { agent, run, version: agents.history.lastEventId(agent.id, run), result, work }
   })
-  add('GET /dashboard/api/agents/:id/record', ({ id, input }) =>
-    runRecord(agents, agents.reader.view(id).id, input.run),
-  )
+  add('GET /dashboard/api/agents/:id/record', ({ id, input }) => runRecord(agents, agents.store.find(id).id, input.run))
   add('GET /dashboard/api/agents/:id/diff', async ({ id: name, input: { run, filter = '' } }) => {
-    const { id } = agents.reader.view(name)
+    const { id } = agents.store.find(name)
     const files = (await review.summary(id, workOf(id, run))).files.filter(namedLike(filter))
     const sum = (side: 'added' | 'removed'): number => files.reduce((lines, file) => lines + (file[side] ?? 0), 0)
     return { files: files.slice(0, MAX_FILES), total: files.length, added: sum('added'), removed: sum('removed') }
   })
   add('GET /dashboard/api/agents/:id/patch', async ({ id: name, input: { run, path } }) => {
-    const { id } = agents.reader.view(name)
+    const { id } = agents.store.find(name)
     const { patch } = await review.patch(id, { ...workOf(id, run), listedAs: [path] })
     return { patch: patch.slice(0, MAX_PATCH_LENGTH), isCut: patch.length > MAX_PATCH_LENGTH }
   })
@@ -68,6 +66,6 @@ export function addAgentViews(add: ReturnType<typeof routeAdder>, agents: Agents
     if (landing === 'apply') return review.apply(id, run, onConflict, permit)
     return review.undo(id, await undoOf(id, run, files), onConflict, permit)
   })
-  add('POST /dashboard/api/agents/:id/seen', ({ id, input }) => agents.seen(agents.reader.view(id).id, input.run))
+  add('POST /dashboard/api/agents/:id/seen', ({ id, input }) => agents.seen(agents.store.find(id).id, input.run))
   add('POST /dashboard/api/agents/:id/interrupt', ({ id }) => agents.interrupt(id))
 }

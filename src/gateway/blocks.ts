@@ -1,6 +1,5 @@
 import { setImmediate as letOthersIn } from 'node:timers/promises'
 import { LIMITS } from '../config/limits.ts'
-import type { Block } from '../contract/snapshot.ts'
 import type { Label, StoredBlock } from '../journal/stored-block.ts'
 import { renderShortCatalog } from './catalog.ts'
 import { type CountTokens, MOST_AHEAD } from './counts-ahead.ts'
@@ -24,8 +23,8 @@ function describe({ source, tools }: MaskedBlock): { label: Label; attachment: s
 }
 
 /** What stands for a block where it is folded. It is made of masked text. */
-function shortText({ label, attachment, body }: Draft, source: Block): string | undefined {
-  if (source.type === 'catalog') return renderShortCatalog(JSON.parse(attachment ?? '[]'))
+function shortText({ label, body }: Draft, { tools }: MaskedBlock): string | undefined {
+  if (tools) return renderShortCatalog(tools)
   return label.role === 'action' ? gistOf(Buffer.concat(body).toString()) : undefined
 }
 
@@ -85,7 +84,7 @@ export async function prepareBlocks(
     }
     draft.hash = block.key
     Object.assign(label, maskLabel(block.source, block.hasMasks))
-    const text = shortText(draft, block.source)
+    const text = shortText(draft, block)
     if (!text) continue
     label.short = { text, pieces: [] }
     for (const piece of cut(Buffer.from(text))) batch.push({ draft: label.short, piece })

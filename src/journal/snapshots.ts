@@ -152,6 +152,8 @@ export class Snapshots {
 
   /** All entries of an open request. If they have grown from an `earlier` head that was read so, only the new ones are read. */
   wholeHistory(head: string | null, earlier?: string | null): BlockInfo[] {
+    const cached = head && this.#histories.get(head)
+    if (cached) return cached
     const known = (earlier && this.#histories.get(earlier)) || []
     const { after, entries } = this.history(head, known.length)
     if (known.length > 0 && after !== earlier) return this.wholeHistory(head)

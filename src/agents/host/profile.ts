@@ -5,7 +5,7 @@ import { attempt } from '../../base/attempt.ts'
 import { createFile } from '../../base/write-file.ts'
 import { HOST_PROFILE, type HostKind } from '../../contract/agents.ts'
 import type { ServerConfig } from '../../contract/agents-acp.ts'
-import { configOf } from '../confinement/check/dsh-config.ts'
+import { configOf, profileIn } from '../confinement/check/dsh-config.ts'
 import { pluginUrl } from '../confinement/guard-rows.ts'
 
 /** The base bundle gives these to every agent. With presets each agent brings its own, as in DSH Web. */
@@ -38,7 +38,7 @@ export function unusedAdapter(dshHome: string): string | undefined {
 /** DSH 0.2 makes its profile `acp` itself. DSH 0.1 gets one of ours, with presets and our ACP server. */
 export function prepareProfile(kind: HostKind, dshHome: string): Profile {
   if (kind === 'acp') return { name: 'acp', rows: existsSync(join(dshHome, 'settings.yaml')) ? [LEAVE_SETTINGS] : [] }
-  const folder = join(dshHome, 'profiles', HOST_PROFILE)
+  const folder = profileIn(dshHome, kind)
   mkdirSync(folder, { recursive: true, mode: 0o700 })
   const manifest = { name: HOST_PROFILE, private: true, dsh: { profile: { bundles: ['@deepseek-ai/dsh-base'] } } }
   const leftOut = unusedAdapter(dshHome)

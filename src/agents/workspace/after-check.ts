@@ -9,10 +9,8 @@ import type { GitStore } from './git.ts'
 import { isBehindLink, onDisk } from './paths.ts'
 import { plan, stepsOf } from './plan.ts'
 import type { CopyRecord } from './records.ts'
+import { CLOCK_TICK_MS } from './times.ts'
 import { foldersAbove, modesOf, write } from './write.ts'
-
-/** The longest that the clock of files lags behind ours. */
-const CLOCK_TICK_MS = 10
 
 /** It lies beside the copy, where no command can write, and goes with it. */
 const markOf = (copy: string): string => `${copy}.under-check`

@@ -10,6 +10,7 @@ import { viewFor } from '../confinement/system.ts'
 import { withEarlier } from './after-check.ts'
 import { baseFor } from './base.ts'
 import { blobOf, type Change, isPlain } from './changes.ts'
+import type { Checkpoint } from './checkpoints.ts'
 import { makeCopy } from './copy.ts'
 import { doubtsAbout, noteForAgent } from './copy-note.ts'
 import type { Folders } from './folders.ts'
@@ -25,13 +26,10 @@ import { type CopyRecord, cwdInCopy, type RunWork } from './records.ts'
 import { renamesAmong } from './renames.ts'
 import { shown } from './report.ts'
 import { type Site, siteOf } from './site.ts'
-import { dateSourcesLast } from './times.ts'
+import { CLOCK_TICK_MS, dateSourcesLast } from './times.ts'
 import { type Order, renamedSteps, siteFor } from './undo.ts'
 import { listed, noted } from './words.ts'
 import { write } from './write.ts'
-
-/** The longest that the clock of files lags behind ours. */
-const CLOCK_TICK_MS = 10
 
 /** Tells whether the agent's latest run may write a path. */
 const inReach = ({ root, cwd, lent }: CopyRecord): ((path: string) => boolean) =>
@@ -43,9 +41,13 @@ export async function capture({ git, checkpoints }: Folders, record: CopyRecord)
   // If someone has removed the copy, that must not count as the agent deleting every file.
   if (!made || !existsSync(cwdInCopy(record))) return []
   let now = await checkpoints.take(copy, made.base)
-  if (untieLinks(copy, await checkpoints.between(made.base, now))) now = await checkpoints.take(copy, made.base)
+  let all = await checkpoints.between(made.base, now)
+  if (untieLinks(copy, all)) {
+    now = await checkpoints.take(copy, made.base)
+    all = await checkpoints.between(made.base, now)
+  }
   const mayWrite = inReach(record)
-  const changes = (await checkpoints.between(made.base, now)).filter(({ path }) => mayWrite(path))
+  const changes = all.filter(({ path }) => mayWrite(path))
   const held = new Map([...(made.apart ?? []), ...changes].map((change) => [change.path, change]))
   // A file that the agent has not touched conflicts as it did. One that was renamed is then under its old name again.
   const untouched = made.conflicts.filter(
@@ -192,9 +194,8 @@ export async function endInCopy(folders: Folders, record: CopyRecord, mayMerge: 
   if (!open || !made) return
   const sinceBase = await capture(folders, record)
   const untouchedAtStart = open.before.tree === made.base.tree || !existsSync(cwdInCopy(record))
-  const latest = untouchedAtStart
-    ? sinceBase
-    : await checkpoints.between(open.before, await checkpoints.take(copy, made.base))
+  const captured = checkpoints.lastOf(copy) as Checkpoint
+  const latest = untouchedAtStart ? sinceBase : await checkpoints.between(open.before, captured)
   const changes = withEarlier(records.run(record.id, open.run)?.changes, latest, record.held)
   const renamed = await renamesAmong(git, changes)
   // What a run that changed nothing else has built may be what it was asked for.

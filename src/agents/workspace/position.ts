@@ -1,7 +1,7 @@
 // Where a folder's repository stands. A run asks at its start, at its end and after each command, so one call tells all.
 import type { GitStore } from './git.ts'
 import { asText } from './paths.ts'
-import { branchOf, gitFoldersOf, type Head, headOf, projectOf, STASH, tipsOf } from './repository.ts'
+import { branchOf, gitFoldersOf, type Head, headOf, projectOf, STASH } from './repository.ts'
 
 export interface Position {
   /** Null with a detached HEAD, and undefined outside a repository. */
@@ -18,15 +18,12 @@ export async function positionOf(git: GitStore, folder: string): Promise<Positio
   if (!gitDir) return { head: {}, tips: [] }
   const { output } = await git.run(['-c', 'protocol.allow=never', ...REFS], { gitDir, accepts: () => true })
   const [, commit, branch] = /^(\w+) refs\/heads\/(.+) \*$/m.exec(output) ?? []
+  const tips = output.match(/^\w+(?= refs\/(heads|remotes)\/)/gm) ?? []
   if (branch) {
     const stash = /^(\w+) refs\/stash /m.exec(output)?.[1]
-    return {
-      branch: asText(branch),
-      head: { commit, stash },
-      tips: output.match(/^\w+(?= refs\/(heads|remotes)\/)/gm) ?? [],
-    }
+    return { branch: asText(branch), head: { commit, stash }, tips }
   }
   // The list names neither a detached HEAD nor a branch that has no commit yet.
-  const [name, head, tips] = await Promise.all([branchOf(git, folder), headOf(git, folder), tipsOf(git, folder)])
+  const [name, head] = await Promise.all([branchOf(git, folder), headOf(git, folder)])
   return { branch: name, head, tips }
 }

@@ -159,12 +159,6 @@ export interface Head {
   stash?: string
 }
 
-/** The commits at the tips of all branches. */
-export async function tipsOf(git: GitStore, folder: string): Promise<string[]> {
-  const args = ['for-each-ref', '--format=%(objectname)', 'refs/heads', 'refs/remotes']
-  return (await ask(git, await projectOf(git, folder), args))?.match(/^\w+$/gm) ?? []
-}
-
 export async function headOf(git: GitStore, folder: string): Promise<Head> {
   const said = (await ask(git, await projectOf(git, folder), ['show-ref', '--head', STASH])) ?? ''
   return { commit: /^(\w+) HEAD$/m.exec(said)?.[1], stash: /^(\w+) refs\/stash$/m.exec(said)?.[1] }

@@ -1,6 +1,7 @@
 // Frees checkpoints and copies: by age and size on its own, and for the agents that `gc` has removed.
 import { join } from 'node:path'
 import { attempt } from '../../base/attempt.ts'
+import { Pacer } from '../../base/pacer.ts'
 import { holdsWork } from '../../contract/agents.ts'
 import { unusedTemplates } from '../../contract/copy-view.ts'
 import { blobOf, type Change } from './changes.ts'
@@ -54,15 +55,19 @@ const usesStore = ({ changes, files, others, tree }: RunWork): boolean =>
 export class Retention {
   readonly #folders: Folders
   readonly #limits: RetentionLimits
+  readonly #pacer: Pacer
   #isStarted = false
   #sweeping: Promise<void> | undefined
-  #next: { at: number; cancel(): void } | undefined
   /** The size of the store when it was last packed. */
   #packedBytes = 0
 
   constructor(folders: Folders, limits = LIMITS) {
     this.#folders = folders
     this.#limits = limits
+    this.#pacer = new Pacer(folders.clock, () => {
+      this.sweepSoon(HOUR_MS)
+      this.#sweeping = this.sweep().catch((err) => folders.log.error({ err }, 'old checkpoints could not be freed'))
+    })
   }
 
   start(): void {
@@ -72,8 +77,7 @@ export class Retention {
 
   stop(): void {
     this.#isStarted = false
-    this.#next?.cancel()
-    this.#next = undefined
+    this.#pacer.cancel()
   }
 
   /** Resolves once no sweep is under way. */
@@ -82,16 +86,7 @@ export class Retention {
   }
 
   sweepSoon(ms = SOON_MS): void {
-    const { clock, log } = this.#folders
-    const at = clock.now() + ms
-    if (!this.#isStarted || (this.#next && this.#next.at <= at)) return
-    this.#next?.cancel()
-    const cancel = clock.after(ms, () => {
-      this.#next = undefined
-      this.sweepSoon(HOUR_MS)
-      this.#sweeping = this.sweep().catch((err) => log.error({ err }, 'old checkpoints could not be freed'))
-    })
-    this.#next = { at, cancel }
+    if (this.#isStarted) this.#pacer.within(ms)
   }
 
   /** Frees spent copies and templates, and checkpoints that are past the limits. Work that has not been applied is never freed. */

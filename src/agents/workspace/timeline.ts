@@ -2,8 +2,8 @@
 // before a command began, or came after it had ended, is known not to be that command's.
 import { randomUUID } from 'node:crypto'
 import type { Change } from './changes.ts'
-import type { Checkpoint, Checkpoints } from './checkpoints.ts'
-import type { GitStore } from './git.ts'
+import type { Stores } from './checkout.ts'
+import type { Checkpoint } from './checkpoints.ts'
 import { giveWay, mapAtPace } from './pace.ts'
 import { parentsOf, statOf } from './paths.ts'
 import { type Position, positionOf } from './position.ts'
@@ -28,11 +28,6 @@ interface Span {
   /** The files that a commit, a checkout or a stash touched, and those of them that are in new commits. */
   moved: Set<string>
   committed: Set<string>
-}
-
-interface Stores {
-  git: GitStore
-  checkpoints: Checkpoints
 }
 
 /** The steps by which the user's folder changed during one run. Call its methods in the folder's turn. */

@@ -7,6 +7,8 @@ import { isBehindLink, onDisk, statOf } from './paths.ts'
 import { ignoredAmong, projectOf } from './repository.ts'
 
 const EXECUTABLE = 0o100
+/** The longest that the clock of files lags behind ours. */
+export const CLOCK_TICK_MS = 10
 
 /** The file whose times a file of a copy is to have. Undefined for one that keeps the present time. */
 export type Dating = (path: string) => Stats | undefined

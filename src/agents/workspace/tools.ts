@@ -75,7 +75,7 @@ export function workspaceTools(agents: Agents, agent_id: z.ZodString): AgentTool
         offset: z.int().min(0).default(0).describe('The `next_offset` of the page before.'),
       }),
       async handle({ agent_id, format, offset, ...selection }): Promise<DiffPage> {
-        const { id } = agents.reader.view(agent_id)
+        const { id } = agents.store.find(agent_id)
         const more = (length: number, total: number): object =>
           offset + length < total ? { next_offset: offset + length } : {}
         if (format === 'patch') {
@@ -121,7 +121,7 @@ export function workspaceTools(agents: Agents, agent_id: z.ZodString): AgentTool
             ? await agents.review.commit(
                 id,
                 { run, into },
-                { name: branch, message: agents.reader.view(id).name, choice, permit },
+                { name: branch, message: agents.store.find(id).name, choice, permit },
               )
             : await agents.review.apply(id, run, choice, permit, into)
           return short(withVerdict(agents, landed), bytes)

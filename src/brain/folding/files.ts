@@ -39,6 +39,8 @@ function touchesOf(name: string, values: Record<string, unknown>): Pick<Touch, '
   return typeof path === 'string' ? [{ path, kind, isPart }] : []
 }
 
+export const pathOf = (file: Touch[]): string => file[0]?.path ?? ''
+
 export class Files {
   /** Each file's touches, oldest first. The file that was touched last comes first. */
   readonly all: Touch[][]
@@ -119,7 +121,6 @@ export class Files {
     const name = posix.basename(touch.path)
     const endsIn = (whole: string, end: string): boolean => isAbsolute(whole) && whole.endsWith(`/${end}`)
     const files = this.#byName.get(name) ?? []
-    const pathOf = (file: Touch[]): string => file[0]?.path ?? ''
     const file =
       files.find((file) => pathOf(file) === touch.path) ??
       files.find((file) => endsIn(pathOf(file), touch.path) || endsIn(touch.path, pathOf(file))) ??

@@ -3,7 +3,7 @@ import { posix } from 'node:path'
 import { ASK_THE_USER } from '../../gateway/endings.ts'
 import { CLOCK, RUNTIME_CONTEXT } from '../../gateway/sequences.ts'
 import type { History, Numbered } from '../history.ts'
-import type { Files, Touch } from './files.ts'
+import { type Files, pathOf, type Touch } from './files.ts'
 
 /** Entries that are worth their room only together. */
 export interface Wish {
@@ -148,7 +148,7 @@ const isProse = (path: string): boolean => PROSE.test(posix.basename(path))
 /** The reads of files that give rules, shortest first: prose that the user points to, or whose name says so. */
 function rulesAmong(history: History, files: Files): Numbered[][] {
   const isNamed = mentionedIn(history, history.withRole('user'))
-  const nameOfFile = (file: Touch[]): string => posix.basename(file[0]?.path ?? '')
+  const nameOfFile = (file: Touch[]): string => posix.basename(pathOf(file))
   // A document that is being written is work, and no rule, unless its name says so.
   const written = new Set(
     files.all.filter((file) => sinceLastWhole(file).some(({ kind }) => kind !== 'read')).map(nameOfFile),
@@ -196,7 +196,6 @@ function fileWishes(history: History, { all }: Files): Record<'likely' | 'others
 /** Small files that were read and not changed, and other prose that an instruction points to. They may hold rules too. */
 function referenceWishes(history: History, files: Files, instructions: Numbered[]): Record<'small' | 'prose', Wish[]> {
   const isMentioned = mentionedIn(history, instructions)
-  const pathOf = (file: Touch[]): string => file[0]?.path ?? ''
   const small = files.all.filter((file) => {
     const { kind, isPart, holder } = file.at(-1) as Touch
     return kind === 'read' && !isPart && holder.block.tokens <= SMALL_READ_TOKENS && !files.staleness(holder)

@@ -129,7 +129,7 @@ export function Agents({ state, query, setQuery, onOpen }: AgentsProps): JSX.Ele
     ...agents.filter(isAtWork).sort((a, b) => a.createdAt - b.createdAt),
     ...agents.filter((agent) => !isAtWork(agent)),
   ]
-  const folders = [...state.sessions.projects, ...agents.map(({ cwd }) => cwd)]
+  const folders = [...new Set([...state.sessions.projects, ...agents.map(({ cwd }) => cwd)])]
   return (
     <Card title={words.title} aside={total > 0 && <Count total={total} atWork={atWork} />}>
       {agents.length === 0 && (
